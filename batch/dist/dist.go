@@ -20,6 +20,17 @@ type Distribution interface {
 	Quantile(p float64) float64
 	// Moments returns the mean and the standard deviation.
 	Moments() (mean, sd float64)
+	// Masses says where the point masses lie.
+	Masses() Masses
+}
+
+// Masses locates a distribution's point masses. The zero value means none.
+type Masses struct {
+	// Step, when positive, puts a mass at Origin + k·Step for whole k. Mass
+	// accepts such a point up to rounding error.
+	Origin, Step float64
+	// Atoms are the other points with mass, rising. The slice is read-only.
+	Atoms []float64
 }
 
 // Movable is a Distribution that can be moved and stretched on the model's
