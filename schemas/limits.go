@@ -1,0 +1,42 @@
+package schemas
+
+// Input past one of these limits is refused with [CodeTooLarge].
+const (
+	// MaxMessageBytes bounds one NATS message, headers included, or HTTP body.
+	MaxMessageBytes = 8 << 20
+	// MaxMessageRows bounds the rows of one observation message.
+	MaxMessageRows = 100_000
+	// MaxMessageCells bounds a message's rows times its distinct fields.
+	MaxMessageCells = 4_000_000
+	// MaxFields bounds the distinct fields of a message or of a model.
+	MaxFields = 2000
+	// MaxNameBytes bounds a field's name.
+	MaxNameBytes = 256
+	// MaxTextBytes bounds a text value. A longer one is [Invalid].
+	MaxTextBytes = 1024
+	// MaxDepth bounds the nesting of arrays and objects.
+	MaxDepth = 32
+	// MaxLevels bounds the levels that a model keeps of one category. It
+	// keeps the commonest, and takes the others as missing.
+	MaxLevels = 20_000
+
+	// MaxQueryRows bounds the rows of one query.
+	MaxQueryRows = 10_000
+	// MaxQuantiles bounds the levels of one query.
+	MaxQuantiles = 1000
+	// MaxGrid bounds the points of one grid.
+	MaxGrid = 10_000
+	// MaxJointGrid bounds the points along each side of a joint grid.
+	MaxJointGrid = 100
+	// MaxSamples bounds the samples of one answer.
+	MaxSamples = 100_000
+	// MaxReplyNumbers bounds the numbers of one reply, so that it fits a message.
+	MaxReplyNumbers = 300_000
+
+	// MaxWindow bounds the rows of a rolling window.
+	MaxWindow = 5_000_000
+	// MaxFolds bounds the folds of a cross-validation.
+	MaxFolds = 20
+	// MaxTerms bounds the terms of a series.
+	MaxTerms = 256
+)

@@ -1,0 +1,99 @@
+package schemas
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/tinylib/msgp/msgp"
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// Format names a stored format and the version that this build writes.
+//
+// A stored value is a MessagePack array of four: the name, the version, the
+// content, and a CRC-32C of all the bytes before it, always as a uint32.
+type Format struct {
+	Name    string
+	Version uint32
+}
+
+// ErrDamaged is wrapped by the error for a stored value that was cut short
+// or altered.
+var ErrDamaged = errors.New("damaged")
+
+const (
+	uint32Marker  = 0xce
+	checksumBytes = 5
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func (f Format) prefix() []byte { return msgp.AppendString(msgp.AppendArrayHeader(nil, 4), f.Name) }
+
+func appendChecksum(b, of []byte) []byte {
+	return binary.BigEndian.AppendUint32(append(b, uint32Marker), crc32.Checksum(of, castagnoli))
+}
+
+// Seal encodes content in the format.
+func (f Format) Seal(content any) ([]byte, error) {
+	b, err := appendMsgpack(msgp.AppendUint32(f.prefix(), f.Version), content)
+	if err != nil {
+		return nil, fmt.Errorf("encoding an %s: %w", f.Name, err)
+	}
+	return appendChecksum(b, b), nil
+}
+
+// Open checks what Seal wrote, and decodes it into content.
+func (f Format) Open(b []byte, content any) error {
+	prefix := f.prefix()
+	if !bytes.HasPrefix(b, prefix) {
+		return fmt.Errorf("this is not an %s, or its start is %w", f.Name, ErrDamaged)
+	}
+	end := len(b) - checksumBytes
+	if end < len(prefix) || !bytes.Equal(b[end:], appendChecksum(nil, b[:end])) {
+		return fmt.Errorf("the %s is %w: its checksum is wrong", f.Name, ErrDamaged)
+	}
+	version, body, err := msgp.ReadUint32Bytes(b[len(prefix):end])
+	if err == nil && version != f.Version {
+		return fmt.Errorf("the %s has format version %d, and this ogive reads version %d; upgrade ogive", f.Name, version, f.Version)
+	}
+	if err == nil {
+		err = UnmarshalMsgpack(body, content)
+	}
+	if err != nil {
+		return fmt.Errorf("the %s is %w: %v", f.Name, ErrDamaged, err)
+	}
+	return nil
+}
+
+// Packed is a slice of numbers that MessagePack stores as one run of
+// little-endian bytes, which is smaller and far quicker than an array.
+type Packed[T int8 | uint8 | int16 | uint16 | int32 | uint32 | int64 | uint64 | float32 | float64] []T
+
+// EncodeMsgpack implements [msgpack.CustomEncoder].
+func (p Packed[T]) EncodeMsgpack(e *msgpack.Encoder) error {
+	b, err := binary.Append(nil, binary.LittleEndian, []T(p))
+	if err != nil {
+		return err
+	}
+	return e.EncodeBytes(b)
+}
+
+// DecodeMsgpack implements [msgpack.CustomDecoder].
+func (p *Packed[T]) DecodeMsgpack(d *msgpack.Decoder) error {
+	b, err := d.DecodeBytes()
+	if err != nil || len(b) == 0 {
+		*p = nil
+		return err
+	}
+	size := binary.Size(T(0))
+	if len(b)%size != 0 {
+		return fmt.Errorf("%d bytes do not hold numbers of %d bytes each", len(b), size)
+	}
+	*p = make(Packed[T], len(b)/size)
+	_, err = binary.Decode(b, binary.LittleEndian, []T(*p))
+	return err
+}
