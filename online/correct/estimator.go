@@ -1,0 +1,147 @@
+// Package correct estimates the live correction of one target from the
+// probability levels at which its rows fall.
+//
+// It works in a closed loop. Each row's normal score z under the moved
+// distribution says how far the shift and the scale in use were off. Running
+// means of the values so implied are kept at several speeds, and blended by
+// how well each has predicted later rows. While the model is right z is
+// standard normal, whatever the shape of the model, so no bias is learned.
+package correct
+
+import (
+	"math"
+
+	"github.com/ogive-project/ogive/batch/live"
+)
+
+var (
+	levelRates  = Signals{1, 0.4, 0.12, 0.03, 0.005}
+	spreadRates = Signals{0.3, 0.1, 0.03, 0.008, 0.002}
+	// The priors trust the slow means until rows say otherwise.
+	levelPrior  = Signals{0, 0, 0, 0.1, 0.4}
+	spreadPrior = Signals{0, 0, 0.1, 0.3, 0.5}
+)
+
+const (
+	// blendMemory is how many rows the blends remember.
+	blendMemory = 1500
+	// levelRidge and spreadRidge are the strengths of the priors.
+	levelRidge, spreadRidge = 4, 2
+	// messageWorth caps the rows that one message counts for in the blends.
+	// Its rows share one view, so they are less evidence than their number.
+	messageWorth = 25
+	// maxScore bounds the pull of one row.
+	maxScore = 3.5
+	// meanSize is E|z| for a standard normal z cut off at maxScore.
+	meanSize = 0.7977676
+)
+
+// Estimator is the state behind one target's correction. The zero value
+// corrects nothing. Its fields are exported to be stored.
+type Estimator struct {
+	// Shifts holds running means of the implied shift, and Scales of the
+	// implied scale less 1.
+	Shifts, Scales Signals
+	Level, Spread  Blend
+	Shape          live.Shape
+}
+
+// View is a correction together with the signals that it was made from.
+type View struct {
+	Margin            live.Margin
+	Shifts, LogScales Signals
+}
+
+// View returns the correction for the rows to come.
+func (e *Estimator) View() View {
+	v := View{Shifts: e.Shifts}
+	for i, s := range e.Scales {
+		v.LogScales[i] = math.Log1p(s)
+	}
+	v.Margin = live.Margin{
+		Shift:    clamp(e.Level.predict(v.Shifts), -live.MaxShift, live.MaxShift),
+		LogScale: clamp(e.Spread.predict(v.LogScales), -live.MaxLogScale, live.MaxLogScale),
+		Shape:    e.Shape,
+	}
+	return v
+}
+
+// Lesson gathers the rows that were scored under one view.
+type Lesson struct {
+	view        View
+	scale       float64
+	rows        float64
+	score, size float64
+}
+
+// Lesson starts a lesson under v.
+func (v View) Lesson() Lesson { return Lesson{view: v, scale: math.Exp(v.Margin.LogScale)} }
+
+// Add learns a row that fell at level u, with normal score z, of the
+// distribution as moved, but not reshaped, by the lesson's view.
+func (e *Estimator) Add(l *Lesson, u, z float64) {
+	z = clamp(z, -maxScore, maxScore)
+	size := math.Abs(z) / meanSize
+	shift := l.view.Margin.Shift + l.scale*z
+	scale := clamp(l.scale*size, 1e-3, 1e3) - 1
+	for i := range speeds {
+		e.Shifts[i] += levelRates[i] * (shift - e.Shifts[i])
+		e.Scales[i] += spreadRates[i] * (scale - e.Scales[i])
+	}
+	l.rows++
+	l.score += z
+	l.size += size
+	reshape(&e.Shape, u)
+}
+
+// Close ends a lesson, and weighs the speeds anew.
+func (e *Estimator) Close(l *Lesson) {
+	if l.rows == 0 {
+		return
+	}
+	worth := min(l.rows, messageWorth)
+	m := l.view.Margin
+	e.Level.add(l.view.Shifts, m.Shift+l.scale*l.score/l.rows, worth/(l.scale*l.scale), worth/blendMemory)
+	e.Level.solve(levelPrior, levelRidge)
+	e.Spread.add(l.view.LogScales, m.LogScale+l.size/l.rows-1, worth, worth/blendMemory)
+	e.Spread.solve(spreadPrior, spreadRidge)
+}
+
+// Fade keeps the given share of the correction. What was learned about the
+// speeds stays.
+func (e *Estimator) Fade(strength float64) {
+	for i := range speeds {
+		e.Shifts[i] *= strength
+		e.Scales[i] = math.Expm1(strength * math.Log1p(e.Scales[i]))
+	}
+	e.Shape = live.Margin{Shape: e.Shape}.Faded(strength).Shape
+}
+
+// Gap says where a new model puts a row, against the old one: the old centre
+// as a residual of the new model, and the old spread over the new.
+type Gap struct{ Centre, Ratio float64 }
+
+// Rebase hands the correction to a new model, given its gaps on the latest
+// rows, oldest first. Whatever the new model has learned by itself is taken
+// out of the correction. Nothing is added: where the models differ in other
+// ways, the new one is trusted.
+func (e *Estimator) Rebase(gaps []Gap) {
+	if len(gaps) == 0 {
+		return
+	}
+	for i := range speeds {
+		var shift, ratio, shiftTotal, ratioTotal float64
+		for _, g := range gaps {
+			shift += levelRates[i] * (g.Centre + g.Ratio*e.Shifts[i] - shift)
+			shiftTotal += levelRates[i] * (1 - shiftTotal)
+			ratio += spreadRates[i] * (math.Log(g.Ratio) - ratio)
+			ratioTotal += spreadRates[i] * (1 - ratioTotal)
+		}
+		e.Shifts[i] = towardsZero(e.Shifts[i], shift/shiftTotal)
+		logScale := math.Log1p(e.Scales[i])
+		e.Scales[i] = math.Expm1(towardsZero(logScale, logScale+ratio/ratioTotal))
+	}
+}
+
+// towardsZero returns the value nearest to proposed between 0 and old.
+func towardsZero(old, proposed float64) float64 { return clamp(proposed, min(old, 0), max(old, 0)) }
