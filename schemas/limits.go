@@ -35,6 +35,8 @@ const (
 
 	// MaxWindow bounds the rows of a rolling window.
 	MaxWindow = 5_000_000
+	// MaxDelay bounds the rows by which outcomes may be said to lag.
+	MaxDelay = 100_000
 	// MaxFolds bounds the folds of a cross-validation.
 	MaxFolds = 20
 	// MaxTerms bounds the terms of a series.

@@ -46,6 +46,9 @@ type Spec struct {
 	// RefitRows is how many new rows bring a refit. Zero means a tenth of the window's rows.
 	RefitRows  int      `json:"refit_rows,omitempty"`
 	RefitEvery Duration `json:"refit_every,omitempty"`
+	// Delay is how many rows later an outcome arrives than the question about
+	// it. The live correction is tuned for that lag.
+	Delay int `json:"delay,omitempty"`
 
 	Folds int `json:"folds,omitempty"`
 	// MaxTerms bounds the series' cutoff. Zero lets the fit choose.
@@ -190,6 +193,7 @@ func (s Spec) validateSizes() error {
 		checkCount("window", s.Window, MinFitRows, MaxWindow),
 		checkCount("min_rows", s.MinRows, MinFitRows, MaxWindow),
 		checkCount("refit_rows", s.RefitRows, 1, math.MaxInt32),
+		checkCount("delay", s.Delay, 1, MaxDelay),
 		checkCount("folds", s.Folds, 2, MaxFolds),
 		checkCount("max_terms", s.MaxTerms, 1, MaxTerms),
 	)
