@@ -1,0 +1,94 @@
+package feature
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+var missing = float32(math.NaN())
+
+// maxEncoded keeps a wild value, and its square, finite in float32.
+const maxEncoded = 1e12
+
+// Encode returns v's entry in a [Matrix]. A value that the field cannot read,
+// such as a word for a number, is missing, and ok is false.
+func (f *Field) Encode(v schemas.Value) (x float32, ok bool) {
+	switch {
+	case v.Kind == schemas.Missing:
+		return missing, true
+	case v.Kind == schemas.Invalid:
+		return missing, false
+	case len(f.Levels) > 0:
+		var label [64]byte
+		if k, seen := f.levelOf[string(v.AppendLabel(label[:0]))]; seen {
+			return float32(k), true
+		}
+		return missing, true
+	case v.Kind == schemas.Number:
+		return f.encodeNumber(v.Number), true
+	}
+	return missing, false
+}
+
+// encodeNumber keeps NaN, which marks a missing value on both sides.
+func (f *Field) encodeNumber(x float64) float32 {
+	z := (x - f.Center) / f.Scale
+	if math.Abs(z) > maxEncoded {
+		z = math.Copysign(maxEncoded, z)
+	}
+	return float32(z)
+}
+
+// Wanted names what the field can read, for [schemas.Value.WhyNot].
+func (f *Field) Wanted() string {
+	if len(f.Levels) > 0 {
+		return "a category"
+	}
+	return "a number"
+}
+
+// Blank fills x, a row of a matrix, with the calendar features of at, which
+// is in the model's time zone, and makes every other feature missing. The
+// zero time makes all of them missing.
+func (s *Set) Blank(x []float32, at time.Time) {
+	for j := range s.Fields {
+		if x[j] = missing; s.Fields[j].part != nil && !at.IsZero() {
+			x[j] = s.Fields[j].encodeNumber(s.Fields[j].part(at))
+		}
+	}
+}
+
+// Encode fills m, reusing its memory, with the rows of t. A field that t lacks
+// is missing. times holds each row's event time, if the model has one.
+func (s *Set) Encode(m *Matrix, t *schemas.Table, times []time.Time) {
+	n := len(s.Fields)
+	if len(m.Levels) != n {
+		m.Levels = s.Levels()
+	}
+	m.Rows, m.Values = t.Rows, slices.Grow(m.Values[:0], t.Rows*n)[:t.Rows*n]
+	for i := range t.Rows {
+		var at time.Time
+		if times != nil {
+			at = times[i]
+		}
+		s.Blank(m.Row(i), at)
+	}
+	for j := range s.Fields {
+		f := &s.Fields[j]
+		c := t.Find(f.Name)
+		switch {
+		case c == nil || f.Calendar != "":
+		case len(f.Levels) == 0:
+			for i, x := range c.Numbers {
+				m.Values[i*n+j] = f.encodeNumber(x)
+			}
+		default:
+			for i := range t.Rows {
+				m.Values[i*n+j], _ = f.Encode(c.Value(i))
+			}
+		}
+	}
+}
