@@ -189,7 +189,8 @@ func numberField(values []float64) (f Field, varies bool) {
 	}
 	slices.Sort(sample)
 	quantile := func(p float64) float64 { return sample[int(p*float64(len(sample)-1)+0.5)] }
-	f.Center, f.Lo, f.Hi = quantile(0.5), quantile(0.005), quantile(0.995)
+	f.Lo, f.Median, f.Hi = quantile(0.005), quantile(0.5), quantile(0.995)
+	f.Center = f.Median
 	// The first that is not zero, each about one standard deviation.
 	f.Scale = min(cmp.Or((quantile(0.75)-quantile(0.25))/1.349, (f.Hi-f.Lo)/2, (most-least)/2, 1), math.MaxFloat64)
 	return f, most > least || present <= len(values)-2
@@ -247,7 +248,7 @@ func (f *Field) Describe() schemas.FieldDescription {
 	if len(f.Levels) > 0 {
 		d.Type, d.LevelCount, d.Levels = schemas.FieldCategory, len(f.Levels), f.Levels[:min(len(f.Levels), shownLevels)]
 	} else {
-		d.Range = &schemas.FieldRange{Lo: f.Lo, Median: f.Center, Hi: f.Hi, Whole: f.Whole}
+		d.Range = &schemas.FieldRange{Lo: f.Lo, Median: f.Median, Hi: f.Hi, Whole: f.Whole}
 	}
 	return d
 }

@@ -16,14 +16,16 @@ type Field struct {
 	// Name is the input field's name or, for a calendar feature, the time
 	// field's name, a dot and the part.
 	Name string `json:"name"`
-	// Levels holds a category's levels, commonest first. A number has none.
+	// Levels holds a category's levels, commonest first when the model was
+	// first fitted. A number has none.
 	Levels []string `json:"levels,omitempty"`
-	// A number x is encoded as (x − Center) / Scale. Center is its median.
+	// A number x is encoded as (x − Center) / Scale.
 	Center float64 `json:"center"`
 	Scale  float64 `json:"scale"`
 	// Lo and Hi bound the central 99% of a number's values.
-	Lo float64 `json:"lo"`
-	Hi float64 `json:"hi"`
+	Lo     float64 `json:"lo"`
+	Median float64 `json:"median"`
+	Hi     float64 `json:"hi"`
 	// Whole says that every value was a whole number.
 	Whole bool `json:"whole,omitempty"`
 	// Calendar names the part of the event time that the field holds, if any.

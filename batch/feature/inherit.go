@@ -1,0 +1,48 @@
+package feature
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// Inherit returns the set with the previous set's encoding of each field that
+// they share, so that a refit can continue from the previous fit's learners.
+// It reports false if a field has changed too much for that: in its type, in
+// its size, or in most of its levels.
+func (s *Set) Inherit(previous *Set) (*Set, bool) {
+	heir := &Set{Fields: slices.Clone(s.Fields), Skipped: s.Skipped}
+	for j := range heir.Fields {
+		f := &heir.Fields[j]
+		k := slices.IndexFunc(previous.Fields, func(old Field) bool { return old.Name == f.Name })
+		if k >= 0 && f.Calendar == "" && !f.inherit(&previous.Fields[k]) {
+			return nil, false
+		}
+		if k >= 0 && f.Calendar != "" {
+			f.Center, f.Scale = previous.Fields[k].Center, previous.Fields[k].Scale
+		}
+	}
+	return heir, heir.Prepare() == nil
+}
+
+func (f *Field) inherit(old *Field) bool {
+	if (len(f.Levels) > 0) != (len(old.Levels) > 0) {
+		return false
+	}
+	if len(f.Levels) == 0 {
+		const most = 8 // learners standardise again, so this only guards float32's digits and stale cuts
+		near := math.Abs(f.Center-old.Center) < most*old.Scale && f.Scale < most*old.Scale && old.Scale < most*f.Scale
+		f.Center, f.Scale = old.Center, old.Scale
+		return near
+	}
+	current := len(f.Levels)
+	levels := slices.Clone(old.Levels)
+	for _, level := range f.Levels {
+		if _, known := old.levelOf[level]; !known {
+			levels = append(levels, level)
+		}
+	}
+	f.Levels = levels
+	return len(levels) <= min(2*current, schemas.MaxLevels)
+}
