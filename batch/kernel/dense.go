@@ -1,0 +1,147 @@
+package kernel
+
+import "math"
+
+// Lanes is the number that the width of every dense matrix is a multiple of.
+const Lanes = 16
+
+// Strided is a matrix whose entry (i, j) is Values[i*RowStep+j*ColumnStep].
+type Strided struct {
+	Values              []float32
+	Rows, Columns       int
+	RowStep, ColumnStep int
+}
+
+// ByRows views values as a matrix stored row by row.
+func ByRows(values []float32, rows, columns int) Strided {
+	return Strided{values, rows, columns, columns, 1}
+}
+
+// Transposed swaps rows and columns, sharing the values.
+func (a Strided) Transposed() Strided {
+	return Strided{a.Values, a.Columns, a.Rows, a.ColumnStep, a.RowStep}
+}
+
+// MatMul sets c to a·b, with bias added to each row. The matrices b and c are
+// stored row by row, and are as wide as bias is long: a multiple of Lanes. A
+// row of c does not depend on how many others there are, to the last bit.
+func MatMul(c []float32, a Strided, b, bias []float32) {
+	n := len(bias)
+	if a.Rows == 0 || a.Columns == 0 || !vector {
+		matMulPortable(c, a, b, bias)
+		return
+	}
+	_, _ = c[a.Rows*n-1], b[a.Columns*n-1]
+	_ = a.Values[(a.Rows-1)*a.RowStep+(a.Columns-1)*a.ColumnStep]
+	whole := a.Rows &^ 3
+	for j := 0; j < n && whole > 0; j += Lanes {
+		if wide && j+2*Lanes <= n {
+			matMul4x32(&c[j], &a.Values[0], &b[j], &bias[j], whole, a.Columns, n, a.RowStep, a.ColumnStep)
+			j += Lanes
+		} else {
+			matMul4x16(&c[j], &a.Values[0], &b[j], &bias[j : j+Lanes][0], whole, a.Columns, n, a.RowStep, a.ColumnStep)
+		}
+	}
+	for i := whole; i < a.Rows; i++ {
+		for j := 0; j < n; j += Lanes {
+			matMul1x16(&c[i*n+j], &a.Values[i*a.RowStep], &b[j], &bias[j : j+Lanes][0], a.Columns, n, a.ColumnStep)
+		}
+	}
+}
+
+func matMulPortable(c []float32, a Strided, b, bias []float32) {
+	n := len(bias)
+	for i := range a.Rows {
+		for j := 0; j < n; j += 8 {
+			s := (*[8]float32)(bias[j:])
+			s0, s1, s2, s3, s4, s5, s6, s7 := s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]
+			for k := range a.Columns {
+				v, w := a.Values[i*a.RowStep+k*a.ColumnStep], (*[8]float32)(b[k*n+j:])
+				s0, s1, s2, s3 = s0+v*w[0], s1+v*w[1], s2+v*w[2], s3+v*w[3]
+				s4, s5, s6, s7 = s4+v*w[4], s5+v*w[5], s6+v*w[6], s7+v*w[7]
+			}
+			*(*[8]float32)(c[i*n+j:]) = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
+		}
+	}
+}
+
+// Activate replaces each x by x·s(t), and writes the derivative to slope. The
+// gate s(t) = 1/2 + 3t/4 − t³/4 rises smoothly from 0 to 1 as t = 0.4x, held
+// within ±1, does from −1 to 1. The result is close to GELU, and needs no
+// exponential. The length is a multiple of 8, as in the functions below.
+func Activate(x, slope []float32) {
+	slope = slope[:len(x)]
+	if vector {
+		activate(x, slope)
+		return
+	}
+	for i, v := range x {
+		t := min(max(0.4*v, -1), 1)
+		gate := 0.5 + t*(0.75-0.25*t*t)
+		x[i], slope[i] = v*gate, gate+t*(0.75-0.75*t*t)
+	}
+}
+
+// Multiply multiplies dst by x, entry by entry.
+func Multiply(dst, x []float32) {
+	x = x[:len(dst)]
+	if vector {
+		multiply(dst, x)
+		return
+	}
+	for i, v := range x {
+		dst[i] *= v
+	}
+}
+
+// Combine sets dst to a·dst + b·x.
+func Combine(dst []float32, a, b float32, x []float32) {
+	x = x[:len(dst)]
+	if vector {
+		combine(dst, x, a, b)
+		return
+	}
+	for i, v := range x {
+		dst[i] = a*dst[i] + b*v
+	}
+}
+
+// Dot returns the inner product of x and y.
+func Dot(x, y []float32) float32 {
+	y = y[:len(x)]
+	if vector {
+		return dot(x, y)
+	}
+	var sum float64
+	for i, v := range x {
+		sum += float64(v * y[i])
+	}
+	return float32(sum)
+}
+
+// Adam holds the settings of one step of the Adam optimiser.
+type Adam struct {
+	// MeanRate and SquareRate are the weights of the new gradient in the
+	// running means of the gradient and of its square.
+	MeanRate, SquareRate float32
+	// Epsilon is added to the squared gradient. It must be positive.
+	Epsilon float32
+	Rate    float32
+	// Keep multiplies the weights before the step: 1 less the weight decay.
+	Keep float32
+}
+
+// Step updates the running means and then the weights.
+func (a *Adam) Step(weights, gradient, mean, square []float32) {
+	n := len(weights)
+	gradient, mean, square = gradient[:n], mean[:n], square[:n]
+	if vector {
+		adamStep(a, weights, gradient, mean, square)
+		return
+	}
+	for i, g := range gradient {
+		mean[i] += a.MeanRate * (g + a.Epsilon - mean[i])
+		square[i] += a.SquareRate * (g*g + a.Epsilon - square[i])
+		weights[i] = a.Keep*weights[i] - a.Rate*mean[i]/float32(math.Sqrt(float64(square[i])))
+	}
+}

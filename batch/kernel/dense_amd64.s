@@ -1,0 +1,240 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// Every matMul starts a sum from the bias and adds its terms in the order of
+// k, one fused operation each, so that all tile shapes give the same bits.
+
+// TILE_ROW adds one entry of a, times two vectors of b, to two sums.
+#define TILE_ROW(entry, spare, b0, b1, sum0, sum1) \
+	VBROADCASTSS entry, spare; \
+	VFMADD231PS  b0, spare, sum0; \
+	VFMADD231PS  b1, spare, sum1
+
+#define TILE_STORE(size, sum0, sum1) \
+	VMOVUPS sum0, (DI); \
+	VMOVUPS sum1, size(DI); \
+	ADDQ    R10, DI
+
+// TILES fills a strip two vectors wide, four rows at a time. It takes c in DI,
+// a in SI, b in DX, the bias in AX, m in R8, k in R9, n in R10, and a's steps
+// in R11 and R12.
+#define TILES(size, s0, s1, s2, s3, s4, s5, s6, s7, b0, b1, spare) \
+	SHLQ $2, R10; \
+	SHLQ $2, R11; \
+	SHLQ $2, R12; \
+	LEAQ (R11)(R11*2), R13; \
+tile: \
+	VMOVUPS (AX), s0; \
+	VMOVUPS size(AX), s1; \
+	VMOVAPS s0, s2; \
+	VMOVAPS s1, s3; \
+	VMOVAPS s0, s4; \
+	VMOVAPS s1, s5; \
+	VMOVAPS s0, s6; \
+	VMOVAPS s1, s7; \
+	MOVQ    SI, BX; \
+	MOVQ    DX, R14; \
+	MOVQ    R9, CX; \
+term: \
+	VMOVUPS (R14), b0; \
+	VMOVUPS size(R14), b1; \
+	TILE_ROW((BX), spare, b0, b1, s0, s1); \
+	TILE_ROW((BX)(R11*1), spare, b0, b1, s2, s3); \
+	TILE_ROW((BX)(R11*2), spare, b0, b1, s4, s5); \
+	TILE_ROW((BX)(R13*1), spare, b0, b1, s6, s7); \
+	ADDQ    R12, BX; \
+	ADDQ    R10, R14; \
+	DECQ    CX; \
+	JNZ     term; \
+	TILE_STORE(size, s0, s1); \
+	TILE_STORE(size, s2, s3); \
+	TILE_STORE(size, s4, s5); \
+	TILE_STORE(size, s6, s7); \
+	LEAQ    (SI)(R11*4), SI; \
+	SUBQ    $4, R8; \
+	JNZ     tile; \
+	VZEROUPPER
+
+#define TILE_ARGUMENTS \
+	MOVQ c+0(FP), DI; \
+	MOVQ a+8(FP), SI; \
+	MOVQ b+16(FP), DX; \
+	MOVQ bias+24(FP), AX; \
+	MOVQ m+32(FP), R8; \
+	MOVQ k+40(FP), R9; \
+	MOVQ n+48(FP), R10; \
+	MOVQ rowStep+56(FP), R11; \
+	MOVQ columnStep+64(FP), R12
+
+// CONSTANT fills a vector with the float32 of the given bits.
+#define CONSTANT(bits, x, y) \
+	MOVL         $bits, AX; \
+	VMOVD        AX, x; \
+	VBROADCASTSS x, y
+
+TEXT ·matMul4x32(SB), NOSPLIT, $0-72
+	TILE_ARGUMENTS
+	TILES(64, Z0, Z1, Z2, Z3, Z4, Z5, Z6, Z7, Z8, Z9, Z10)
+	RET
+
+TEXT ·matMul4x16(SB), NOSPLIT, $0-72
+	TILE_ARGUMENTS
+	TILES(32, Y0, Y1, Y2, Y3, Y4, Y5, Y6, Y7, Y8, Y9, Y10)
+	RET
+
+TEXT ·matMul1x16(SB), NOSPLIT, $0-56
+	MOVQ    c+0(FP), DI
+	MOVQ    a+8(FP), SI
+	MOVQ    b+16(FP), DX
+	MOVQ    bias+24(FP), AX
+	MOVQ    k+32(FP), CX
+	MOVQ    n+40(FP), R10
+	MOVQ    columnStep+48(FP), R12
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+
+term:
+	TILE_ROW((SI), Y2, (DX), 32(DX), Y0, Y1)
+	LEAQ (SI)(R12*4), SI
+	LEAQ (DX)(R10*4), DX
+	DECQ CX
+	JNZ  term
+	VMOVUPS Y0, (DI)
+	VMOVUPS Y1, 32(DI)
+	VZEROUPPER
+	RET
+
+// The loops below count CX down from the length, eight entries at a time.
+
+TEXT ·activate(SB), NOSPLIT, $0-48
+	MOVQ x_base+0(FP), DI
+	MOVQ x_len+8(FP), CX
+	MOVQ slope_base+24(FP), SI
+	CONSTANT(0x3ecccccd, X8, Y8)   // 0.4
+	CONSTANT(0xbf800000, X9, Y9)   // -1
+	CONSTANT(0x3f800000, X10, Y10) // 1
+	CONSTANT(0x3f400000, X11, Y11) // 0.75
+	CONSTANT(0xbe800000, X12, Y12) // -0.25
+	CONSTANT(0x3f000000, X13, Y13) // 0.5
+	JMP  next
+
+loop:
+	VMOVUPS      (DI)(CX*4), Y0
+	VMULPS       Y8, Y0, Y1
+	VMAXPS       Y9, Y1, Y1
+	VMINPS       Y10, Y1, Y1      // t
+	VMULPS       Y1, Y1, Y2
+	VMOVAPS      Y2, Y3
+	VFMADD213PS  Y11, Y12, Y3
+	VFMADD213PS  Y13, Y1, Y3      // gate
+	VFNMADD213PS Y11, Y11, Y2
+	VFMADD213PS  Y3, Y1, Y2       // slope
+	VMULPS       Y3, Y0, Y0
+	VMOVUPS      Y0, (DI)(CX*4)
+	VMOVUPS      Y2, (SI)(CX*4)
+
+next:
+	SUBQ $8, CX
+	JGE  loop
+	VZEROUPPER
+	RET
+
+TEXT ·multiply(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), CX
+	MOVQ x_base+24(FP), SI
+	JMP  next
+
+loop:
+	VMOVUPS (DI)(CX*4), Y0
+	VMULPS  (SI)(CX*4), Y0, Y0
+	VMOVUPS Y0, (DI)(CX*4)
+
+next:
+	SUBQ $8, CX
+	JGE  loop
+	VZEROUPPER
+	RET
+
+TEXT ·combine(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         x_base+24(FP), SI
+	VBROADCASTSS a+48(FP), Y1
+	VBROADCASTSS b+52(FP), Y2
+	JMP          next
+
+loop:
+	VMULPS      (DI)(CX*4), Y1, Y0
+	VFMADD231PS (SI)(CX*4), Y2, Y0
+	VMOVUPS     Y0, (DI)(CX*4)
+
+next:
+	SUBQ $8, CX
+	JGE  loop
+	VZEROUPPER
+	RET
+
+TEXT ·dot(SB), NOSPLIT, $0-52
+	MOVQ   x_base+0(FP), DI
+	MOVQ   x_len+8(FP), CX
+	MOVQ   y_base+24(FP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	JMP    next
+
+loop:
+	// The two sums take turns, which halves the wait for each.
+	VMOVUPS     (DI)(CX*4), Y2
+	VFMADD132PS (SI)(CX*4), Y0, Y2
+	VMOVAPS     Y1, Y0
+	VMOVAPS     Y2, Y1
+
+next:
+	SUBQ         $8, CX
+	JGE          loop
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $1, Y0, X1
+	VADDPS       X1, X0, X0
+	VHADDPS      X0, X0, X0
+	VHADDPS      X0, X0, X0
+	VMOVSS       X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+TEXT ·adamStep(SB), NOSPLIT, $0-104
+	MOVQ         a+0(FP), AX
+	MOVQ         weights_base+8(FP), DI
+	MOVQ         weights_len+16(FP), CX
+	MOVQ         gradient_base+32(FP), SI
+	MOVQ         mean_base+56(FP), R8
+	MOVQ         square_base+80(FP), R9
+	VBROADCASTSS 0(AX), Y8   // MeanRate
+	VBROADCASTSS 4(AX), Y9   // SquareRate
+	VBROADCASTSS 8(AX), Y10  // Epsilon
+	VBROADCASTSS 12(AX), Y11 // Rate
+	VBROADCASTSS 16(AX), Y12 // Keep
+	JMP          next
+
+loop:
+	VMOVUPS      (SI)(CX*4), Y0
+	VADDPS       Y10, Y0, Y1
+	VSUBPS       (R8)(CX*4), Y1, Y1
+	VFMADD213PS  (R8)(CX*4), Y8, Y1
+	VMOVUPS      Y1, (R8)(CX*4)
+	VFMADD213PS  Y10, Y0, Y0
+	VSUBPS       (R9)(CX*4), Y0, Y0
+	VFMADD213PS  (R9)(CX*4), Y9, Y0
+	VMOVUPS      Y0, (R9)(CX*4)
+	VSQRTPS      Y0, Y0
+	VDIVPS       Y0, Y1, Y1
+	VMULPS       (DI)(CX*4), Y12, Y2
+	VFNMADD231PS Y1, Y11, Y2
+	VMOVUPS      Y2, (DI)(CX*4)
+
+next:
+	SUBQ $8, CX
+	JGE  loop
+	VZEROUPPER
+	RET

@@ -1,0 +1,118 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// addRows moves on by step entries of dst after each row.
+TEXT ·addRows(SB), NOSPLIT, $0-88
+	MOVQ dst_base+0(FP), DI
+	MOVQ table_base+24(FP), SI
+	MOVQ index_base+48(FP), BX
+	MOVQ index_len+56(FP), R8
+	MOVQ width+72(FP), R9
+	MOVQ step+80(FP), R10
+	JMP  next
+
+row:
+	MOVL  (BX), AX
+	IMULQ R9, AX
+	LEAQ  (SI)(AX*4), AX
+	XORQ  CX, CX
+
+part:
+	VMOVUPS (DI)(CX*4), Y0
+	VADDPS  (AX)(CX*4), Y0, Y0
+	VMOVUPS Y0, (DI)(CX*4)
+	ADDQ    $8, CX
+	CMPQ    CX, R9
+	JLT     part
+	LEAQ    (DI)(R10*4), DI
+	ADDQ    $4, BX
+
+next:
+	DECQ R8
+	JGE  row
+	VZEROUPPER
+	RET
+
+TEXT ·scatterRows(SB), NOSPLIT, $0-104
+	MOVQ table_base+0(FP), DI
+	MOVQ src_base+24(FP), SI
+	MOVQ weights_base+48(FP), DX
+	MOVQ index_base+72(FP), BX
+	MOVQ index_len+80(FP), R8
+	MOVQ width+96(FP), R9
+	JMP  next
+
+row:
+	MOVL         (BX), AX
+	IMULQ        R9, AX
+	LEAQ         (DI)(AX*4), AX
+	VBROADCASTSS (DX), Y1
+	XORQ         CX, CX
+
+part:
+	VMULPS  (SI)(CX*4), Y1, Y0
+	VADDPS  (AX)(CX*4), Y0, Y0
+	VMOVUPS Y0, (AX)(CX*4)
+	ADDQ    $8, CX
+	CMPQ    CX, R9
+	JLT     part
+	LEAQ    (SI)(R9*4), SI
+	ADDQ    $4, BX
+	ADDQ    $4, DX
+
+next:
+	DECQ R8
+	JGE  row
+	VZEROUPPER
+	RET
+
+TEXT ·sketch(SB), NOSPLIT, $0-128
+	MOVQ cells_base+0(FP), DI
+	MOVQ src_base+24(FP), SI
+	MOVQ weights_base+48(FP), DX
+	MOVQ directions_base+72(FP), R10
+	MOVQ rows_base+96(FP), BX
+	MOVQ rows_len+104(FP), R8
+	MOVQ width+120(FP), R9
+	LEAQ (R10)(R9*4), R11
+	LEAQ (R11)(R9*4), R12
+	JMP  next
+
+row:
+	MOVL   (BX), R13
+	MOVQ   R13, AX
+	IMULQ  R9, AX
+	LEAQ   (SI)(AX*4), AX
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	XORQ   CX, CX
+
+part:
+	VMOVUPS     (AX)(CX*4), Y0
+	VFMADD231PS (R10)(CX*4), Y0, Y1
+	VFMADD231PS (R11)(CX*4), Y0, Y2
+	VFMADD231PS (R12)(CX*4), Y0, Y3
+	ADDQ        $8, CX
+	CMPQ        CX, R9
+	JLT         part
+
+	// Reduce the three sums into lanes 1 to 3, and put the weight in lane 0.
+	VHADDPS      Y1, Y1, Y1
+	VHADDPS      Y3, Y2, Y2
+	VHADDPS      Y2, Y1, Y1
+	VEXTRACTF128 $1, Y1, X2
+	VADDPS       X2, X1, X1
+	VBROADCASTSS (DX)(R13*4), X0
+	VMULPS       X0, X1, X1
+	VBLENDPS     $1, X0, X1, X1
+	SHLQ         $4, R13
+	VMOVUPS      X1, (DI)(R13*1)
+	ADDQ         $4, BX
+
+next:
+	DECQ R8
+	JGE  row
+	VZEROUPPER
+	RET

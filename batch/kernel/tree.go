@@ -1,0 +1,175 @@
+package kernel
+
+import "math"
+
+// Cell holds sums over some rows: their weight, then three weighted responses.
+type Cell [4]float32
+
+// Plus returns c + d.
+func (c Cell) Plus(d Cell) Cell { return Cell{c[0] + d[0], c[1] + d[1], c[2] + d[2], c[3] + d[3]} }
+
+// Minus returns c − d.
+func (c Cell) Minus(d Cell) Cell { return Cell{c[0] - d[0], c[1] - d[1], c[2] - d[2], c[3] - d[3]} }
+
+// Histogram adds cells[i], for each i in rows, to the entries of histogram
+// that row i of slots lists. Slots is stored row by row, with width columns.
+func Histogram(histogram, cells []Cell, slots []uint16, width int, rows []int32) {
+	slots = slots[:len(cells)*width]
+	if vector {
+		fillHistogram(histogram, cells, slots, rows, width)
+		return
+	}
+	for _, i := range rows {
+		c := cells[i]
+		for _, slot := range slots[int(i)*width:][:width] {
+			h := &histogram[slot]
+			h[0], h[1], h[2], h[3] = h[0]+c[0], h[1]+c[1], h[2]+c[2], h[3]+c[3]
+		}
+	}
+}
+
+// Subtract takes part from whole, cell by cell. The length is even.
+func Subtract(whole, part []Cell) {
+	part = part[:len(whole)]
+	if vector {
+		subtract(whole, part)
+		return
+	}
+	for i, c := range part {
+		whole[i] = whole[i].Minus(c)
+	}
+}
+
+// Node describes a set of rows that is to be cut in two.
+type Node struct {
+	// Mean is the rows' total over their weight, with Mean[0] their weight.
+	Mean Cell
+	// Ridge is added to the weight of each side.
+	Ridge float32
+	// MinWeight, which is positive, is the least weight of a side.
+	MinWeight float32
+}
+
+// NewNode describes the rows that sum to total.
+func NewNode(total Cell, ridge, minWeight float32) Node {
+	w := total[0]
+	return Node{Cell{w, total[1] / w, total[2] / w, total[3] / w}, ridge, minWeight}
+}
+
+// Gain returns the fall in squared error when side is parted from the node's
+// other rows, or 0 if either part is too light.
+func (n *Node) Gain(side Cell) float32 {
+	w, rest := side[0], n.Mean[0]-side[0]
+	if !(w >= n.MinWeight && rest >= n.MinWeight) {
+		return 0
+	}
+	p, q, r := side[1]-w*n.Mean[1], side[2]-w*n.Mean[2], side[3]-w*n.Mean[3]
+	return (p*p + q*q + r*r) * (n.Mean[0] + 2*n.Ridge) / ((w + n.Ridge) * (rest + n.Ridge))
+}
+
+// BestCut returns the greatest Gain of parting histogram[:last+1] from the
+// rest. Gains are rounded to 16 bits, and the later of equals wins. The length
+// is a multiple of 8, at most 256.
+func (n *Node) BestCut(histogram []Cell) (gain float32, last int) {
+	// The index rides in the low byte of the gain, so one maximum finds both.
+	var best uint32
+	if vector {
+		best = bestCut(n, histogram)
+	} else {
+		var side Cell
+		for i, c := range histogram {
+			side = side.Plus(c)
+			best = max(best, math.Float32bits(n.Gain(side))&^0xff|uint32(i))
+		}
+	}
+	return math.Float32frombits(best &^ 0xff), int(best & 0xff)
+}
+
+// Partition moves the rows whose bin is at most last to the front, keeping the
+// order within each part, and counts them. Spare is as long as rows.
+func Partition(rows, spare []int32, bins []uint8, last uint8) int {
+	spare = spare[:len(rows)]
+	low := 0
+	if vector {
+		low = partition(rows, spare, bins, int(last))
+	} else {
+		for i, row := range rows {
+			rows[low], spare[i-low] = row, row
+			if bins[row] <= last {
+				low++
+			}
+		}
+	}
+	copy(rows[low:], spare)
+	return low
+}
+
+// Split is a step in the growth of a tree. All rows start in leaf 0. Split i
+// makes leaf i+1 from the rows of leaf Parent whose bin in Column is above Last.
+type Split struct {
+	Column, Parent uint16
+	Last           uint8
+}
+
+const (
+	// RouteRows is how many rows Route handles at a time.
+	RouteRows = 128
+	// RouteSplits is the most splits that Route can follow.
+	RouteSplits = 255
+)
+
+// Route finds the leaf of each row, and so len(leaves) rows, a multiple of
+// RouteRows. Bins holds that many for each column, column by column.
+func Route(leaves []int32, bins []uint8, splits []Split) {
+	if vector {
+		route(leaves, bins, splits)
+		return
+	}
+	clear(leaves)
+	for s, split := range splits {
+		for i, bin := range bins[int(split.Column)*len(leaves):][:len(leaves)] {
+			leaf := leaves[i]
+			if (leaf^int32(split.Parent))|(int32(bin)-int32(split.Last)-1)>>31 == 0 {
+				leaf = int32(s + 1)
+			}
+			leaves[i] = leaf
+		}
+	}
+}
+
+// Bins holds one row's bins in 16 columns.
+type Bins [16]uint8
+
+// Extent sets low and high to each column's least and greatest bin in rows.
+func Extent(low, high *Bins, bins []Bins, rows []int32) {
+	*low, *high = bins[rows[0]], bins[rows[0]]
+	if vector {
+		extent(low, high, bins, rows)
+		return
+	}
+	for _, i := range rows {
+		for j, bin := range &bins[i] {
+			low[j], high[j] = min(low[j], bin), max(high[j], bin)
+		}
+	}
+}
+
+// SumAbove sets sums[k][j] to the total of cells[i][k] over the i in rows
+// whose bin in column j is above last[j].
+func SumAbove(sums *[4][16]float32, last *Bins, bins []Bins, cells []Cell, rows []int32) {
+	if vector {
+		sumAbove(sums, last, bins, cells, rows)
+		return
+	}
+	*sums = [4][16]float32{}
+	for _, i := range rows {
+		c := cells[i]
+		for j, bin := range &bins[i] {
+			above := float32(uint32(int32(last[j])-int32(bin)) >> 31)
+			sums[0][j] += above * c[0]
+			sums[1][j] += above * c[1]
+			sums[2][j] += above * c[2]
+			sums[3][j] += above * c[3]
+		}
+	}
+}

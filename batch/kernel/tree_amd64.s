@@ -1,0 +1,340 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// ADD_TO_SLOT adds the cell in X0 to the slot named at an offset from AX.
+#define ADD_TO_SLOT(offset) \
+	MOVWLZX offset(AX), R10; \
+	ADDL    R10, R10; \
+	VADDPS  (DI)(R10*8), X0, X1; \
+	VMOVUPS X1, (DI)(R10*8)
+
+// PREFIX adds the cell at an offset from SI to one running total, giving the next.
+#define PREFIX(offset, before, after) VADDPS offset(SI), before, after
+
+// ROUTE applies a split to 32 rows' leaves. Y4 holds the parent, Y5 the last
+// bin to stay, Y6 the new leaf, and Y7 zero.
+#define ROUTE(offset, leaves) \
+	VMOVDQU  offset(AX), Y8; \
+	VPSUBUSB Y5, Y8, Y8; \
+	VPCMPEQB Y7, Y8, Y8; \
+	VPCMPEQB Y4, leaves, Y9; \
+	VPANDN   Y9, Y8, Y8; \
+	VPAND    Y6, Y8, Y8; \
+	VPMAXUB  Y8, leaves, leaves
+
+// WIDEN16 stores 16 bytes as 32-bit integers at DI, and moves DI on.
+#define WIDEN16(x) \
+	VPMOVZXBD x, Y8; \
+	VMOVDQU   Y8, (DI); \
+	VPSRLDQ   $8, x, X8; \
+	VPMOVZXBD X8, Y8; \
+	VMOVDQU   Y8, 32(DI); \
+	ADDQ      $64, DI
+
+#define WIDEN32(x, y) \
+	WIDEN16(x); \
+	VEXTRACTI128 $1, y, x; \
+	WIDEN16(x)
+
+// ADD_MASKED adds one lane of a cell to two sums, under the masks Y10 and Y11.
+#define ADD_MASKED(offset, low, high) \
+	VBROADCASTSS offset(DX)(AX*1), Y12; \
+	VANDPS       Y10, Y12, Y13; \
+	VANDPS       Y11, Y12, Y12; \
+	VADDPS       Y13, low, low; \
+	VADDPS       Y12, high, high
+
+TEXT ·fillHistogram(SB), NOSPLIT, $0-104
+	MOVQ histogram_base+0(FP), DI
+	MOVQ cells_base+24(FP), SI
+	MOVQ slots_base+48(FP), DX
+	MOVQ rows_base+72(FP), BX
+	MOVQ rows_len+80(FP), R8
+	MOVQ width+96(FP), R9
+	JMP  next
+
+row:
+	MOVL    (BX), AX
+	ADDQ    $4, BX
+	LEAQ    (AX)(AX*1), CX
+	VMOVUPS (SI)(CX*8), X0
+	IMULQ   R9, AX
+	LEAQ    (DX)(AX*2), AX
+	MOVQ    R9, CX
+	SUBQ    $4, CX
+	JLT     two
+
+four:
+	ADD_TO_SLOT(0)
+	ADD_TO_SLOT(2)
+	ADD_TO_SLOT(4)
+	ADD_TO_SLOT(6)
+	ADDQ $8, AX
+	SUBQ $4, CX
+	JGE  four
+
+two:
+	TESTQ $2, R9
+	JZ    one
+	ADD_TO_SLOT(0)
+	ADD_TO_SLOT(2)
+	ADDQ  $4, AX
+
+one:
+	TESTQ $1, R9
+	JZ    next
+	ADD_TO_SLOT(0)
+
+next:
+	DECQ R8
+	JGE  row
+	RET
+
+TEXT ·subtract(SB), NOSPLIT, $0-48
+	MOVQ whole_base+0(FP), DI
+	MOVQ whole_len+8(FP), CX
+	MOVQ part_base+24(FP), SI
+	JMP  next
+
+loop:
+	VMOVUPS (DI), Y0
+	VSUBPS  (SI), Y0, Y0
+	VMOVUPS Y0, (DI)
+	ADDQ    $32, DI
+	ADDQ    $32, SI
+
+next:
+	SUBQ $2, CX
+	JGE  loop
+	VZEROUPPER
+	RET
+
+TEXT ·bestCut(SB), NOSPLIT, $0-36
+	MOVQ         n+0(FP), DI
+	MOVQ         histogram_base+8(FP), SI
+	MOVQ         histogram_len+16(FP), CX
+	MOVQ         $0x0706050403020100, AX
+	VMOVQ        AX, X8
+	VPMOVZXBD    X8, Y8           // the indices of the next eight cells
+	MOVL         $8, AX
+	VMOVD        AX, X9
+	VPBROADCASTD X9, Y9
+	VPXOR        Y10, Y10, Y10    // the best so far
+	VBROADCASTSS 0(DI), Y11       // weight
+	VBROADCASTSS 16(DI), Y12      // Ridge
+	VBROADCASTSS 20(DI), Y13      // MinWeight
+	VADDPS       Y12, Y12, Y14
+	VADDPS       Y11, Y14, Y14
+	VXORPS       X7, X7, X7
+	JMP          next
+
+loop:
+	PREFIX(0, X7, X0)
+	PREFIX(16, X0, X1)
+	PREFIX(32, X1, X2)
+	PREFIX(48, X2, X3)
+	PREFIX(64, X3, X4)
+	PREFIX(80, X4, X5)
+	PREFIX(96, X5, X6)
+	PREFIX(112, X6, X7)
+
+	// Transpose the eight totals into weights (Y0) and responses (Y1 to Y3).
+	VINSERTF128 $1, X4, Y0, Y0
+	VINSERTF128 $1, X5, Y1, Y1
+	VINSERTF128 $1, X6, Y2, Y2
+	VINSERTF128 $1, X7, Y3, Y3
+	VUNPCKLPS   Y1, Y0, Y4
+	VUNPCKHPS   Y1, Y0, Y5
+	VUNPCKLPS   Y3, Y2, Y1
+	VUNPCKHPS   Y3, Y2, Y3
+	VUNPCKLPD   Y1, Y4, Y0
+	VUNPCKHPD   Y1, Y4, Y1
+	VUNPCKLPD   Y3, Y5, Y2
+	VUNPCKHPD   Y3, Y5, Y3
+
+	VBROADCASTSS 4(DI), Y4
+	VBROADCASTSS 8(DI), Y5
+	VBROADCASTSS 12(DI), Y6
+	VFNMADD231PS Y4, Y0, Y1
+	VFNMADD231PS Y5, Y0, Y2
+	VFNMADD231PS Y6, Y0, Y3
+	VMULPS       Y1, Y1, Y1
+	VFMADD231PS  Y2, Y2, Y1
+	VFMADD231PS  Y3, Y3, Y1
+	VMULPS       Y14, Y1, Y1
+	VSUBPS       Y0, Y11, Y2      // the other side's weight
+	VMINPS       Y0, Y2, Y3
+	VCMPPS       $13, Y13, Y3, Y3 // at least MinWeight
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y12, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VDIVPS       Y0, Y1, Y1
+	VANDPS       Y3, Y1, Y1
+	VPSRLD       $8, Y1, Y1
+	VPSLLD       $8, Y1, Y1
+	VPOR         Y8, Y1, Y1
+	VPMAXUD      Y1, Y10, Y10
+	VPADDD       Y9, Y8, Y8
+	ADDQ         $128, SI
+
+next:
+	SUBQ         $8, CX
+	JGE          loop
+	VEXTRACTI128 $1, Y10, X0
+	VPMAXUD      X10, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMAXUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMAXUD      X1, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// partition writes each row to both parts, and moves on in the one it is in.
+TEXT ·partition(SB), NOSPLIT, $0-88
+	MOVQ rows_base+0(FP), DI
+	MOVQ rows_len+8(FP), R8
+	MOVQ spare_base+24(FP), SI
+	MOVQ bins_base+48(FP), DX
+	MOVQ last+72(FP), R9
+	XORQ CX, CX   // rows seen
+	XORQ R11, R11 // of them, above last
+	JMP  next
+
+row:
+	MOVL    (DI)(CX*4), AX
+	MOVBLZX (DX)(AX*1), BX
+	MOVQ    CX, R10
+	SUBQ    R11, R10
+	MOVL    AX, (DI)(R10*4)
+	MOVL    AX, (SI)(R11*4)
+	CMPQ    R9, BX
+	ADCQ    $0, R11
+	INCQ    CX
+
+next:
+	CMPQ CX, R8
+	JLT  row
+	SUBQ R11, CX
+	MOVQ CX, ret+80(FP)
+	RET
+
+// route keeps the leaves of 128 rows in Y0 to Y3, one byte each.
+TEXT ·route(SB), NOSPLIT, $0-72
+	MOVQ     leaves_base+0(FP), DI
+	MOVQ     leaves_len+8(FP), R9
+	MOVQ     bins_base+24(FP), SI
+	MOVQ     R9, R8
+	VPXOR    Y7, Y7, Y7
+	VPCMPEQB Y10, Y10, Y10
+	JMP      next
+
+block:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y6, Y6, Y6
+	MOVQ  splits_base+48(FP), BX
+	MOVQ  splits_len+56(FP), CX
+	JMP   more
+
+split:
+	MOVWLZX      (BX), AX
+	IMULQ        R9, AX
+	ADDQ         SI, AX
+	VPBROADCASTB 2(BX), Y4
+	VPBROADCASTB 4(BX), Y5
+	VPSUBB       Y10, Y6, Y6
+	ROUTE(0, Y0)
+	ROUTE(32, Y1)
+	ROUTE(64, Y2)
+	ROUTE(96, Y3)
+	ADDQ         $6, BX
+
+more:
+	DECQ CX
+	JGE  split
+	WIDEN32(X0, Y0)
+	WIDEN32(X1, Y1)
+	WIDEN32(X2, Y2)
+	WIDEN32(X3, Y3)
+	ADDQ $128, SI
+
+next:
+	SUBQ $128, R8
+	JGE  block
+	VZEROUPPER
+	RET
+
+TEXT ·extent(SB), NOSPLIT, $0-64
+	MOVQ    low+0(FP), DI
+	MOVQ    high+8(FP), DX
+	MOVQ    bins_base+16(FP), SI
+	MOVQ    rows_base+40(FP), BX
+	MOVQ    rows_len+48(FP), CX
+	VMOVDQU (DI), X0
+	VMOVDQU (DX), X1
+	JMP     next
+
+row:
+	MOVL    (BX)(CX*4), AX
+	SHLQ    $4, AX
+	VMOVDQU (SI)(AX*1), X2
+	VPMINUB X2, X0, X0
+	VPMAXUB X2, X1, X1
+
+next:
+	DECQ    CX
+	JGE     row
+	VMOVDQU X0, (DI)
+	VMOVDQU X1, (DX)
+	RET
+
+TEXT ·sumAbove(SB), NOSPLIT, $0-88
+	MOVQ      sums+0(FP), DI
+	MOVQ      last+8(FP), AX
+	MOVQ      bins_base+16(FP), SI
+	MOVQ      cells_base+40(FP), DX
+	MOVQ      rows_base+64(FP), BX
+	MOVQ      rows_len+72(FP), CX
+	VPMOVZXBD (AX), Y8
+	VPMOVZXBD 8(AX), Y9
+	VXORPS    Y0, Y0, Y0
+	VXORPS    Y1, Y1, Y1
+	VXORPS    Y2, Y2, Y2
+	VXORPS    Y3, Y3, Y3
+	VXORPS    Y4, Y4, Y4
+	VXORPS    Y5, Y5, Y5
+	VXORPS    Y6, Y6, Y6
+	VXORPS    Y7, Y7, Y7
+	JMP       next
+
+row:
+	MOVL      (BX), AX
+	ADDQ      $4, BX
+	SHLQ      $4, AX
+	VPMOVZXBD (SI)(AX*1), Y10
+	VPMOVZXBD 8(SI)(AX*1), Y11
+	VPCMPGTD  Y8, Y10, Y10
+	VPCMPGTD  Y9, Y11, Y11
+	ADD_MASKED(0, Y0, Y1)
+	ADD_MASKED(4, Y2, Y3)
+	ADD_MASKED(8, Y4, Y5)
+	ADD_MASKED(12, Y6, Y7)
+
+next:
+	DECQ    CX
+	JGE     row
+	VMOVUPS Y0, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	VMOVUPS Y2, 64(DI)
+	VMOVUPS Y3, 96(DI)
+	VMOVUPS Y4, 128(DI)
+	VMOVUPS Y5, 160(DI)
+	VMOVUPS Y6, 192(DI)
+	VMOVUPS Y7, 224(DI)
+	VZEROUPPER
+	RET

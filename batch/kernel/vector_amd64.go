@@ -1,0 +1,65 @@
+//go:build !purego
+
+package kernel
+
+import "golang.org/x/sys/cpu"
+
+var (
+	// vector says whether to run the assembly, and wide whether its AVX-512 part.
+	vector = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+	wide   = cpu.X86.HasAVX512F
+)
+
+//go:noescape
+func matMul4x32(c, a, b, bias *float32, m, k, n, rowStep, columnStep int)
+
+//go:noescape
+func matMul4x16(c, a, b, bias *float32, m, k, n, rowStep, columnStep int)
+
+//go:noescape
+func matMul1x16(c, a, b, bias *float32, k, n, columnStep int)
+
+//go:noescape
+func activate(x, slope []float32)
+
+//go:noescape
+func multiply(dst, x []float32)
+
+//go:noescape
+func combine(dst, x []float32, a, b float32)
+
+//go:noescape
+func dot(x, y []float32) float32
+
+//go:noescape
+func adamStep(a *Adam, weights, gradient, mean, square []float32)
+
+//go:noescape
+func addRows(dst, table []float32, index []int32, width, step int)
+
+//go:noescape
+func scatterRows(table, src, weights []float32, index []int32, width int)
+
+//go:noescape
+func sketch(cells []Cell, src, weights, directions []float32, rows []int32, width int)
+
+//go:noescape
+func fillHistogram(histogram, cells []Cell, slots []uint16, rows []int32, width int)
+
+//go:noescape
+func subtract(whole, part []Cell)
+
+//go:noescape
+func bestCut(n *Node, histogram []Cell) uint32
+
+//go:noescape
+func partition(rows, spare []int32, bins []uint8, last int) int
+
+//go:noescape
+func route(leaves []int32, bins []uint8, splits []Split)
+
+//go:noescape
+func extent(low, high *Bins, bins []Bins, rows []int32)
+
+//go:noescape
+func sumAbove(sums *[4][16]float32, last *Bins, bins []Bins, cells []Cell, rows []int32)

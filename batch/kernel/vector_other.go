@@ -1,0 +1,33 @@
+//go:build !amd64 || purego
+
+package kernel
+
+// Without assembly, nothing below is ever called.
+var vector, wide bool
+
+const noAssembly = "kernel: no assembly in this build"
+
+func matMul4x32(c, a, b, bias *float32, m, k, n, rowStep, columnStep int) { panic(noAssembly) }
+func matMul4x16(c, a, b, bias *float32, m, k, n, rowStep, columnStep int) { panic(noAssembly) }
+func matMul1x16(c, a, b, bias *float32, k, n, columnStep int)             { panic(noAssembly) }
+func activate(x, slope []float32)                                         { panic(noAssembly) }
+func multiply(dst, x []float32)                                           { panic(noAssembly) }
+func combine(dst, x []float32, a, b float32)                              { panic(noAssembly) }
+func dot(x, y []float32) float32                                          { panic(noAssembly) }
+func adamStep(a *Adam, weights, gradient, mean, square []float32)         { panic(noAssembly) }
+func addRows(dst, table []float32, index []int32, width, step int)        { panic(noAssembly) }
+func scatterRows(table, src, weights []float32, index []int32, width int) { panic(noAssembly) }
+func sketch(cells []Cell, src, weights, directions []float32, rows []int32, width int) {
+	panic(noAssembly)
+}
+func fillHistogram(histogram, cells []Cell, slots []uint16, rows []int32, width int) {
+	panic(noAssembly)
+}
+func subtract(whole, part []Cell)                               { panic(noAssembly) }
+func bestCut(n *Node, histogram []Cell) uint32                  { panic(noAssembly) }
+func partition(rows, spare []int32, bins []uint8, last int) int { panic(noAssembly) }
+func route(leaves []int32, bins []uint8, splits []Split)        { panic(noAssembly) }
+func extent(low, high *Bins, bins []Bins, rows []int32)         { panic(noAssembly) }
+func sumAbove(sums *[4][16]float32, last *Bins, bins []Bins, cells []Cell, rows []int32) {
+	panic(noAssembly)
+}
