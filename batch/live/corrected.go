@@ -75,3 +75,6 @@ func (c *Corrected) Moments() (mean, sd float64) {
 	}
 	return mean + first, math.Sqrt(max(sd*sd+second-first*first, 0))
 }
+
+// Masses says where the point masses lie. A correction does not move them.
+func (c *Corrected) Masses() dist.Masses { return c.moved.Masses() }
