@@ -1,0 +1,284 @@
+// Package datafile reads tables as people save them: CSV and its relatives, JSON,
+// JSON Lines and Parquet, plain or gzipped. A file is read as a stream of chunks, in
+// constant memory. What a spelling leaves in doubt is an error that names the line,
+// the column and the remedy.
+package datafile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/ogive-project/ogive/cmd/internal/nearest"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+const (
+	// A chunk ends at whichever of these it reaches first. A column's spelling is
+	// settled on the first chunk in which it has values.
+	chunkRows  = 4096
+	chunkCells = 256 << 10
+	chunkBytes = 8 << 20
+
+	maxColumns = schemas.MaxFields
+	maxNotes   = 20
+)
+
+var errWide = fmt.Errorf("there are more than %d columns, the limit", maxColumns)
+
+// Options tell a [Reader] what the file cannot. The zero value suits most files.
+type Options struct {
+	// Name stands for the file in messages. The default is its path.
+	Name string
+	// Delimiter separates cells, and Decimal is '.' or ','. Zero finds them in the file.
+	Delimiter, Decimal rune
+	// Dates is [DayFirst], [MonthFirst], [Serial] or [Unix], for a Time column that is ambiguous.
+	Dates string
+	// Time names the column of event times.
+	Time string
+	// Expect lists names that the file may have. They help to find the header, and
+	// a column that is one of them in another spelling (see [Respell]) takes its name.
+	Expect []string
+	// Labels lists columns of categories, whose text is never read as a number or a date.
+	Labels []string
+	// Ignore lists columns that will not be used, so that a doubt about one is no error.
+	Ignore []string
+	// Note, if set, is told of whatever is left out or looks mistaken.
+	Note func(message string)
+}
+
+// For returns the options for a file of rows for spec.
+func (o Options) For(spec schemas.Spec) Options {
+	o.Time = spec.Time
+	o.Expect = slices.Concat(o.Expect, Named(spec), spec.Ignore)
+	o.Labels = slices.Concat(o.Labels, spec.Categorical)
+	o.Ignore = slices.Concat(o.Ignore, spec.Ignore)
+	return o
+}
+
+// Named returns the columns that a file must have to be fitted under spec.
+func Named(spec schemas.Spec) []string {
+	names := slices.Concat(spec.Target, []string{spec.Time, spec.Weight}, spec.Features, spec.Categorical)
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+// source decodes one format.
+type source interface {
+	// names returns the columns so far. More may be added at the end.
+	names() []string
+	// next appends a row's cells, one for each name, and gives its line; or returns io.EOF.
+	next(cells []cell) (_ []cell, line int, err error)
+	// decimalMarks returns the marks that the format's users write, or 0 if
+	// nearly all write points but its commas could be either.
+	decimalMarks() marks
+}
+
+// Reader reads one file. It is not safe for concurrent use.
+type Reader struct {
+	path    string
+	options Options
+	input   *input
+	source  source
+	columns []*column
+	marks   marks // proved by any column
+	first   *Chunk
+	rows    int
+	notes   int
+	ended   bool
+}
+
+// Open opens a file, or standard input if path is "-", and reads its first chunk.
+func Open(path string, options Options) (*Reader, error) {
+	r, err := openSource(path, options)
+	if err != nil {
+		return nil, err
+	}
+	if r.first, err = r.readChunk(); err != nil {
+		r.Close()
+		return nil, r.wrap(err)
+	}
+	return r, nil
+}
+
+func openSource(path string, options Options) (*Reader, error) {
+	if path == "-" {
+		options.Name = cmp.Or(options.Name, "standard input")
+	}
+	options.Name = cmp.Or(options.Name, path)
+	r := &Reader{path: path, options: options}
+	var err error
+	if r.input, err = openInput(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no file %s; check the path", path)
+	} else if err != nil {
+		return nil, err
+	}
+	if r.source, err = r.input.source(&r.options, r.note); err != nil {
+		r.Close()
+		return nil, r.wrap(err)
+	}
+	return r, nil
+}
+
+// ReadAll reads a whole file into one table.
+func ReadAll(path string, options Options) (*schemas.Table, error) {
+	r, err := Open(path, options)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	table := new(schemas.Table)
+	return table, r.Each(func(chunk *Chunk) error {
+		table.AppendTable(chunk.Table)
+		return nil
+	})
+}
+
+// Close releases the file.
+func (r *Reader) Close() { r.input.close() }
+
+// Name returns what messages call the file.
+func (r *Reader) Name() string { return r.options.Name }
+
+// Names returns the columns met so far. Only JSON can add more later.
+func (r *Reader) Names() []string {
+	names := make([]string, len(r.columns))
+	for j, c := range r.columns {
+		names[j] = c.name
+	}
+	return names
+}
+
+// Require checks that the file has each of the named columns.
+func (r *Reader) Require(names ...string) error {
+	have := schemas.Names(r.Names())
+	for _, name := range names {
+		if !have.Has(name) {
+			return fmt.Errorf("%s has no column %q; %s", r.Name(), name, nearest.Hint(name, have, "columns"))
+		}
+	}
+	return nil
+}
+
+// Fraction returns how much of the file has been read, or 0 for a pipe. It may be
+// called while another goroutine reads.
+func (r *Reader) Fraction() float64 {
+	if r.input.size == 0 {
+		return 0
+	}
+	return min(1, float64(r.input.read.Load())/float64(r.input.size))
+}
+
+// Unfinished reports whether the text read so far stops in the middle of a line,
+// as that of a file still being written may.
+func (r *Reader) Unfinished() bool {
+	d, ok := r.source.(*delimited)
+	return ok && d.lines.open
+}
+
+// Locate names a place in the file: "line 7", or "row 7" in a format without lines.
+func (r *Reader) Locate(line int) string {
+	if _, binary := r.source.(*parquetRows); binary {
+		return fmt.Sprintf("row %d", line)
+	}
+	return fmt.Sprintf("line %d", line)
+}
+
+// Each calls visit with every chunk, in order, until one of them fails. The
+// chunks are visit's to keep.
+func (r *Reader) Each(visit func(*Chunk) error) error {
+	chunk := r.first
+	r.first = nil
+	for chunk != nil && chunk.Table.Rows > 0 {
+		if err := visit(chunk); err != nil {
+			return err
+		}
+		var err error
+		if chunk, err = r.readChunk(); err != nil {
+			return r.wrap(err)
+		}
+	}
+	return nil
+}
+
+func (r *Reader) readChunk() (*Chunk, error) {
+	chunk, err := r.readCells()
+	if err == nil {
+		err = r.addColumns()
+	}
+	if err != nil {
+		return nil, err
+	}
+	for j, c := range r.columns {
+		c.survey(chunk, j)
+		r.settleOrder(chunk, j)
+		r.marks |= c.marks
+	}
+	chunk.Table.Columns = make([]schemas.Column, len(r.columns))
+	for j := range r.columns {
+		if err := r.convert(chunk, j); err != nil {
+			return nil, err
+		}
+	}
+	return chunk, nil
+}
+
+// readCells returns the next chunk with its cells as they are written.
+func (r *Reader) readCells() (*Chunk, error) {
+	chunk := &Chunk{Table: new(schemas.Table), Before: r.rows, starts: []int32{0}}
+	if !r.ended {
+		chunk.cells = make([]cell, 0, min(chunkRows*len(r.source.names()), chunkCells+maxColumns))
+	}
+	for size := 0; !r.ended && len(chunk.Lines) < chunkRows && len(chunk.cells) < chunkCells && size < chunkBytes; {
+		cells, line, err := r.source.next(chunk.cells)
+		if err != nil {
+			if r.ended = true; err != io.EOF {
+				return nil, err
+			}
+			break
+		}
+		for _, c := range cells[len(chunk.cells):] {
+			size += len(c.text)
+		}
+		chunk.cells, chunk.starts, chunk.Lines = cells, append(chunk.starts, int32(len(cells))), append(chunk.Lines, line)
+	}
+	chunk.Table.Rows = len(chunk.Lines)
+	r.rows += chunk.Table.Rows
+	return chunk, nil
+}
+
+// addColumns names the columns that the source has met since the last call.
+func (r *Reader) addColumns() error {
+	written := r.source.names()
+	if len(written) > maxColumns {
+		return errWide
+	}
+	for _, name := range written[len(r.columns):] {
+		if len(name) > schemas.MaxNameBytes {
+			return fmt.Errorf("the column name %.40q… is longer than the limit of %d bytes; is the header missing?", name, schemas.MaxNameBytes)
+		}
+		known := Respell(norm.NFC.String(name), r.options.Expect)
+		if known != name && !slices.Contains(written, known) && !slices.Contains(r.Names(), known) {
+			name = known
+		}
+		r.columns = append(r.columns, &column{
+			name:   name,
+			isTime: name == r.options.Time && name != "",
+			label:  slices.Contains(r.options.Labels, name),
+			order:  r.options.Dates,
+		})
+	}
+	return nil
+}
+
+func (r *Reader) wrap(err error) error { return fmt.Errorf("%s: %w", r.Name(), err) }
+
+func (r *Reader) note(format string, args ...any) {
+	if r.notes++; r.options.Note != nil && r.notes <= maxNotes {
+		r.options.Note(r.Name() + ": " + fmt.Sprintf(format, args...))
+	}
+}

@@ -1,0 +1,181 @@
+package datafile
+
+import (
+	"encoding/hex"
+	"fmt"
+	"io"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// julianEpoch is the Julian day of 1970-01-01, from which INT96 timestamps count.
+const julianEpoch = 2440588
+
+// parquetRows reads the flat columns of a Parquet file.
+type parquetRows struct {
+	reader  *parquet.Reader
+	columns []string
+	leaves  []parquetLeaf // by the file's column index
+	buffer  []parquet.Row
+	ahead   []parquet.Row
+	row     int
+}
+
+type parquetLeaf struct {
+	column int
+	cell   func(parquet.Value) cell // nil for a column that is left out
+}
+
+func newParquet(r io.ReaderAt, size int64, note func(string, ...any)) (_ *parquetRows, err error) {
+	defer damagedParquet(&err)
+	file, err := parquet.OpenFile(r, size, parquet.SkipBloomFilters(true), parquet.SkipPageIndex(true))
+	if err != nil {
+		return nil, err
+	}
+	p := &parquetRows{reader: parquet.NewReader(file), buffer: make([]parquet.Row, 256)}
+	for _, path := range file.Schema().Columns() {
+		leaf, _ := file.Schema().Lookup(path...)
+		p.leaves = append(p.leaves, parquetLeaf{})
+		switch name := strings.Join(path, "."); {
+		case leaf.MaxRepetitionLevel > 0:
+			note("left out %.60q, which holds lists", name)
+		case !indexName.MatchString(name):
+			p.leaves[leaf.ColumnIndex] = parquetLeaf{len(p.columns), parquetCell(leaf.Node.Type())}
+			p.columns = append(p.columns, name)
+		}
+	}
+	return p, nil
+}
+
+// damagedParquet words the library's errors, and the panics it raises on some damaged files.
+func damagedParquet(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%v", cause)
+	}
+	if *err != nil && *err != io.EOF {
+		*err = fmt.Errorf("damaged Parquet file (%v); copy or export it again", *err)
+	}
+}
+
+func (p *parquetRows) names() []string     { return p.columns }
+func (p *parquetRows) decimalMarks() marks { return point }
+
+func (p *parquetRows) next(cells []cell) (_ []cell, _ int, err error) {
+	defer damagedParquet(&err)
+	if len(p.ahead) == 0 {
+		n, err := p.reader.ReadRows(p.buffer)
+		switch {
+		case err != nil && err != io.EOF:
+			return cells, 0, err
+		case n == 0 && int64(p.row) < p.reader.NumRows():
+			return cells, 0, io.ErrUnexpectedEOF
+		case n == 0:
+			return cells, 0, io.EOF
+		}
+		p.ahead = p.buffer[:n]
+	}
+	start := len(cells)
+	cells = append(cells, make([]cell, len(p.columns))...)
+	for _, v := range p.ahead[0] {
+		if leaf := p.leaves[v.Column()]; leaf.cell != nil && !v.IsNull() {
+			cells[start+leaf.column] = leaf.cell(v)
+		}
+	}
+	p.ahead = p.ahead[1:]
+	p.row++
+	return cells, p.row, nil
+}
+
+// parquetCell returns the conversion for one type of column.
+func parquetCell(t parquet.Type) func(parquet.Value) cell {
+	var logical format.LogicalTypeValue
+	if lt := t.LogicalType(); lt != nil {
+		logical = lt.Value
+	}
+	switch logical := logical.(type) {
+	case *format.TimestampType:
+		perSecond := int64(time.Second / logical.Unit.Value.Duration())
+		return func(v parquet.Value) cell {
+			return timeCell(time.Unix(v.Int64()/perSecond, v.Int64()%perSecond*(1e9/perSecond)), logical.IsAdjustedToUTC)
+		}
+	case *format.DateType:
+		return func(v parquet.Value) cell { return timeCell(time.Unix(int64(v.Int32())*86400, 0), false) }
+	case *format.DecimalType:
+		return func(v parquet.Value) cell {
+			return cell{text: fmt.Sprintf("%de%d", unscaled(v), -logical.Scale), kind: plainText}
+		}
+	case *format.Float16Type:
+		return func(v parquet.Value) cell { return cell{number: float16(v.ByteArray()), kind: binaryNumber} }
+	case *format.UUIDType:
+		return func(v parquet.Value) cell { return cell{text: hex.EncodeToString(v.ByteArray()), kind: plainText} }
+	case *format.IntType:
+		if !logical.IsSigned {
+			mask := uint64(math.MaxUint64) >> (64 - logical.BitWidth)
+			return func(v parquet.Value) cell {
+				return cell{text: strconv.FormatUint(v.Uint64()&mask, 10), kind: plainText}
+			}
+		}
+	}
+	return physicalCell
+}
+
+func physicalCell(v parquet.Value) cell {
+	switch v.Kind() {
+	case parquet.Double:
+		return cell{number: v.Double(), kind: binaryNumber}
+	case parquet.Int96:
+		parts := v.Int96()
+		return timeCell(time.Unix((int64(parts[2])-julianEpoch)*86400, int64(parts[1])<<32|int64(parts[0])), true)
+	case parquet.ByteArray, parquet.FixedLenByteArray:
+		return cell{text: strings.TrimSpace(strings.ToValidUTF8(string(v.ByteArray()), "\uFFFD"))}
+	}
+	// A float32 goes through its shortest decimal, so that 0.1 is the 0.1 of a CSV file.
+	return cell{text: v.String(), kind: plainText}
+}
+
+// timeCell writes an instant, or a reading of a clock in no stated zone.
+func timeCell(t time.Time, instant bool) cell {
+	layout := localLayout
+	if instant {
+		layout = time.RFC3339Nano
+	}
+	return cell{text: t.UTC().Format(layout), kind: plainText}
+}
+
+// unscaled returns a decimal's digits, which byte arrays hold in big-endian two's complement.
+func unscaled(v parquet.Value) *big.Int {
+	switch v.Kind() {
+	case parquet.Int32:
+		return big.NewInt(int64(v.Int32()))
+	case parquet.Int64:
+		return big.NewInt(v.Int64())
+	}
+	b := v.ByteArray()
+	n := new(big.Int).SetBytes(b)
+	if len(b) > 0 && b[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
+	}
+	return n
+}
+
+// float16 decodes a little-endian IEEE 754 half.
+func float16(b []byte) float64 {
+	exponent, fraction := int(b[1]>>2&31), float64(b[1]&3)*256+float64(b[0])
+	x := math.Ldexp(1024+fraction, exponent-25)
+	switch exponent {
+	case 0:
+		x = math.Ldexp(fraction, -24)
+	case 31:
+		x = math.NaN()
+	}
+	if b[1] >= 0x80 {
+		return -x
+	}
+	return x
+}
