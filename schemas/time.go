@@ -24,7 +24,7 @@ var timeLayouts = func() (layouts []string) {
 			}
 		}
 	}
-	return append(layouts, time.RFC1123Z, "20060102T150405Z0700", "20060102T150405", "2006-01")
+	return append(layouts, time.RFC1123Z, "Mon, 02 Jan 2006 15:04:05", "20060102T150405Z0700", "20060102T150405", "2006-01")
 }()
 
 // Times outside these years are refused. Unix nanoseconds hold them all.

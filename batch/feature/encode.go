@@ -61,14 +61,20 @@ func (s *Set) Blank(x []float32, at time.Time) {
 	}
 }
 
+// Resize makes room in m, which is new or one of this set's, for the given rows.
+func (s *Set) Resize(m *Matrix, rows int) {
+	if m.Levels == nil {
+		m.Levels = s.Levels()
+	}
+	size := rows * len(s.Fields)
+	m.Rows, m.Values = rows, slices.Grow(m.Values[:0], size)[:size]
+}
+
 // Encode fills m, reusing its memory, with the rows of t. A field that t lacks
 // is missing. times holds each row's event time, if the model has one.
 func (s *Set) Encode(m *Matrix, t *schemas.Table, times []time.Time) {
 	n := len(s.Fields)
-	if len(m.Levels) != n {
-		m.Levels = s.Levels()
-	}
-	m.Rows, m.Values = t.Rows, slices.Grow(m.Values[:0], t.Rows*n)[:t.Rows*n]
+	s.Resize(m, t.Rows)
 	for i := range t.Rows {
 		var at time.Time
 		if times != nil {

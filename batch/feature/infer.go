@@ -97,6 +97,8 @@ func inferField(c *schemas.Column, h hints) (f Field, reason string) {
 		return f, reasonConstant
 	case h.chosen:
 		return f, ""
+	case isUnixTime(c, f):
+		return f, reasonTime
 	case f.Whole && idName.MatchString(c.Name):
 		// An id that repeats, such as a store's, is a category.
 		return categoryField(c, h)
@@ -149,6 +151,21 @@ func holdsTimes(c *schemas.Column) bool {
 		}
 	}
 	return 2*times > len(sample)
+}
+
+// timeName matches time, timestamp, ts, created_at, eventDate and the like.
+var timeName = regexp.MustCompile(`(?i)(time|timestamp|date|epoch|(^|[^a-z])(ts|at))$`)
+
+// isUnixTime reports whether a number lies where the Unix times of 2001 to
+// 2064 do, in seconds or a finer unit, and either is named as a time or never
+// falls.
+func isUnixTime(c *schemas.Column, f Field) bool {
+	for unit := 1.0; unit <= 1e9; unit *= 1000 {
+		if f.Lo >= 1e9*unit && f.Hi <= 3e9*unit {
+			return timeName.MatchString(c.Name) || slices.IsSorted(c.Numbers)
+		}
+	}
+	return false
 }
 
 // countsRows reports whether the values rise all the way, mostly by one, as

@@ -1,0 +1,294 @@
+package schemas
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/tinylib/msgp/msgp"
+	"pgregory.net/rapid"
+)
+
+var encodings = []Encoding{JSON, MessagePack}
+
+func rowsOf(t *Table) []Row {
+	rows := make([]Row, t.Rows)
+	for i := range rows {
+		rows[i] = t.Row(i, Row{})
+	}
+	return rows
+}
+
+func TestParse(t *testing.T) {
+	for text, want := range map[string]Value{
+		" 1.5 ": NumberValue(1.5), "-2e3": NumberValue(-2000), "007": NumberValue(7), "TRUE": NumberValue(1),
+		"": {}, "NA": {}, "nan": {}, "null": {},
+		"UA": {Kind: Text, Text: "UA"}, "0x10": {Kind: Text, Text: "0x10"}, "1_000": {Kind: Text, Text: "1_000"},
+		"e": {Kind: Text, Text: "e"}, "2024-01-31": {Kind: Text, Text: "2024-01-31"},
+	} {
+		if got := Parse(text); got != want {
+			t.Errorf("Parse(%q) = %+v, want %+v", text, got, want)
+		}
+	}
+	for _, text := range []string{"-inf", "\xff", strings.Repeat("a", MaxTextBytes+1)} {
+		if got := Parse(text); got.Kind != Invalid {
+			t.Errorf("Parse(%.10q) = %+v, want an invalid value", text, got)
+		}
+	}
+}
+
+func TestABadValueCostsItsBatchNothing(t *testing.T) {
+	table, err := JSON.DecodeRows([]byte(`[{"y":1,"x":"2"}, {"x":{"a":[1]},"y":2}, 7, {"y":1e999,"c":"UA"}, {"y":3,"y":4,"x":null}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	kinds := func(name string) (kinds []Kind) {
+		for i := range table.Rows {
+			kinds = append(kinds, table.Find(name).Value(i).Kind)
+		}
+		return kinds
+	}
+	for name, want := range map[string][]Kind{
+		"y": {Number, Number, Missing, Invalid, Number},
+		"X": {Number, Invalid, Missing, Missing, Missing},
+		"c": {Missing, Missing, Missing, Text, Missing},
+	} {
+		if got := kinds(name); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s has kinds %v, want %v", name, got, want)
+		}
+	}
+	if y := table.Find("y").Numbers[4]; y != 4 {
+		t.Errorf("of a repeated field, %v counts, not the later", y)
+	}
+}
+
+func TestMessagePackNumbersKeepTheirValues(t *testing.T) {
+	b := msgp.AppendMapHeader(nil, 4)
+	b = msgp.AppendUint64(msgp.AppendString(b, "large"), math.MaxUint64)
+	b = msgp.AppendNil(msgp.AppendString(b, "nil"))
+	b = msgp.AppendFloat64(msgp.AppendString(b, "nan"), math.NaN())
+	b = msgp.AppendInt(msgp.AppendString(b, "small"), -3)
+	table, err := MessagePack.DecodeRows(b)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []Row{{NumberField("large", math.MaxUint64), NumberField("small", -3)}}
+	if got := rowsOf(table); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestRowsSurviveTheWireAndStorage(t *testing.T) {
+	value := rapid.OneOf(rapid.Map(rapid.Float64(), NumberValue), rapid.Map(rapid.StringN(0, 8, -1), Parse)).
+		Filter(func(v Value) bool { return v.Kind != Invalid })
+	field := rapid.Custom(func(t *rapid.T) Field {
+		return Field{rapid.SampledFrom([]string{"a", "b", "é\"", "d"}).Draw(t, "name"), value.Draw(t, "value")}
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		sent := new(Table)
+		for _, row := range rapid.SliceOf(rapid.SliceOfN(field, 0, 5)).Draw(t, "rows") {
+			sent.AppendTable(TableOf(row))
+		}
+		same := func(how string, got *Table) {
+			if got.Rows != sent.Rows {
+				t.Fatalf("%s: %d rows of %d", how, got.Rows, sent.Rows)
+			}
+			for _, c := range sent.Columns {
+				for i := range sent.Rows {
+					if v := got.Row(i, nil).Get(c.Name); v != c.Value(i) {
+						t.Fatalf("%s: row %d has %s = %v, want %v", how, i, c.Name, v, c.Value(i))
+					}
+				}
+			}
+		}
+		for _, e := range encodings {
+			got, err := e.DecodeRows(e.AppendRows(nil, sent))
+			if err != nil {
+				t.Fatal(err)
+			}
+			same(e.String(), got)
+		}
+		format, stored := Format{"ogive test", 1}, new(Table)
+		b, err := format.Seal(sent)
+		if err := errors.Join(err, format.Open(b, stored), stored.Validate()); err != nil {
+			t.Fatal(err)
+		}
+		same("storage", stored)
+	})
+}
+
+func TestQueriesAndRepliesSurviveTheWire(t *testing.T) {
+	queries := []*Query{
+		{Row: Row{}},
+		{Rows: []Row{{NumberField("x", 1)}, {TextField("c", "UA")}}, Quantiles: []float64{0.1}, Grid: 5, Samples: 2, Seed: new(int64(0)), MinVersion: 7},
+		{Row: Row{NumberField("x", 0.1)}, Corrected: new(false), Given: &Given{"y2", "<", 0}, JointGrid: 3,
+			Rectangle: map[string]Interval{"y1": {math.Inf(-1), 0}, "y2": {1, 2}}},
+	}
+	replies := []*Reply{
+		{Model: "m", Answer: &Answer{Mean: new(0.0), SD: new(0.0), Samples: &Samples{Values: []float64{1}}}},
+		{Answers: []Answer{{Samples: &Samples{Pairs: [][2]float64{{1, 2}}}, Margins: map[string]*Answer{"y": {Mean: new(1.0)}}}}},
+	}
+	for _, e := range encodings {
+		for _, q := range queries {
+			b, err := e.Marshal(q)
+			got, decodeErr := e.DecodeQuery(b)
+			if err != nil || decodeErr != nil || !reflect.DeepEqual(got, q) {
+				t.Errorf("%s: sent %+v, got %+v (%v, %v)", e, q, got, err, decodeErr)
+			}
+		}
+		for _, reply := range replies {
+			got := new(Reply)
+			b, err := e.Marshal(reply)
+			if err := errors.Join(err, e.Unmarshal(b, got)); err != nil || !reflect.DeepEqual(got, reply) {
+				t.Errorf("%s: sent %+v, got %+v (%v)", e, reply, got, err)
+			}
+		}
+	}
+}
+
+func TestBadQueriesNameTheirFault(t *testing.T) {
+	for _, c := range []struct {
+		body string
+		code *Error
+		says string
+	}{
+		{``, ErrBadRequest, "empty"},
+		{`{"row":{}} {}`, ErrBadRequest, "more follows"},
+		{`{"row":{"x":NaN}}`, ErrBadRequest, "send null"},
+		{`{}`, ErrBadRequest, `"row"`},
+		{`{"distance":1}`, ErrBadRequest, "inside"},
+		{`{"row":[1]}`, ErrBadRequest, "must be an object"},
+		{`{"row":{},"quantiles":[95]}`, ErrBadRequest, "between 0 and 1"},
+		{`{"row":{},"quantiles":[null]}`, ErrBadRequest, "number"},
+		{`{"row":{},"grid":2.5}`, ErrBadRequest, "whole"},
+		{`{"row":{},"grid":1e300}`, ErrTooLarge, "limit"},
+		{`{"row":{},"samples":100001}`, ErrTooLarge, "limit"},
+		{`{"rows":[{},{},{},{}],"samples":100000}`, ErrTooLarge, "fewer"},
+		{`{"row":{},"given":{"target":"y","op":"=","value":1}}`, ErrBadRequest, "two targets"},
+		{`{"row":{},"rectangle":{"y":[1]}}`, ErrBadRequest, "[lo, hi]"},
+	} {
+		q, err := JSON.DecodeQuery([]byte(c.body))
+		if err == nil {
+			err = q.Validate(1)
+		}
+		if !errors.Is(err, c.code) || !strings.Contains(err.Error(), c.says) {
+			t.Errorf("%s: got %v, want %s and %q", c.body, err, c.code.Code, c.says)
+		}
+	}
+}
+
+func TestMessagesPastALimitAreRefused(t *testing.T) {
+	var wide strings.Builder
+	for j := range MaxFields + 1 {
+		fmt.Fprintf(&wide, `"f%d":1,`, j)
+	}
+	for name, body := range map[string]string{
+		"bytes":  strings.Repeat(" ", MaxMessageBytes) + "{}",
+		"rows":   "[" + strings.Repeat("{},", MaxMessageRows) + "{}]",
+		"fields": "{" + wide.String() + `"y":1}`,
+		"cells":  "[" + strings.Repeat("{},", MaxMessageRows-1) + "{" + wide.String() + `"y":1}]`,
+		"name":   `{"` + strings.Repeat("n", MaxNameBytes+1) + `":1}`,
+		"depth":  `{"x":` + strings.Repeat("[", 1<<20),
+	} {
+		if _, err := JSON.DecodeRows([]byte(body)); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestADeclaredLengthDecidesNoAllocation(t *testing.T) {
+	for _, marker := range []byte{0xdd, 0xdf, 0xdb, 0xc6, 0xc9} { // array, map, string, binary, extension
+		body := []byte{marker, 0x7f, 0xff, 0xff, 0xff, 1}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, rowsErr := MessagePack.DecodeRows(body)
+		_, queryErr := MessagePack.DecodeQuery(append([]byte("\x81\xa4rows"), body...))
+		valueErr := UnmarshalMsgpack(body, new([][]float64))
+		runtime.ReadMemStats(&after)
+		if rowsErr == nil || queryErr == nil || valueErr == nil || after.TotalAlloc-before.TotalAlloc > 1<<20 {
+			t.Errorf("%#x: %v, %v, %v after %d bytes", marker, rowsErr, queryErr, valueErr, after.TotalAlloc-before.TotalAlloc)
+		}
+	}
+	if err := UnmarshalMsgpack(bytes.Repeat([]byte{0x91}, 8<<20), new([]int)); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("deep nesting: %v", err)
+	}
+}
+
+func TestStoredValuesShowAnyDamage(t *testing.T) {
+	format := Format{"ogive test", 1}
+	b, err := format.Seal(Packed[float32]{1, 2, 3})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got Packed[float32]
+	for i := range b {
+		flipped := bytes.Clone(b)
+		flipped[i] ^= 4
+		if !errors.Is(format.Open(flipped, &got), ErrDamaged) || !errors.Is(format.Open(b[:i], &got), ErrDamaged) {
+			t.Errorf("damage at byte %d was not seen", i)
+		}
+	}
+	newer, _ := Format{format.Name, 2}.Seal(got)
+	if err := format.Open(newer, &got); err == nil || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("a newer version gave %v", err)
+	}
+}
+
+// FuzzDecoders checks that no bytes panic a decoder, and that what it accepts
+// is well formed.
+func FuzzDecoders(f *testing.F) {
+	query := &Query{Rows: []Row{{NumberField("x", 1), TextField("c", "a")}}, Given: &Given{"y", "=", 1}, Rectangle: map[string]Interval{"y": {0, 1}}}
+	for _, e := range encodings {
+		for _, v := range []any{query, query.Rows, Spec{Target: Names{"y"}, Support: &Interval{0, 1}, WindowAge: 1}} {
+			b, _ := e.Marshal(v)
+			f.Add(b)
+		}
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		for _, e := range encodings {
+			table, err := e.DecodeRows(body)
+			if err == nil {
+				if err := table.Validate(); err != nil {
+					t.Error(err)
+				}
+			} else if AsError(err).Code == CodeInternal {
+				t.Errorf("an error without a code: %v", err)
+			}
+			if q, err := e.DecodeQuery(body); err == nil && q.Validate(2) == nil {
+				if _, err := e.Marshal(q); err != nil {
+					t.Error(err)
+				}
+			}
+			if spec := new(Spec); e.Unmarshal(body, spec) == nil && spec.Validate() == nil && !spec.Equal(spec.WithLiveDefaults()) {
+				t.Errorf("defaults changed the meaning of %+v", spec)
+			}
+		}
+	})
+}
+
+func BenchmarkDecodeRows(b *testing.B) {
+	table := new(Table)
+	for i := range 1000 {
+		var row Row
+		for j := range 11 {
+			row = append(row, NumberField(fmt.Sprint("x", j), math.Sin(float64(i*11+j))))
+		}
+		table.Append(row)
+	}
+	for _, e := range encodings {
+		body := e.AppendRows(nil, table)
+		b.Run(e.String(), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := e.DecodeRows(body); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
