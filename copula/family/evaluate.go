@@ -1,0 +1,139 @@
+package family
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/ogive-project/ogive/copula/vec"
+)
+
+// each cuts n points into blocks, sets each one's parameters and reflections,
+// and visits it with the range of points that it stands for.
+func (f *Family) each(n int, tau []float64, visit func(b *block, from, to int)) {
+	b := blocks.Get().(*block)
+	defer blocks.Put(b)
+	var (
+		theta, slope float64
+		flip         reflection
+	)
+	last, stride := math.NaN(), min(len(tau)-1, 1)
+	for from := 0; from < n; from += blockSize {
+		b.n, b.used = min(blockSize, n-from), 0
+		b.theta, b.slope = b.column(), b.column()
+		for i := range b.theta {
+			if t := tau[(from+i)*stride]; t != last {
+				theta, slope = f.kernel.parameter(strength(t))
+				flip, last = f.reflectionAt(t), t
+			}
+			b.theta[i], b.slope[i], b.flips[i] = theta, slope, flip
+		}
+		visit(b, from, from+b.n)
+	}
+}
+
+// load reflects the points into the block, in the form that the kernel reads.
+func (f *Family) load(b *block, u, v []Prob) {
+	if f.kind.elliptical() {
+		b.u, b.v = side{z: b.column()}, side{z: b.column()}
+		for i, flip := range b.flips[:b.n] {
+			b.u.z[i], b.v.z[i] = sign(flip.u)*u[i].Score(), sign(flip.v)*v[i].Score()
+		}
+		return
+	}
+	b.u, b.v = side{p: b.column(), q: b.column()}, side{p: b.column(), q: b.column()}
+	for i, flip := range b.flips[:b.n] {
+		b.u.p[i], b.u.q[i] = fromTail(u[i].tail(), sign(flip.u)*(u[i].P-u[i].Q))
+		b.v.p[i], b.v.q[i] = fromTail(v[i].tail(), sign(flip.v)*(v[i].P-v[i].Q))
+	}
+}
+
+// LogDensity sets dst[i] to log c(u[i], v[i]).
+func (f *Family) LogDensity(dst, tau []float64, u, v []Prob) {
+	f.each(len(u), tau, func(b *block, from, to int) {
+		f.load(b, u[from:to], v[from:to])
+		f.kernel.logDensity(b, Scores{LogDensity: dst[from:to]})
+	})
+}
+
+// Density sets dst[i] to c(u[i], v[i]).
+func (f *Family) Density(dst, tau []float64, u, v []Prob) {
+	f.LogDensity(dst, tau, u, v)
+	vec.Exp(dst, dst[:len(u)])
+}
+
+// Scores receives log c and its derivatives in τ and in the two normal scores.
+// If DTau is nil no derivative is computed; otherwise all three are.
+type Scores struct{ LogDensity, DTau, DZ1, DZ2 []float64 }
+
+// Score evaluates log c(Φ(z1[i]), Φ(z2[i])).
+func (f *Family) Score(out Scores, tau, z1, z2 []float64) {
+	f.each(len(z1), tau, func(b *block, from, to int) {
+		f.loadScores(b, z1[from:to], z2[from:to])
+		if out.DTau == nil {
+			f.kernel.logDensity(b, Scores{LogDensity: out.LogDensity[from:to]})
+			return
+		}
+		part := Scores{out.LogDensity[from:to], out.DTau[from:to], out.DZ1[from:to], out.DZ2[from:to]}
+		f.kernel.logDensity(b, part)
+		for i, flip := range b.flips[:b.n] {
+			part.DTau[i] *= b.slope[i] * sign(flip.u^flip.v)
+			part.DZ1[i] *= sign(flip.u)
+			part.DZ2[i] *= sign(flip.v)
+		}
+	})
+}
+
+func (f *Family) loadScores(b *block, z1, z2 []float64) {
+	x, y := b.column(), b.column()
+	for i, flip := range b.flips[:b.n] {
+		x[i], y[i] = sign(flip.u)*bounded(z1[i]), sign(flip.v)*bounded(z2[i])
+	}
+	b.u, b.v = side{z: x}, side{z: y}
+	if !f.kind.elliptical() {
+		b.u, b.v = b.fromScores(x), b.fromScores(y)
+	}
+}
+
+func bounded(z float64) float64 {
+	if math.Abs(z) > maxScore {
+		return math.Copysign(maxScore, z)
+	}
+	return z
+}
+
+// H1 sets dst[i] to P(V ≤ v[i] | U = u[i]). dst may be u or v, here and in the
+// other h-functions.
+func (f *Family) H1(dst []Prob, tau []float64, u, v []Prob) {
+	f.conditional(kernel.h, dst, tau, u, v)
+}
+
+// InvH1 sets dst[i] to the v at which H1(u[i], v) is p[i].
+func (f *Family) InvH1(dst []Prob, tau []float64, u, p []Prob) {
+	f.conditional(kernel.inverseH, dst, tau, u, p)
+}
+
+// H2 sets dst[i] to P(U ≤ u[i] | V = v[i]).
+func (f *Family) H2(dst []Prob, tau []float64, u, v []Prob) { f.Transposed().H1(dst, tau, v, u) }
+
+// InvH2 sets dst[i] to the u at which H2(u, v[i]) is p[i].
+func (f *Family) InvH2(dst []Prob, tau []float64, p, v []Prob) { f.Transposed().InvH1(dst, tau, v, p) }
+
+func (f *Family) conditional(formula func(kernel, *block) side, dst []Prob, tau []float64, u, v []Prob) {
+	f.each(len(u), tau, func(b *block, from, to int) {
+		f.load(b, u[from:to], v[from:to])
+		s := formula(f.kernel, b)
+		for i, flip := range b.flips[:b.n] {
+			dst[from+i] = reflect(Prob{s.p[i], s.q[i]}, flip.v)
+		}
+	})
+}
+
+// Sample draws one point.
+func (f *Family) Sample(rng *rand.Rand, tau float64) (u, v Prob) {
+	first, second := []Prob{Uniform(rng)}, []Prob{Uniform(rng)}
+	f.InvH1(second, []float64{tau}, first, second)
+	return first[0], second[0]
+}
+
+// Uniform draws a probability strictly between 0 and 1.
+func Uniform(rng *rand.Rand) Prob { return At((float64(rng.Uint64()>>12) + 0.5) / (1 << 52)) }
