@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Kind says what a [Value] holds.
@@ -40,7 +42,8 @@ func NumberValue(x float64) Value {
 
 // Parse reads text as a value, ignoring the space around it. A decimal number
 // is a number, true and false are 1 and 0, and the usual spellings of "no
-// value" are missing. The result may share text's memory.
+// value" are missing. Accents take their composed form, as systems differ in
+// how they type them. The result may share text's memory.
 func Parse(text string) Value {
 	text = strings.TrimSpace(text)
 	switch text {
@@ -64,7 +67,7 @@ func Parse(text string) Value {
 	if !utf8.ValidString(text) {
 		return Value{Kind: Invalid, Text: "it is not UTF-8 text"}
 	}
-	return Value{Kind: Text, Text: text}
+	return Value{Kind: Text, Text: norm.NFC.String(text)}
 }
 
 // looksDecimal keeps words, and Go's hexadecimal and underscored numbers,
