@@ -1,0 +1,70 @@
+package rpc
+
+import (
+	"context"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+const contentType = "Content-Type"
+
+// HeaderRoom is the part of NATS's max_payload that is left for headers.
+const HeaderRoom = 1024
+
+// EncodingOf returns the encoding that a message's headers name. NATS headers
+// keep their case, and people write this one both ways.
+func EncodingOf(header nats.Header) schemas.Encoding {
+	for name, values := range header {
+		if strings.EqualFold(name, contentType) && len(values) > 0 {
+			return schemas.EncodingOf(values[0])
+		}
+	}
+	return schemas.JSON
+}
+
+// Message addresses a body. JSON is the default, so it goes without a header.
+func Message(subject string, encoding schemas.Encoding, body []byte) *nats.Msg {
+	msg := &nats.Msg{Subject: subject, Data: body}
+	if encoding != schemas.JSON {
+		msg.Header = nats.Header{contentType: {encoding.ContentType()}}
+	}
+	return msg
+}
+
+// CheckSize refuses a body that the connection's server would not carry.
+func CheckSize(nc *nats.Conn, body []byte) error {
+	if limit := BodyLimit(nc); len(body) > limit {
+		return schemas.Errorf(schemas.CodeTooLarge, "the message has %d bytes, and the limit is %d; split it", len(body), limit)
+	}
+	return nil
+}
+
+// BodyLimit is the size of the largest body that can be sent.
+func BodyLimit(nc *nats.Conn) int {
+	return int(min(nc.MaxPayload(), schemas.MaxMessageBytes)) - HeaderRoom
+}
+
+// Ask sends one request. A reply that reports a failure comes back as a
+// [schemas.Error]; any other error is the transport's.
+func Ask(ctx context.Context, nc *nats.Conn, subject string, encoding schemas.Encoding, body []byte) ([]byte, error) {
+	if err := CheckSize(nc, body); err != nil {
+		return nil, err
+	}
+	reply, err := nc.RequestMsgWithContext(ctx, Message(subject, encoding, body))
+	if err != nil {
+		return nil, err
+	}
+	code := reply.Header.Get(micro.ErrorCodeHeader)
+	if code == "" {
+		return reply.Data, nil
+	}
+	var failed schemas.ErrorReply
+	if encoding.Unmarshal(reply.Data, &failed) != nil || failed.Error == nil {
+		return nil, schemas.Errorf(schemas.Code(code), "%s", reply.Header.Get(micro.ErrorHeader))
+	}
+	return nil, failed.Error
+}

@@ -1,0 +1,175 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/pace"
+)
+
+// Shelf is one of the two object stores. They are apart so that a querier can
+// be allowed the snapshots without the rows that checkpoints hold.
+type Shelf string
+
+// The object stores.
+const (
+	Snapshots   Shelf = "snapshots"
+	Checkpoints Shelf = "checkpoints"
+)
+
+// CommitWindow is the time in which an object must be stored and then named by
+// its model's head. The sweep leaves younger objects alone.
+const CommitWindow = 2 * time.Minute
+
+// chunkBytes trades the fsync that each chunk costs against NATS's default max_payload.
+const chunkBytes = 512 << 10
+
+// ErrLost is wrapped by the error for an object that is wholly or partly gone.
+var ErrLost = fmt.Errorf("lost or %w", schemas.ErrDamaged)
+
+func (r *Reader) shelfLog(shelf Shelf) Log { return Log{r.nc, "OBJ_" + r.bucket(string(shelf))} }
+
+func (l Layout) chunkSubject(shelf Shelf, id string) string {
+	return "$O." + l.bucket(string(shelf)) + ".C." + id
+}
+
+func (l Layout) metaSubject(shelf Shelf, token string) string {
+	return "$O." + l.bucket(string(shelf)) + ".M." + token
+}
+
+func nameToken(name string) string { return base64.URLEncoding.EncodeToString([]byte(name)) }
+
+// Put stores a new object and returns its name, which is never used again.
+func (s *Store) Put(ctx context.Context, shelf Shelf, head *Head, data []byte) (string, error) {
+	// The library waits out the whole deadline for a lost acknowledgement.
+	ctx, cancel := context.WithTimeout(ctx, 2*Timeout+time.Duration(len(data)>>20)*time.Second/4)
+	defer cancel()
+	meta := jetstream.ObjectMeta{
+		Name: head.Model + "/" + head.Epoch + "/" + NewID(),
+		Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(chunkBytes, s.nc.MaxPayload()/2))},
+	}
+	if _, err := s.shelves[shelf].Put(ctx, meta, bytes.NewReader(data)); err != nil {
+		return "", fmt.Errorf("storing %d bytes in %s: %w", len(data), s.bucket(string(shelf)), err)
+	}
+	return meta.Name, nil
+}
+
+func (r *Reader) objectInfo(ctx context.Context, shelf Shelf, name string) (info jetstream.ObjectInfo, err error) {
+	m, err := r.shelfLog(shelf).Last(ctx, r.metaSubject(shelf, nameToken(name)))
+	if IsAbsent(err) || err == nil && (json.Unmarshal(m.Data, &info) != nil || info.Deleted || info.NUID == "") {
+		err = fmt.Errorf("the object %s is %w", name, ErrLost)
+	}
+	return info, err
+}
+
+// Get reads an object. Memory grows with the chunks that arrive, not with the
+// size that the object declares; the content carries its own checksum.
+func (r *Reader) Get(ctx context.Context, shelf Shelf, name string) ([]byte, error) {
+	if err := r.downloads.Take(ctx); err != nil {
+		return nil, err
+	}
+	defer r.downloads.Release()
+	info, err := r.objectInfo(ctx, shelf, name)
+	if err != nil {
+		return nil, err
+	}
+	log, subject := r.shelfLog(shelf), r.chunkSubject(shelf, info.NUID)
+	var chunks [][]byte
+	if _, err := log.Scan(ctx, 0, subject, func(m Message) { chunks = append(chunks, m.Data) }); err != nil {
+		return nil, err
+	}
+	if len(chunks) != int(info.Chunks) { // the replica may merely be behind
+		if chunks, err = chunksFromLeader(ctx, log, subject); err != nil {
+			return nil, err
+		}
+	}
+	if len(chunks) != int(info.Chunks) {
+		return nil, fmt.Errorf("the object %s is %w: it has %d of its %d chunks", name, ErrLost, len(chunks), info.Chunks)
+	}
+	return bytes.Join(chunks, nil), nil
+}
+
+func chunksFromLeader(ctx context.Context, log Log, subject string) (chunks [][]byte, err error) {
+	for cursor := uint64(0); ; {
+		m, err := log.Next(ctx, cursor, subject)
+		if IsAbsent(err) {
+			return chunks, nil
+		} else if err != nil {
+			return nil, err
+		}
+		chunks, cursor = append(chunks, m.Data), m.Seq
+	}
+}
+
+// Remove deletes an object. The library's Delete would leave a marker for ever.
+func (s *Store) Remove(ctx context.Context, shelf Shelf, name string) error {
+	info, err := s.objectInfo(ctx, shelf, name)
+	if err == nil {
+		err = s.purge(ctx, s.shelfLog(shelf), jetstream.WithPurgeSubject(s.chunkSubject(shelf, info.NUID)))
+	}
+	if err != nil && !errors.Is(err, ErrLost) {
+		return err
+	}
+	return s.purge(ctx, s.shelfLog(shelf), jetstream.WithPurgeSubject(s.metaSubject(shelf, nameToken(name))))
+}
+
+// Object is an entry of a shelf's inventory.
+type Object struct {
+	Name, Model string
+	Age         time.Duration
+}
+
+// Inventory lists a shelf's objects. On the way it deletes the chunks, older
+// than grace, that a process left when it died in the middle of a put.
+func (s *Store) Inventory(ctx context.Context, shelf Shelf, grace time.Duration) ([]Object, error) {
+	log := s.shelfLog(shelf)
+	info, err := s.streamInfo(ctx, log, jetstream.WithSubjectFilter(">"))
+	if err != nil {
+		return nil, err
+	}
+	unclaimed := info.State.Subjects
+	var objects []Object
+	_, err = log.Scan(ctx, 0, s.metaSubject(shelf, ">"), func(m Message) {
+		var meta jetstream.ObjectInfo
+		if json.Unmarshal(m.Data, &meta) == nil {
+			model, _, _ := strings.Cut(meta.Name, "/")
+			objects = append(objects, Object{meta.Name, model, info.TimeStamp.Sub(m.Time)})
+			delete(unclaimed, s.chunkSubject(shelf, meta.NUID))
+		}
+		delete(unclaimed, m.Subject)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return objects, s.removeChunks(ctx, shelf, unclaimed, info.TimeStamp.Add(-grace))
+}
+
+func (s *Store) removeChunks(ctx context.Context, shelf Shelf, subjects map[string]uint64, before time.Time) error {
+	for subject := range subjects {
+		if !strings.HasPrefix(subject, s.chunkSubject(shelf, "")) {
+			return nil // the leader has an object that the scan missed, and these may be its chunks
+		}
+	}
+	for subject := range subjects {
+		last, err := s.shelfLog(shelf).Last(ctx, subject)
+		if err == nil && last.Time.Before(before) {
+			err = s.purge(ctx, s.shelfLog(shelf), jetstream.WithPurgeSubject(subject))
+		}
+		if err != nil && !IsAbsent(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// newDownloads bounds the objects in transit, and so what the server must buffer.
+func newDownloads() pace.Slots { return make(pace.Slots, 4) }
