@@ -13,7 +13,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ogive-project/ogive/schemas"
-	"github.com/ogive-project/ogive/stream/internal/pace"
 )
 
 // Shelf is one of the two object stores. They are apart so that a querier can
@@ -170,6 +169,3 @@ func (s *Store) removeChunks(ctx context.Context, shelf Shelf, subjects map[stri
 	}
 	return nil
 }
-
-// newDownloads bounds the objects in transit, and so what the server must buffer.
-func newDownloads() pace.Slots { return make(pace.Slots, 4) }

@@ -1,0 +1,176 @@
+package schemas
+
+import "time"
+
+// The verbs of the admin subjects. Each takes an [AdminRequest]; the comments
+// give the fields that it reads, and its reply.
+const (
+	VerbCreate   = "create"   // model, spec: Info
+	VerbUpdate   = "update"   // model, spec: Info
+	VerbList     = "list"     // after: Listing
+	VerbInfo     = "info"     // model: Info
+	VerbDescribe = "describe" // model: Description
+	VerbHistory  = "history"  // model: History
+	VerbSources  = "sources"  // model: Sources
+	VerbDelete   = "delete"   // model: Deleted
+	VerbRefit    = "refit"    // model: Info
+	VerbRollback = "rollback" // model, version: Info
+	VerbRelease  = "release"  // model: Info
+	VerbExport   = "export"   // model, version, offset: SnapshotPart
+)
+
+// The headers that mark an observation message as part of an import. Its rows
+// are history, and those below the source's next offset are skipped.
+const (
+	// HeaderSource identifies the file, in at most [MaxSourceBytes].
+	HeaderSource = "Ogive-Source"
+	// HeaderOffset is the index in that file of the message's first row.
+	HeaderOffset = "Ogive-Offset"
+)
+
+// MaxSourceBytes bounds the id of an import's source, and of a message.
+const MaxSourceBytes = 256
+
+// MaxSpecBytes bounds an encoded spec.
+const MaxSpecBytes = 256 << 10
+
+// AdminRequest is the body of a request to an admin subject.
+type AdminRequest struct {
+	Model string `json:"model,omitempty"`
+	Spec  *Spec  `json:"spec,omitempty"`
+	// Version, if zero, means the previous model for a rollback and the served
+	// one for an export.
+	Version uint64 `json:"version,omitempty"`
+	// Offset is the first byte wanted of a snapshot.
+	Offset int `json:"offset,omitempty"`
+	// After continues a list from [Listing.Next].
+	After string `json:"after,omitempty"`
+}
+
+// Ack says that an observation message is stored. Its rows are checked later.
+type Ack struct {
+	Model string `json:"model"`
+	Seq   uint64 `json:"seq"`
+	// Duplicate says that a message with the same id was already stored.
+	Duplicate bool `json:"duplicate,omitempty"`
+}
+
+// RowCounts counts a model's rows.
+type RowCounts struct {
+	// Accepted and Rejected are exact lifetime counts.
+	Accepted int64 `json:"accepted"`
+	Rejected int64 `json:"rejected"`
+	// Window is how many rows the next fit would be given.
+	Window int `json:"window"`
+	// Fitted is the value of Accepted at the served model's cut.
+	Fitted int64 `json:"fitted"`
+}
+
+// Summary is a model's line in a list.
+type Summary struct {
+	Model  string `json:"model"`
+	Target Names  `json:"target"`
+	// Version is the newest version, and 0 before the first fit.
+	Version uint64    `json:"version"`
+	Rows    RowCounts `json:"rows"`
+	// Updated is when the served version began.
+	Updated time.Time `json:"updated,omitzero"`
+	// Held says that a rollback keeps refits from being made.
+	Held bool `json:"held,omitempty"`
+}
+
+// Listing is a page of models, in order of name.
+type Listing struct {
+	Models []Summary `json:"models"`
+	// Next, unless empty, is the After that gives the next page.
+	Next string `json:"next,omitempty"`
+}
+
+// Info is the state of a model.
+type Info struct {
+	Model string `json:"model"`
+	// Epoch changes when a model is deleted and created again.
+	Epoch   string    `json:"epoch"`
+	Created time.Time `json:"created"`
+	Spec    Spec      `json:"spec"`
+	// Version is the newest version, and 0 before the first fit.
+	Version uint64    `json:"version"`
+	Rows    RowCounts `json:"rows"`
+	// Pending counts the stored messages that are not yet in Rows.
+	Pending uint64 `json:"pending"`
+	// Needed is how many more rows a fit needs.
+	Needed int `json:"needed,omitempty"`
+	// Held says that a rollback keeps refits from being made.
+	Held   bool   `json:"held"`
+	Refits Refits `json:"refits"`
+	// Follower is the id of the process that reads the rows, as `nats service`
+	// shows it. It is empty while none does.
+	Follower string `json:"follower"`
+	// Correction identifies the live correction, as in a [Reply].
+	Correction uint64   `json:"correction"`
+	Scores     *Rolling `json:"scores,omitempty"`
+	// Versions are those that are kept, the served one first.
+	Versions []Version `json:"versions"`
+}
+
+// Refits is the state of a model's refits.
+type Refits struct {
+	// Running says that one is queued or under way.
+	Running bool `json:"running"`
+	// Requested counts those asked for by refit and update. Settled is the last
+	// of them to have ended, and Error is why that one gave no model.
+	Requested uint64 `json:"requested"`
+	Settled   uint64 `json:"settled"`
+	Error     *Error `json:"error,omitempty"`
+	// Failure is why the latest fit failed, whatever began it.
+	Failure string `json:"failure,omitempty"`
+}
+
+// The reasons for a version.
+const (
+	ReasonRefit = "refit"
+	// ReasonRevert: a refit did clearly worse than its predecessor.
+	ReasonRevert = "revert"
+	// ReasonRollback: an operator asked.
+	ReasonRollback = "rollback"
+	// ReasonRecovery: the served snapshot was lost or damaged.
+	ReasonRecovery = "recovery"
+)
+
+// Version is a model that is or was served.
+type Version struct {
+	Version uint64    `json:"version"`
+	Time    time.Time `json:"time"`
+	Reason  string    `json:"reason"`
+	// Restores is the earlier version whose model this one serves again.
+	Restores uint64 `json:"restores,omitempty"`
+	// Snapshot names the model's object, of Bytes bytes.
+	Snapshot string `json:"snapshot"`
+	Bytes    int    `json:"bytes"`
+	// Rows is how many rows it was fitted to, and Fitted how many had been
+	// accepted by then.
+	Rows    int     `json:"rows"`
+	Fitted  int64   `json:"fitted"`
+	Recency Recency `json:"recency,omitzero"`
+	// Seconds is how long the fit took.
+	Seconds float64 `json:"seconds"`
+}
+
+// Sources gives, for each imported source, the offset of its next new row.
+type Sources struct {
+	Next map[string]int64 `json:"next"`
+}
+
+// Deleted confirms that a model and its rows are gone.
+type Deleted struct {
+	Model string `json:"model"`
+	Epoch string `json:"epoch"`
+}
+
+// SnapshotPart is a run of a snapshot's bytes. The whole has Bytes bytes.
+type SnapshotPart struct {
+	Epoch   string `json:"epoch"`
+	Version uint64 `json:"version"`
+	Bytes   int    `json:"bytes"`
+	Data    []byte `json:"data"`
+}

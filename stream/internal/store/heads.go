@@ -1,0 +1,143 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/pace"
+)
+
+// updatePatience bounds the retries of one change. It outlasts an election.
+const updatePatience = 10 * time.Second
+
+// rememberedWrites is how many changes may follow one whose fate is unknown.
+const rememberedWrites = 16
+
+// DecodeHead reads a message of the bucket of heads. With an error it returns a
+// tombstone, which holds the name and revision.
+func DecodeHead(m Message) (*Head, error) {
+	name := schemas.LastToken(m.Subject)
+	tombstone := &Head{Model: name, Deleted: true, Revision: m.Seq}
+	if m.Header.Get("KV-Operation") != "" { // deleted by hand
+		return tombstone, nil
+	}
+	head := new(Head)
+	err := headFormat.Open(m.Data, head)
+	if err == nil && !head.Deleted && (head.Model != name || len(head.Epoch) != idLength || head.Spec.Validate() != nil) {
+		err = fmt.Errorf("its name, epoch or spec is %w", schemas.ErrDamaged)
+	}
+	if err != nil {
+		return tombstone, fmt.Errorf("cannot read the head of %s: %w", name, err)
+	}
+	head.Revision = m.Seq
+	return head, nil
+}
+
+// Head asks the leader for a model's head. A model that never existed has a
+// tombstone of revision 0. Errors are those of [DecodeHead], or come with nil.
+func (r *Reader) Head(ctx context.Context, model string) (*Head, error) {
+	m, err := r.keyLog(heads).Last(ctx, r.keySubject(heads, model))
+	if IsAbsent(err) {
+		return &Head{Model: model, Deleted: true}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return DecodeHead(m)
+}
+
+// TailHeads follows the head of one model, or with "*" of all.
+func (r *Reader) TailHeads(model string) (*Tail, error) { return r.tailKeys(heads, model) }
+
+// Update changes a model's head by compare-and-set, and returns the new head.
+// change gets a copy of the current one, and is called again after a conflict.
+// An error from it ends the update, with nothing changed.
+func (s *Store) Update(ctx context.Context, model string, change func(*Head) error) (*Head, error) {
+	ctx, cancel := context.WithTimeout(ctx, updatePatience)
+	defer cancel()
+	write := NewID()
+	for backoff := new(pace.Backoff); ; {
+		current, err := s.Head(ctx, model)
+		if current != nil {
+			if err != nil {
+				return nil, err
+			}
+			s.Saw(current)
+			if slices.Contains(current.Writes, write) {
+				return current, nil
+			}
+			next := current.clone()
+			if err := change(next); err != nil {
+				return nil, err
+			}
+			if err = s.swap(ctx, next, write); err == nil {
+				return next, nil
+			}
+		}
+		if backoff.Wait(ctx) != nil {
+			return nil, fmt.Errorf("changing the head of %s: %w", model, err)
+		}
+	}
+}
+
+// swap stores head in place of the revision that it was copied from.
+func (s *Store) swap(ctx context.Context, head *Head, write string) error {
+	head.Writes = append([]string{write}, head.Writes[:min(len(head.Writes), rememberedWrites-1)]...)
+	for i := range head.Outbox {
+		if head.Outbox[i].Sender == "" {
+			head.Outbox[i].Sender = s.process
+		}
+	}
+	body, err := headFormat.Seal(head)
+	if err != nil {
+		return err
+	}
+	if head.Revision, err = s.setKey(ctx, heads, head.Model, body, head.Revision); err == nil {
+		s.Saw(head)
+	}
+	return err
+}
+
+// Bury replaces a head that is damaged with a tombstone.
+func (s *Store) Bury(ctx context.Context, model string) error {
+	head, err := s.Head(ctx, model)
+	if errors.Is(err, schemas.ErrDamaged) {
+		return s.swap(ctx, head, NewID())
+	}
+	return err
+}
+
+// ForgetDeleted removes a model's status, and its tombstone if that is older
+// than grace, by when every living process has seen it.
+func (s *Store) ForgetDeleted(ctx context.Context, model string, grace time.Duration) error {
+	m, err := s.keyLog(heads).Last(ctx, s.keySubject(heads, model))
+	if err != nil {
+		return err
+	}
+	if head, err := DecodeHead(m); err != nil || !head.Deleted || time.Since(m.Time) < grace {
+		return err
+	}
+	if err := s.purge(ctx, s.keyLog(statuses), jetstream.WithPurgeSubject(s.keySubject(statuses, model))); err != nil {
+		return err
+	}
+	// The sequence spares a head that was created in the meantime.
+	return s.purge(ctx, s.keyLog(heads), jetstream.WithPurgeSubject(m.Subject), jetstream.WithPurgeSequence(m.Seq+1))
+}
+
+// Names asks the leader which models have a head or a tombstone.
+func (s *Store) Names(ctx context.Context) (map[string]bool, error) {
+	info, err := s.streamInfo(ctx, s.keyLog(heads), jetstream.WithSubjectFilter(">"))
+	if err != nil {
+		return nil, err
+	}
+	names := make(map[string]bool, len(info.State.Subjects))
+	for subject := range info.State.Subjects {
+		names[schemas.LastToken(subject)] = true
+	}
+	return names, nil
+}

@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ogive-project/ogive/batch/live"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+var statusFormat = schemas.Format{Name: "ogive status", Version: 1}
+
+// ErrFenced says that a later lease or claim has replaced the writer's.
+var ErrFenced = errors.New("another process has taken over")
+
+// Status is what a follower knows after the message Cursor. It changes too often
+// to be part of the head, and can always be rebuilt from a checkpoint and the
+// rows. A Status that has been stored is never modified.
+type Status struct {
+	Model  string `json:"model"`
+	Epoch  string `json:"epoch"`
+	Term   uint64 `json:"term"`
+	Cursor uint64 `json:"cursor"`
+
+	Rows       schemas.RowCounts `json:"rows"`
+	Needed     int               `json:"needed"`
+	Scores     *schemas.Rolling  `json:"scores"`
+	Correction *live.Correction  `json:"correction"`
+
+	// Revision is the sequence number under which the status is stored.
+	Revision uint64 `json:"-"`
+}
+
+// DecodeStatus reads a message of the bucket of statuses. With an error it
+// returns a status of no epoch, which holds the name and revision.
+func DecodeStatus(m Message) (*Status, error) {
+	status := new(Status)
+	err := statusFormat.Open(m.Data, status)
+	if err == nil && status.Correction != nil {
+		err = status.Correction.Validate()
+	}
+	if err != nil {
+		status = new(Status)
+	}
+	status.Model, status.Revision = schemas.LastToken(m.Subject), m.Seq
+	return status, err
+}
+
+// TailStatuses follows the status of one model, or with "*" of all.
+func (r *Reader) TailStatuses(model string) (*Tail, error) { return r.tailKeys(statuses, model) }
+
+// Status asks the leader for a model's status. One that is absent or unreadable
+// has no epoch, and its follower will replace it.
+func (r *Reader) Status(ctx context.Context, model string) (*Status, error) {
+	m, err := r.keyLog(statuses).Last(ctx, r.keySubject(statuses, model))
+	if IsAbsent(err) {
+		return &Status{Model: model}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	status, _ := DecodeStatus(m)
+	return status, nil
+}
+
+// ClaimStatus stamps a model's status with the term of the head's lease, after
+// which no earlier follower can write it.
+func (s *Store) ClaimStatus(ctx context.Context, head *Head) (*Status, error) {
+	status, err := s.Status(ctx, head.Model)
+	if err != nil {
+		return nil, err
+	}
+	// Read in this order, the status cannot be a successor's if the lease stands.
+	current, err := s.Head(ctx, head.Model)
+	if err != nil {
+		return nil, err
+	}
+	if s.Saw(current); !current.Exists() || current.Epoch != head.Epoch || current.Lease != head.Lease {
+		return nil, ErrFenced
+	}
+	if status.Epoch != head.Epoch {
+		status = &Status{Model: head.Model, Epoch: head.Epoch, Needed: head.Spec.MinRows, Revision: status.Revision}
+	}
+	status.Term = head.Lease.Term
+	return status, s.PutStatus(ctx, status)
+}
+
+// PutStatus stores status in place of its Revision, and sets that to the new one.
+// After any error the status must be claimed again.
+func (s *Store) PutStatus(ctx context.Context, status *Status) error {
+	body, err := statusFormat.Seal(status)
+	if err == nil {
+		status.Revision, err = s.setKey(ctx, statuses, status.Model, body, status.Revision)
+	}
+	if errors.Is(err, jetstream.ErrKeyRevisionMismatch) {
+		return fmt.Errorf("the status of %s was changed by another write: %w", status.Model, err)
+	}
+	return err
+}

@@ -1,0 +1,210 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/pace"
+)
+
+// The key-value buckets. A key is a model's name.
+const (
+	heads    = "heads"
+	statuses = "status"
+)
+
+// Reader reads the stored state. It needs no permission to change any.
+type Reader struct {
+	Layout
+	nc        *nats.Conn
+	downloads pace.Slots // bounds the objects in transit, and so what the server buffers
+}
+
+// NewReader does no I/O.
+func NewReader(nc *nats.Conn, prefix string) *Reader {
+	return &Reader{Layout{schemas.Subjects{Prefix: prefix}}, nc, make(pace.Slots, 4)}
+}
+
+func (r *Reader) keyLog(bucket string) Log { return Log{r.nc, "KV_" + r.bucket(bucket)} }
+
+func (l Layout) keySubject(bucket, key string) string { return "$KV." + l.bucket(bucket) + "." + key }
+
+func (r *Reader) tailKeys(bucket, key string) (*Tail, error) {
+	return r.keyLog(bucket).tail(0, r.keySubject(bucket, key), r.notice(bucket, key))
+}
+
+// Store reads and changes the stored state, for one process.
+type Store struct {
+	*Reader
+	// Saw hears of each head that this process reads in order to change, or writes.
+	Saw func(*Head)
+
+	js       jetstream.JetStream
+	process  string
+	replicas int
+	keys     map[string]jetstream.KeyValue
+	shelves  map[Shelf]jetstream.ObjectStore
+}
+
+// Open creates the buckets and the event stream where they are absent. With
+// replicas at 0 it keeps the replication that it finds, or else uses 1.
+func Open(ctx context.Context, nc *nats.Conn, prefix, process string, replicas int) (*Store, error) {
+	if err := checkVersion(nc.ConnectedServerVersion()); err != nil {
+		return nil, err
+	}
+	js, err := jetstream.New(nc)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{
+		Reader: NewReader(nc, prefix), Saw: func(*Head) {}, js: js, process: process, replicas: replicas,
+		keys: make(map[string]jetstream.KeyValue), shelves: make(map[Shelf]jetstream.ObjectStore),
+	}
+	// A cluster that has just started answers nothing until it has a leader.
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for backoff := new(pace.Backoff); ; {
+		if err = s.provision(ctx); err == nil {
+			return s, nil
+		}
+		if advice := hopeless(err, nc); advice != "" {
+			return nil, fmt.Errorf("%s (%w)", advice, err)
+		}
+		if backoff.Wait(ctx) != nil {
+			return nil, fmt.Errorf("JetStream is not answering, so check that most of its servers are up: %w", err)
+		}
+	}
+}
+
+// checkVersion refuses a server that lacks batched direct gets.
+func checkVersion(version string) error {
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 11 {
+		return fmt.Errorf("this NATS server is version %s, and ogive needs 2.11 or later: upgrade it, or leave out --server to use the embedded one", version)
+	}
+	return nil
+}
+
+// JetStream's error numbers that the library has no names for.
+const (
+	codeNoStorage       jetstream.ErrorCode = 10047
+	codeOverlap         jetstream.ErrorCode = 10065
+	codeReplicasNoPeers jetstream.ErrorCode = 10074
+	codeTooManyStreams  jetstream.ErrorCode = 10027
+	codeNoPeers         jetstream.ErrorCode = 10005
+)
+
+// hopeless returns advice for a failure that waiting will not mend.
+func hopeless(err error, nc *nats.Conn) string {
+	switch {
+	case errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount),
+		errors.Is(err, nats.ErrNoResponders) && nc.ConnectedClusterName() == "":
+		return "JetStream is off on this NATS server or account: start nats-server with -js"
+	case errors.Is(nc.LastError(), nats.ErrPermissionViolation):
+		return fmt.Sprintf("the NATS user may not use JetStream: grant it the service's permissions; %v", nc.LastError())
+	case HasCode(err, codeReplicasNoPeers):
+		return "this NATS server is not part of a cluster: leave out --replicas"
+	case HasCode(err, codeOverlap):
+		return "another stream already captures ogive's subjects: choose another --prefix"
+	case HasCode(err, codeNoStorage), HasCode(err, codeTooManyStreams):
+		return "JetStream has no room for ogive's buckets: free some disk, or raise its limits"
+	}
+	return ""
+}
+
+func (s *Store) provision(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*Timeout)
+	defer cancel()
+	if s.replicas == 0 {
+		info, err := s.streamInfo(ctx, s.keyLog(heads))
+		if err == nil {
+			s.replicas = info.Config.Replicas
+		} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return err
+		}
+	}
+	s.replicas = max(s.replicas, 1)
+	for _, name := range []string{heads, statuses} {
+		kv, err := s.js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{
+			Bucket: s.bucket(name), Replicas: s.replicas,
+			RePublish: s.notices(s.keySubject(name, ">"), name, ">"),
+		})
+		if err != nil {
+			return err
+		}
+		s.keys[name] = kv
+	}
+	for _, shelf := range []Shelf{Snapshots, Checkpoints} {
+		objects, err := s.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: s.bucket(string(shelf)), Replicas: s.replicas})
+		if err != nil {
+			return err
+		}
+		s.shelves[shelf] = objects
+	}
+	_, err := s.js.CreateOrUpdateStream(ctx, s.eventStreamConfig())
+	return err
+}
+
+// notices makes a stream announce what it stores, without the bodies.
+func (l Layout) notices(source, of, rest string) *jetstream.RePublish {
+	return &jetstream.RePublish{Source: source, Destination: l.notice(of, rest), HeadersOnly: true}
+}
+
+// Replicas is how many copies of everything are kept.
+func (s *Store) Replicas() int { return s.replicas }
+
+// Born is when the bucket of heads was created. If that changes, the server has
+// lost its data or been restored, and every cursor into it is void. It is zero
+// if the bucket is gone.
+func (s *Store) Born(ctx context.Context) (time.Time, error) {
+	info, err := s.streamInfo(ctx, s.keyLog(heads))
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return time.Time{}, nil
+	} else if err != nil {
+		return time.Time{}, err
+	}
+	return info.Created, nil
+}
+
+func (s *Store) setKey(ctx context.Context, bucket, key string, value []byte, revision uint64) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	return s.keys[bucket].Update(ctx, key, value, revision)
+}
+
+var errLeaderless = errors.New("the stream has no leader")
+
+func (s *Store) streamInfo(ctx context.Context, log Log, options ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	stream, err := s.js.Stream(ctx, log.name)
+	if err != nil {
+		return nil, err
+	}
+	info := stream.CachedInfo()
+	if len(options) > 0 {
+		if info, err = stream.Info(ctx, options...); err != nil {
+			return nil, err
+		}
+	}
+	if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+		return nil, errLeaderless // a replica answered, and may be behind
+	}
+	return info, nil
+}
+
+func (s *Store) purge(ctx context.Context, log Log, options ...jetstream.StreamPurgeOpt) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
+	defer cancel()
+	stream, err := s.js.Stream(ctx, log.name)
+	if err != nil {
+		return err
+	}
+	return stream.Purge(ctx, options...)
+}
