@@ -164,13 +164,13 @@ func (r *Reader) Require(names ...string) error {
 	return nil
 }
 
-// Fraction returns how much of the file has been read, or 0 for a pipe. It may be
-// called while another goroutine reads.
-func (r *Reader) Fraction() float64 {
+// Progress returns a function that gives the share of the file that has been read, and
+// that may be called while another goroutine reads. It is nil for a pipe.
+func (r *Reader) Progress() func() float64 {
 	if r.input.size == 0 {
-		return 0
+		return nil
 	}
-	return min(1, float64(r.input.read.Load())/float64(r.input.size))
+	return func() float64 { return min(1, float64(r.input.read.Load())/float64(r.input.size)) }
 }
 
 // Unfinished reports whether the text read so far stops in the middle of a line,

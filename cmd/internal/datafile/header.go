@@ -103,10 +103,10 @@ func blankCorner(row textRow) int {
 func matches(row textRow, expected []string) (n int) {
 	keys := make(map[string]bool, len(expected))
 	for _, name := range expected {
-		keys[nameKey(name)] = true
+		keys[NameKey(name)] = true
 	}
 	for _, field := range row.fields {
-		if keys[nameKey(field)] {
+		if keys[NameKey(field)] {
 			n++
 		}
 	}
@@ -157,8 +157,8 @@ func hasRowNames(header textRow, data []textRow) bool {
 	return lastFilled && len(data) > 1 && (!looksNumeric(data[0].fields[0]) || data[0].fields[0] == "1" && data[1].fields[0] == "2")
 }
 
-// nameKey is equal for spellings of one name, such as "Dep Delay" and "dep_delay".
-func nameKey(name string) string {
+// NameKey is equal for spellings of one name, such as "Dep Delay" and "dep_delay".
+func NameKey(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || strings.ContainsRune("_-.", r) {
 			return -1
@@ -173,8 +173,8 @@ func Respell(name string, known []string) string {
 	if slices.Contains(known, name) {
 		return name
 	}
-	key := nameKey(name)
-	if i := slices.IndexFunc(known, func(k string) bool { return nameKey(k) == key }); i >= 0 {
+	key := NameKey(name)
+	if i := slices.IndexFunc(known, func(k string) bool { return NameKey(k) == key }); i >= 0 {
 		return known[i]
 	}
 	return name

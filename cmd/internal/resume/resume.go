@@ -1,0 +1,117 @@
+// Package resume works out how much of a file a model already has.
+//
+// A model remembers, for each source id, how many of its rows have arrived. The id of a
+// file is its row count and a digest of its values, so it is the same under any name, in
+// any format. A file continues an earlier one if its first rows have that one's digest.
+// Files that merely begin alike have nothing in common.
+package resume
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ogive-project/ogive/cmd/internal/datafile"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// Plan says what to publish.
+type Plan struct {
+	// Source is the file's id.
+	Source string
+	// Rows counts the file's rows, of which the model has the first Known.
+	Rows, Known int64
+}
+
+// Again returns the plan that publishes every row, whatever the model has.
+func (p Plan) Again() Plan { return Plan{Source: p.Source + "." + rand.Text()[:12], Rows: p.Rows} }
+
+// prefix is the start of an earlier source, and how many rows of that source arrived.
+type prefix struct {
+	digest  string
+	arrived int64
+}
+
+// Planner digests a file, table by table, and compares it with the earlier sources.
+type Planner struct {
+	earlier map[int64][]prefix // by length
+	hash    hash.Hash
+	plan    Plan
+	// butLast is the digest of all rows but the last.
+	butLast string
+}
+
+// NewPlanner returns a planner for a model with the given rows from each source.
+// An id is "ROWS.DIGEST.BUTLAST", and may go on. Those of other forms are passed over.
+func NewPlanner(sources map[string]int64) *Planner {
+	p := &Planner{earlier: map[int64][]prefix{}, hash: sha256.New()}
+	for id, arrived := range sources {
+		parts := strings.Split(id, ".")
+		if rows, err := strconv.ParseInt(parts[0], 10, 64); err == nil && len(parts) >= 3 {
+			p.earlier[rows] = append(p.earlier[rows], prefix{parts[1], arrived})
+			p.earlier[rows-1] = append(p.earlier[rows-1], prefix{parts[2], arrived})
+		}
+	}
+	return p
+}
+
+// Add digests the file's next rows.
+func (p *Planner) Add(t *schemas.Table) {
+	type keyed struct {
+		key string
+		*schemas.Column
+	}
+	columns := make([]keyed, len(t.Columns))
+	for j := range columns {
+		columns[j] = keyed{datafile.NameKey(t.Columns[j].Name), &t.Columns[j]}
+	}
+	slices.SortStableFunc(columns, func(a, b keyed) int { return strings.Compare(a.key, b.key) })
+
+	var row []byte
+	for i := range t.Rows {
+		if i == t.Rows-1 {
+			p.butLast = p.digest()
+		}
+		row = row[:0]
+		for _, c := range columns {
+			switch v := c.Value(i); v.Kind {
+			case schemas.Number:
+				row = binary.LittleEndian.AppendUint64(appendText(append(row, 'n'), c.key), math.Float64bits(v.Number))
+			case schemas.Text:
+				row = appendText(appendText(append(row, 't'), c.key), v.Text)
+			}
+		}
+		row = append(row, '\n')
+		p.hash.Write(row)
+		p.plan.Rows++
+		for _, earlier := range p.earlier[p.plan.Rows] {
+			if earlier.digest == p.digest() {
+				p.plan.Known = max(p.plan.Known, min(earlier.arrived, p.plan.Rows))
+			}
+		}
+	}
+}
+
+func appendText(b []byte, text string) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
+}
+
+func (p *Planner) digest() string { return hex.EncodeToString(p.hash.Sum(nil)[:12]) }
+
+// Plan ends the file. If it is unfinished, its last row may have been caught half
+// written, and a later file continues it even if that row has changed.
+func (p *Planner) Plan(unfinished bool) Plan {
+	butLast := ""
+	if unfinished {
+		butLast = p.butLast
+	}
+	p.plan.Source = fmt.Sprintf("%d.%s.%s", p.plan.Rows, p.digest(), butLast)
+	return p.plan
+}

@@ -1,0 +1,63 @@
+package resume
+
+import (
+	"testing"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// planOf digests a file of one column, two rows at a time.
+func planOf(sources map[string]int64, unfinished bool, values ...float64) Plan {
+	p := NewPlanner(sources)
+	for ; len(values) > 0; values = values[min(2, len(values)):] {
+		t := new(schemas.Table)
+		for _, y := range values[:min(2, len(values))] {
+			t.Append(schemas.Row{schemas.NumberField("y", y)})
+		}
+		p.Add(t)
+	}
+	return p.Plan(unfinished)
+}
+
+func TestKnownRows(t *testing.T) {
+	first, grown := planOf(nil, false, 1, 2, 3), planOf(nil, false, 1, 2, 3, 4, 5)
+	halfWritten := planOf(nil, true, 1, 2, 3)
+	for _, c := range []struct {
+		name    string
+		sources map[string]int64
+		file    []float64
+		known   int64
+	}{
+		{"new", map[string]int64{"someone else's": 9}, []float64{1, 2, 3}, 0},
+		{"again", map[string]int64{first.Source: 3}, []float64{1, 2, 3}, 3},
+		{"interrupted", map[string]int64{first.Source: 2}, []float64{1, 2, 3}, 2},
+		{"grown", map[string]int64{first.Source: 3}, []float64{1, 2, 3, 3, 3}, 3},
+		{"interrupted, then grown", map[string]int64{first.Source: 1}, []float64{1, 2, 3, 4}, 1},
+		{"begins alike", map[string]int64{first.Source: 3}, []float64{1, 2, 9, 4}, 0},
+		{"begins like what arrived", map[string]int64{first.Source: 2}, []float64{1, 2, 9}, 0},
+		{"older copy", map[string]int64{first.Source: 3, grown.Source: 5}, []float64{1, 2, 3}, 3},
+		{"grown another way", map[string]int64{first.Source: 3, grown.Source: 5}, []float64{1, 2, 3, 4, 9, 9}, 3},
+		{"last line completed", map[string]int64{halfWritten.Source: 3}, []float64{1, 2, 35, 4}, 2},
+		{"last line was whole", map[string]int64{halfWritten.Source: 3}, []float64{1, 2, 3, 4}, 3},
+		{"first imported with --again", map[string]int64{first.Again().Source: 3}, []float64{1, 2, 3}, 3},
+	} {
+		if plan := planOf(c.sources, false, c.file...); plan.Known != c.known || plan.Rows != int64(len(c.file)) {
+			t.Errorf("%s: %d of %d rows are known, want %d", c.name, plan.Known, plan.Rows, c.known)
+		}
+	}
+}
+
+func TestTheIdIgnoresColumnOrderSpellingAndEmptyColumns(t *testing.T) {
+	id := func(row ...schemas.Field) string {
+		p := NewPlanner(nil)
+		p.Add(schemas.TableOf(row))
+		return p.Plan(false).Source
+	}
+	a := id(schemas.NumberField("dep_delay", 1), schemas.TextField("origin", "JFK"))
+	if b := id(schemas.TextField("Origin", "JFK"), schemas.TextField("notes", ""), schemas.NumberField("Dep Delay", 1)); a != b {
+		t.Errorf("the same row has the ids %s and %s", a, b)
+	}
+	if b := id(schemas.NumberField("arr_delay", 1), schemas.TextField("origin", "JFK")); a == b {
+		t.Error("rows with different fields have one id")
+	}
+}
