@@ -119,6 +119,20 @@ func Dot(x, y []float32) float32 {
 	return float32(sum)
 }
 
+// Damp sets dst to the weights with which least squares fits the Huber loss:
+// each weight times min(1, delta/|residual|). Dst may have any length.
+func Damp(dst, weights, residuals []float32, delta float32) {
+	weights, residuals, delta = weights[:len(dst)], residuals[:len(dst)], max(delta, 1e-20)
+	done := 0
+	if vector {
+		done = len(dst) &^ 7
+		damp(dst[:done], weights, residuals, delta)
+	}
+	for i := done; i < len(dst); i++ {
+		dst[i] = weights[i] * (delta / max(delta, residuals[i], -residuals[i]))
+	}
+}
+
 // Adam holds the settings of one step of the Adam optimiser.
 type Adam struct {
 	// MeanRate and SquareRate are the weights of the new gradient in the

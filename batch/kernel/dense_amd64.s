@@ -238,3 +238,25 @@ next:
 	JGE  loop
 	VZEROUPPER
 	RET
+
+TEXT ·damp(SB), NOSPLIT, $0-76
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         weights_base+24(FP), SI
+	MOVQ         residuals_base+48(FP), DX
+	VBROADCASTSS delta+72(FP), Y1
+	CONSTANT(0x7fffffff, X2, Y2) // all but the sign
+	JMP          next
+
+loop:
+	VANDPS  (DX)(CX*4), Y2, Y0
+	VMAXPS  Y1, Y0, Y0
+	VDIVPS  Y0, Y1, Y0
+	VMULPS  (SI)(CX*4), Y0, Y0
+	VMOVUPS Y0, (DI)(CX*4)
+
+next:
+	SUBQ $8, CX
+	JGE  loop
+	VZEROUPPER
+	RET

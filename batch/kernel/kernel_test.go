@@ -95,6 +95,16 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 		Subtract(histogram, randomCells(rng, 40))
 		return flatten(histogram)
 	},
+	"Tally": func(rng *rand.Rand, n int) []float32 {
+		var histogram [256]Cell
+		Tally(&histogram, randomCells(rng, 9), integers[uint8](rng, 9, 256), integers[int32](rng, n, 9))
+		return flatten(histogram[:])
+	},
+	"Damp": func(rng *rand.Rand, n int) []float32 {
+		x := make([]float32, n)
+		Damp(x, normals(rng, n), normals(rng, n), 1.5)
+		return x
+	},
 	"BestCut": func(rng *rand.Rand, n int) []float32 {
 		histogram := randomCells(rng, 8*(1+n%32))
 		var total Cell

@@ -28,6 +28,17 @@ func Histogram(histogram, cells []Cell, slots []uint16, width int, rows []int32)
 	}
 }
 
+// Tally adds cells[i], for each i in rows, to histogram[bins[i]].
+func Tally(histogram *[256]Cell, cells []Cell, bins []uint8, rows []int32) {
+	if vector {
+		tally(histogram, cells, bins, rows)
+		return
+	}
+	for _, i := range rows {
+		histogram[bins[i]] = histogram[bins[i]].Plus(cells[i])
+	}
+}
+
 // Subtract takes part from whole, cell by cell. The length is even.
 func Subtract(whole, part []Cell) {
 	part = part[:len(whole)]

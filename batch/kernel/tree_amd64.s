@@ -338,3 +338,26 @@ next:
 	VMOVUPS Y7, 224(DI)
 	VZEROUPPER
 	RET
+
+TEXT ·tally(SB), NOSPLIT, $0-80
+	MOVQ histogram+0(FP), DI
+	MOVQ cells_base+8(FP), SI
+	MOVQ bins_base+32(FP), DX
+	MOVQ rows_base+56(FP), BX
+	MOVQ rows_len+64(FP), R8
+	JMP  next
+
+row:
+	MOVL    (BX), AX
+	ADDQ    $4, BX
+	MOVBLZX (DX)(AX*1), CX
+	ADDQ    AX, AX
+	ADDL    CX, CX
+	VMOVUPS (SI)(AX*8), X0
+	VADDPS  (DI)(CX*8), X0, X0
+	VMOVUPS X0, (DI)(CX*8)
+
+next:
+	DECQ R8
+	JGE  row
+	RET

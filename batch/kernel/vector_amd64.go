@@ -63,3 +63,9 @@ func extent(low, high *Bins, bins []Bins, rows []int32)
 
 //go:noescape
 func sumAbove(sums *[4][16]float32, last *Bins, bins []Bins, cells []Cell, rows []int32)
+
+//go:noescape
+func tally(histogram *[256]Cell, cells []Cell, bins []uint8, rows []int32)
+
+//go:noescape
+func damp(dst, weights, residuals []float32, delta float32)

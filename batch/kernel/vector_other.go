@@ -31,3 +31,5 @@ func extent(low, high *Bins, bins []Bins, rows []int32)         { panic(noAssemb
 func sumAbove(sums *[4][16]float32, last *Bins, bins []Bins, cells []Cell, rows []int32) {
 	panic(noAssembly)
 }
+func tally(histogram *[256]Cell, cells []Cell, bins []uint8, rows []int32) { panic(noAssembly) }
+func damp(dst, weights, residuals []float32, delta float32)                { panic(noAssembly) }

@@ -1,6 +1,11 @@
 package learn
 
-import "math"
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // Loss is what a fit minimises. Below, f is the model's output plus the offset.
 type Loss uint8
@@ -15,6 +20,15 @@ const (
 	// output; f lies between the median and the mean.
 	Huber
 )
+
+// An Objective is a loss of the caller's own. Only the mlp learner accepts one.
+type Objective interface {
+	// Start writes the outputs that suit a row of which nothing is known.
+	Start(bias []float32)
+	// Eval returns the sum of weight times loss over rows, given their outputs.
+	// Unless gradient is nil, it writes there each row's unweighted derivatives.
+	Eval(rows []int32, out, gradient []float32) float64
+}
 
 // Params are the main hyperparameters. Zero chooses the learner's default,
 // which follows the number of rows. A learner ignores those it has no use for.
@@ -41,6 +55,11 @@ type Task struct {
 	// Y holds Outputs finite values for each row.
 	Y       []float32
 	Outputs int
+	// Codes and Codebook, unless nil, say that Y takes at most 256 values: row
+	// i of Y is row Codes[i] of Codebook. A forest then keeps codes in its
+	// leaves, which is far smaller. They go with Squared loss and no Offset.
+	Codes    []uint8
+	Codebook []float32
 	// Weights are non-negative, in any unit; nil means equal.
 	Weights []float32
 	// Offset, unless nil, is laid out like Y. The model learns what to add to
@@ -52,9 +71,11 @@ type Task struct {
 
 	Loss Loss
 	// Delta is Huber's threshold, in the units of Y.
-	Delta  float32
-	Params Params
-	Seed   uint64
+	Delta float32
+	// Objective, unless nil, takes the place of Y, Offset and Loss.
+	Objective Objective
+	Params    Params
+	Seed      uint64
 	// Warm is an earlier model of the same learner on the same features, which
 	// the learner may continue from. It must never have seen the rows in Valid.
 	// One that does not suit the task is ignored.
@@ -74,27 +95,82 @@ func (t *Task) Weight(row int32) float32 {
 	return t.Weights[row]
 }
 
+// Base returns the offset of one output of a row.
+func (t *Task) Base(row int32, output int) float32 {
+	if t.Offset == nil {
+		return 0
+	}
+	return t.Offset[int(row)*t.Outputs+output]
+}
+
+// Response returns what is left of one output of a row after its offset: the
+// difference or, under Gamma, the ratio.
+func (t *Task) Response(row int32, output int) float32 {
+	y := t.Y[int(row)*t.Outputs+output]
+	if t.Loss == Gamma && t.Offset != nil {
+		return y * Exp(-t.Base(row, output))
+	}
+	return y - t.Base(row, output)
+}
+
+// Columns lists the features that the model may use.
+func (t *Task) Columns() []int {
+	if t.Features != nil {
+		return t.Features
+	}
+	all := make([]int, len(t.Data.Levels()))
+	for j := range all {
+		all[j] = j
+	}
+	return all
+}
+
+// Rand returns a new source of the task's random numbers.
+func (t *Task) Rand() *rand.Rand { return rand.New(rand.NewPCG(t.Seed, 0x6f67697665)) }
+
 // Score returns the weighted mean loss of a model's outputs on t.Valid, or 0
 // if those rows have no weight.
 func (t *Task) Score(valid []float32) float64 {
 	var sum, total float64
 	for i, row := range t.Valid {
-		at := int(row) * t.Outputs
+		w := float64(t.Weight(row))
+		total += w
+		if t.Objective != nil {
+			continue
+		}
 		var loss float32
 		for j, f := range valid[i*t.Outputs : (i+1)*t.Outputs] {
-			if t.Offset != nil {
-				f += t.Offset[at+j]
-			}
-			loss += t.Cost(t.Y[at+j], f)
+			loss += t.Cost(t.Y[int(row)*t.Outputs+j], f+t.Base(row, j))
 		}
-		w := float64(t.Weight(row))
 		sum += w * float64(loss)
-		total += w
 	}
 	if total == 0 {
 		return 0
 	}
+	if t.Objective != nil {
+		sum = t.Objective.Eval(t.Valid, valid, nil)
+	}
 	return sum / total
+}
+
+// Result applies a fitted model to the validation rows and scores it.
+// Importance, in any unit, is scaled in place to total 1.
+func (t *Task) Result(model Model, rounds int, stop Stop, importance []float64) *Result {
+	const block = 256
+	width := len(t.Data.Levels())
+	valid, x := make([]float32, len(t.Valid)*t.Outputs), make([]float32, block*width)
+	var scratch Scratch
+	for start := 0; start < len(t.Valid); start += block {
+		rows := t.Valid[start:min(start+block, len(t.Valid))]
+		for i, row := range rows {
+			t.Data.Row(row, x[i*width:])
+		}
+		model.Predict(x[:len(rows)*width], len(rows), valid[start*t.Outputs:][:len(rows)*t.Outputs], &scratch)
+	}
+	if total := floats.Sum(importance); total > 0 {
+		floats.Scale(1/total, importance)
+	}
+	return &Result{Model: model, Valid: valid, Loss: t.Score(valid), Rounds: rounds, Stop: stop, Importance: importance}
 }
 
 // Cost returns the loss of the estimate f for the value y.
@@ -102,9 +178,12 @@ func (t *Task) Cost(y, f float32) float32 {
 	r := max(y-f, f-y)
 	switch {
 	case t.Loss == Gamma:
-		return y*float32(math.Exp(float64(-f))) + f
+		return y*Exp(-f) + f
 	case t.Loss == Huber && r > t.Delta:
 		return t.Delta * (2*r - t.Delta)
 	}
 	return r * r
 }
+
+// Exp is the exponential, held between e⁻⁴⁰ and e⁴⁰ so that products stay finite.
+func Exp(x float32) float32 { return float32(math.Exp(float64(min(max(x, -40), 40)))) }

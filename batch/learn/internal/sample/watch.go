@@ -1,0 +1,43 @@
+package sample
+
+import (
+	"math"
+
+	"github.com/ogive-project/ogive/batch/learn"
+)
+
+// Watch follows a fit's validation loss, round by round.
+type Watch struct {
+	task *learn.Task
+	// best[r] is the least loss in the rounds 0 to r.
+	best []float64
+	// Round is the round with the least loss. The first is round 0.
+	Round int
+}
+
+// NewWatch starts to follow a fit of the task.
+func NewWatch(task *learn.Task) *Watch { return &Watch{task: task} }
+
+// Add records the next round's loss, and reports whether it is the least yet.
+func (w *Watch) Add(loss float64) bool {
+	if len(w.best) > 0 && !(loss < w.best[w.Round]) {
+		w.best = append(w.best, w.best[w.Round])
+		return false
+	}
+	w.Round, w.best = len(w.best), append(w.best, loss)
+	return true
+}
+
+// Gain returns what the last rounds have won, on a scale that is about that of
+// a log-likelihood for each row, whatever the units of the target. It is
+// infinite until there have been so many rounds.
+func (w *Watch) Gain(rounds int) float64 {
+	if len(w.best) <= rounds {
+		return math.Inf(1)
+	}
+	before, now := w.best[len(w.best)-1-rounds], w.best[w.Round]
+	if w.task.Loss == learn.Gamma || w.task.Objective != nil || before == now {
+		return before - now
+	}
+	return float64(w.task.Outputs) * (before - now) / (2 * before)
+}
