@@ -1,0 +1,137 @@
+// Package mixture holds the smooth distributions from which a series starts:
+// mixtures of Student's t kernels, fitted directly or given by a network.
+//
+// The kernels have even degrees of freedom, so their distribution functions
+// are polynomials in one square root: cheap, and exact in the far tail.
+package mixture
+
+import "math"
+
+// Kind is the shape of a kernel.
+type Kind uint8
+
+const (
+	// Light is Student's t with 32 degrees of freedom, close to a normal.
+	Light Kind = iota
+	// Heavy is Student's t with 4, which has a variance but no kurtosis.
+	Heavy
+	// Flat is uniform on [−1, 1].
+	Flat
+)
+
+var variances = [...]float64{Light: 32.0 / 30, Heavy: 2, Flat: 1.0 / 3}
+
+const (
+	// lightFactor is 31·C(30, 15)·32¹⁶/2³¹.
+	lightFactor = 4808643120 * (1 << 49)
+	// Beyond its reach a kernel counts as zero. A light one has under 1e-28
+	// left there, which any heavy kernel beside it outweighs.
+	lightReach = 40
+	heavyReach = 1e60
+)
+
+// tail returns the probability beyond |z| on one side, and the density at z.
+func (k Kind) tail(z float64) (beyond, density float64) {
+	z = math.Abs(z)
+	switch {
+	case k == Light && z < lightReach:
+		r := 1 / math.Sqrt(32+z*z)
+		q := 0.5 - 0.5*z*r
+		p := 1 - q
+		p2, q2 := p*p, q*q
+		p4, q4 := p2*p2, q2*q2
+		// The incomplete beta function I_q(16, 16) is q¹⁶ Σ C(15+j, j) pʲ.
+		low := (1 + 16*p + (136+816*p)*p2) + (3876+15504*p+(54264+170544*p)*p2)*p4
+		high := (490314 + 1307504*p + (3268760+7726160*p)*p2) + (17383860+37442160*p+(77558760+155117520*p)*p2)*p4
+		return (low + high*(p4*p4)) * (q4 * q4) * (q4 * q4), lightDensity(r)
+	case k == Heavy && z < heavyReach:
+		r := 1 / math.Sqrt(4+z*z)
+		q := 2 * r * r / (1 + z*r)
+		return q * q * (3 - 2*q), heavyDensity(r)
+	case k == Flat && z <= 1:
+		return 0.5 - 0.5*z, 0.5
+	}
+	return 0, 0
+}
+
+// lightDensity and heavyDensity take r = 1/√(ν + z²).
+func lightDensity(r float64) float64 {
+	r2 := r * r
+	r8 := (r2 * r2) * (r2 * r2)
+	return lightFactor * r * (r8 * r8) * (r8 * r8)
+}
+
+func heavyDensity(r float64) float64 { return 12 * r * (r * r) * (r * r) }
+
+// Kernel is one term of a mixture: the law of Center + Z/Rate.
+type Kernel struct {
+	Weight float64 `json:"weight"`
+	Center float64 `json:"center"`
+	Rate   float64 `json:"rate"`
+	Kind   Kind    `json:"kind"`
+}
+
+// Point is what a distribution says at one value. Below and Above total 1,
+// and each keeps its relative accuracy when it is small.
+type Point struct{ Below, Above, Density float64 }
+
+// Between returns the probability from p up to q, using the nearer tail.
+func (p Point) Between(q Point) float64 {
+	if p.Below < p.Above {
+		return max(q.Below-p.Below, 0)
+	}
+	return max(p.Above-q.Above, 0)
+}
+
+// Mixture is a distribution whose kernels' weights total 1.
+type Mixture []Kernel
+
+// At evaluates the mixture at t, which may be infinite.
+func (m Mixture) At(t float64) Point {
+	// Index 0 gathers the kernels centred below t, and 1 those above. Indexing
+	// by the sign avoids a branch that cannot be predicted.
+	var weights, tails [2]float64
+	var density float64
+	for i := range m {
+		k := &m[i]
+		z := (t - k.Center) * k.Rate
+		beyond, f := k.Kind.tail(z)
+		side := math.Float64bits(z) >> 63
+		weights[side] += k.Weight
+		tails[side] += k.Weight * beyond
+		density += k.Weight * k.Rate * f
+	}
+	return Point{weights[0] - tails[0] + tails[1], weights[1] - tails[1] + tails[0], density}
+}
+
+// Moments returns the mean and the variance.
+func (m Mixture) Moments() (mean, variance float64) {
+	for _, k := range m {
+		mean += k.Weight * k.Center
+	}
+	for _, k := range m {
+		variance += k.Weight * ((k.Center-mean)*(k.Center-mean) + variances[k.Kind]/(k.Rate*k.Rate))
+	}
+	return mean, variance
+}
+
+// AppendMoved appends to dst the kernels of shift + scale·T, where T follows m.
+func (m Mixture) AppendMoved(dst Mixture, shift, scale float64) Mixture {
+	shrink := 1 / scale
+	for _, k := range m {
+		dst = append(dst, Kernel{k.Weight, shift + scale*k.Center, k.Rate * shrink, k.Kind})
+	}
+	return dst
+}
+
+// Valid reports whether m is a distribution of moderate size and scale.
+func (m Mixture) Valid() bool {
+	var total float64
+	for _, k := range m {
+		if !(k.Weight >= 0 && math.Abs(k.Center) < 1e30 && k.Rate > 1e-30 && k.Rate < 1e30 && k.Kind <= Flat) {
+			return false
+		}
+		total += k.Weight
+	}
+	return len(m) <= maxKernels && math.Abs(total-1) < 1e-9
+}
