@@ -8,7 +8,7 @@ const (
 )
 
 // curve stands in for a smooth but costly function on [0, 1], to about 13
-// digits. Each piece interpolates it at Chebyshev nodes, in Newton's form.
+// digits. Each piece is the polynomial through it at Chebyshev nodes.
 type curve [curvePieces][curveNodes]float64
 
 var chebyshev = func() (nodes [curveNodes]float64) {
@@ -30,20 +30,57 @@ func newCurve(f func(t float64) float64) *curve {
 				piece[k] = (piece[k] - piece[k-1]) / (chebyshev[k] - chebyshev[k-order])
 			}
 		}
+		// From Newton's form to plain powers.
+		for node := curveNodes - 2; node >= 0; node-- {
+			for k := node; k < curveNodes-1; k++ {
+				piece[k] -= chebyshev[node] * piece[k+1]
+			}
+		}
 	}
 	return c
 }
 
-// at returns the function and its derivative.
-func (c *curve) at(t float64) (value, slope float64) {
+// locate returns the piece that holds t, and t's place in it.
+func (c *curve) locate(t float64) (piece *[curveNodes]float64, s float64) {
 	p := min(max(int(t*curvePieces), 0), curvePieces-1)
-	piece, s := &c[p], t*curvePieces-float64(p)
-	value = piece[curveNodes-1]
-	for k := curveNodes - 2; k >= 0; k-- {
-		d := s - chebyshev[k]
-		value, slope = value*d+piece[k], slope*d+value
+	return &c[p], t*curvePieces - float64(p)
+}
+
+// value groups its terms so that few of them wait for each other.
+func (c *curve) value(t float64) float64 {
+	a, s := c.locate(t)
+	s2 := s * s
+	s4 := s2 * s2
+	return a[0] + (a[1]*s + s2*(a[2]+a[3]*s) + s4*(a[4]+a[5]*s+s2*(a[6]+a[7]*s)+s4*a[8]))
+}
+
+func (c *curve) slope(t float64) (slope float64) {
+	a, s := c.locate(t)
+	for k := curveNodes - 1; k > 0; k-- {
+		slope = slope*s + float64(k)*a[k]
 	}
-	return value, slope * curvePieces
+	return slope * curvePieces
+}
+
+// tableReach is where tables over a normal score end: beyond maxScore, and short of underflow.
+const tableReach = 37
+
+// squeeze maps [0, tableReach] to [0, 1], giving most room to small values.
+func squeeze(w float64) float64 { return w / (w + 4) * ((tableReach + 4.0) / tableReach) }
+
+func unsqueeze(t float64) float64 { return 4 * t / ((tableReach+4.0)/tableReach - t) }
+
+// lookUp returns the values of a curve over squeeze(|w|). In two loops, the
+// processor overlaps the points.
+func (b *block) lookUp(c *curve, w []float64) []float64 {
+	y := b.column()
+	for i, v := range w {
+		y[i] = squeeze(math.Abs(v))
+	}
+	for i, t := range y {
+		y[i] = c.value(t)
+	}
+	return y
 }
 
 // solve returns the x in [lo, hi] at which a rising f reaches y.
@@ -71,7 +108,7 @@ func newShape(tauOf func(theta float64) float64, independence float64) *curve {
 
 // fromShape returns g(τ) τ/(1 − τ) and its derivative.
 func fromShape(shape *curve, tau float64) (value, slope float64) {
-	g, dg := shape.at(tau)
+	g, dg := shape.value(tau), shape.slope(tau)
 	r := 1 / (1 - tau)
 	return g * tau * r, (dg*tau + g*r) * r
 }

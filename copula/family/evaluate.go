@@ -33,17 +33,13 @@ func (f *Family) each(n int, tau []float64, visit func(b *block, from, to int)) 
 
 // load reflects the points into the block, in the form that the kernel reads.
 func (f *Family) load(b *block, u, v []Prob) {
-	if f.kind.elliptical() {
-		b.u, b.v = side{z: b.column()}, side{z: b.column()}
-		for i, flip := range b.flips[:b.n] {
-			b.u.z[i], b.v.z[i] = sign(flip.u)*u[i].Score(), sign(flip.v)*v[i].Score()
-		}
-		return
-	}
 	b.u, b.v = side{p: b.column(), q: b.column()}, side{p: b.column(), q: b.column()}
 	for i, flip := range b.flips[:b.n] {
 		b.u.p[i], b.u.q[i] = fromTail(u[i].tail(), sign(flip.u)*(u[i].P-u[i].Q))
 		b.v.p[i], b.v.q[i] = fromTail(v[i].tail(), sign(flip.v)*(v[i].P-v[i].Q))
+	}
+	if f.kind.elliptical() {
+		b.u.z, b.v.z = b.scores(b.u), b.scores(b.v)
 	}
 }
 

@@ -228,3 +228,12 @@ func Example() {
 	// both in their lowest 1%: 0.0071
 	// lower tail dependence: 0.707
 }
+
+func TestBlockScoresMatchScalarOnes(t *testing.T) {
+	for z := -maxScore; z <= maxScore; z += 0.0137 {
+		p, b := FromScore(z), &block{n: 1}
+		if got := b.scores(side{p: []float64{p.P}, q: []float64{p.Q}})[0]; !near(got, z, 1e-13) {
+			t.Fatalf("the score of Φ(%v) is %v", z, got)
+		}
+	}
+}

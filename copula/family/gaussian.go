@@ -40,18 +40,28 @@ func (gaussian) logDensity(b *block, out Scores) {
 	}
 }
 
-func (gaussian) h(b *block) side {
-	z := b.column()
+// spread returns √(1 − ρ²).
+func (gaussian) spread(b *block) []float64 {
+	s := b.column()
 	for i, rho := range b.theta {
-		z[i] = (b.v.z[i] - rho*b.u.z[i]) / math.Sqrt(unexplained(rho))
+		s[i] = unexplained(rho)
+	}
+	vec.Sqrt(s, s)
+	return s
+}
+
+func (g gaussian) h(b *block) side {
+	z := g.spread(b)
+	for i, rho := range b.theta {
+		z[i] = (b.v.z[i] - rho*b.u.z[i]) / z[i]
 	}
 	return b.fromScores(z)
 }
 
-func (gaussian) inverseH(b *block) side {
-	z := b.column()
+func (g gaussian) inverseH(b *block) side {
+	z := g.spread(b)
 	for i, rho := range b.theta {
-		z[i] = rho*b.u.z[i] + b.v.z[i]*math.Sqrt(unexplained(rho))
+		z[i] = rho*b.u.z[i] + b.v.z[i]*z[i]
 	}
 	return b.fromScores(z)
 }

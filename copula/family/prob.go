@@ -2,6 +2,7 @@ package family
 
 import (
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/mathext"
 
@@ -99,4 +100,35 @@ func (b *block) fromScores(z []float64) side {
 		s.slope[i] *= 1 / (math.Sqrt2 * math.SqrtPi)
 	}
 	return s
+}
+
+// scoreRatio is Φ⁻¹(p)/((p − q)(w + 4)) as a function of w = √(−2 log 4pq). In
+// that form one table serves the centre and both tails, with no branch.
+var scoreRatio = sync.OnceValue(func() *curve {
+	return newCurve(func(t float64) float64 {
+		w := unsqueeze(t)
+		gap := math.Sqrt(-math.Expm1(-w * w / 2))
+		if w < 1 {
+			return math.Sqrt2 * math.Erfinv(gap) / (gap * (w + 4))
+		}
+		return -mathext.NormalQuantile(math.Exp(-w*w/2)/(2+2*gap)) / (gap * (w + 4))
+	})
+})
+
+// scores returns Φ⁻¹(p).
+func (b *block) scores(s side) []float64 {
+	w := b.column()
+	for i, p := range s.p {
+		w[i] = 4 * p * s.q[i]
+	}
+	vec.Log(w, w)
+	for i := range w {
+		w[i] = 2 * math.Abs(w[i])
+	}
+	vec.Sqrt(w, w)
+	z := b.lookUp(scoreRatio(), w)
+	for i, p := range s.p {
+		z[i] *= (p - s.q[i]) * (w[i] + 4)
+	}
+	return z
 }

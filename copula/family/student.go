@@ -51,11 +51,22 @@ func (s student) logDensity(b *block, out Scores) {
 	}
 }
 
+// spread returns the scale of the second variate, given that the first is x.
+func (student) spread(b *block, x []float64) []float64 {
+	s := b.column()
+	for i, rho := range b.theta {
+		s[i] = unexplained(rho) * (1 + x[i]*x[i])
+	}
+	vec.Sqrt(s, s)
+	return s
+}
+
 func (s student) h(b *block) side {
 	x, _ := s.margin.quantiles(b, b.u.z)
 	y, _ := s.margin.quantiles(b, b.v.z)
+	spread := s.spread(b, x)
 	for i, rho := range b.theta {
-		y[i] = (y[i] - rho*x[i]) / math.Sqrt(unexplained(rho)*(1+x[i]*x[i]))
+		y[i] = (y[i] - rho*x[i]) / spread[i]
 	}
 	return s.given.cdf(b, y)
 }
@@ -63,8 +74,9 @@ func (s student) h(b *block) side {
 func (s student) inverseH(b *block) side {
 	x, _ := s.margin.quantiles(b, b.u.z)
 	y, _ := s.given.quantiles(b, b.v.z)
+	spread := s.spread(b, x)
 	for i, rho := range b.theta {
-		y[i] = rho*x[i] + y[i]*math.Sqrt(unexplained(rho)*(1+x[i]*x[i]))
+		y[i] = rho*x[i] + y[i]*spread[i]
 	}
 	return s.margin.cdf(b, y)
 }

@@ -21,14 +21,6 @@ type tDistribution struct {
 	toScore, fromScore *curve
 }
 
-// tableReach is where the tables end: beyond maxScore, and short of underflow.
-const tableReach = 37
-
-// squeeze maps [0, tableReach] to [0, 1], giving most room to small values.
-func squeeze(w float64) float64 { return w / (w + 4) * ((tableReach + 4.0) / tableReach) }
-
-func unsqueeze(t float64) float64 { return 4 * t / ((tableReach+4.0)/tableReach - t) }
-
 func newT(nu float64) *tDistribution {
 	d := &tDistribution{nu: nu, logPeak: -mathext.Lbeta(nu/2, 0.5)}
 	d.toScore = newCurve(func(t float64) float64 {
@@ -40,15 +32,9 @@ func newT(nu float64) *tDistribution {
 	})
 	d.fromScore = newCurve(func(t float64) float64 {
 		z := unsqueeze(t)
-		return solve(func(w float64) float64 { return scaled(d.toScore, w) }, z, z, 1.2*z) / z
+		return solve(func(w float64) float64 { return w * d.toScore.value(squeeze(w)) }, z, z, 1.2*z) / z
 	})
 	return d
-}
-
-// scaled multiplies w by its tabulated ratio.
-func scaled(ratio *curve, w float64) float64 {
-	r, _ := ratio.at(squeeze(w))
-	return r * w
 }
 
 // tTail returns P(X > x) for x ≥ 0, given log(1 + x²).
@@ -56,15 +42,16 @@ func tTail(nu, logX float64) float64 { return mathext.RegIncBeta(nu/2, 0.5, math
 
 // quantiles returns the x that have the given normal scores, and log(1 + x²).
 func (d *tDistribution) quantiles(b *block, z []float64) (x, logX []float64) {
-	logX = b.column()
+	logX = b.lookUp(d.fromScore, z)
 	perNu := 1 / d.nu
 	for i, v := range z {
-		w := scaled(d.fromScore, math.Abs(v))
+		w := v * logX[i]
 		logX[i] = w * w * perNu
 	}
 	x = b.apply(vec.Expm1, logX)
+	vec.Sqrt(x, x)
 	for i, v := range z {
-		x[i] = math.Copysign(math.Sqrt(x[i]), v)
+		x[i] = math.Copysign(x[i], v)
 	}
 	return x, logX
 }
@@ -81,13 +68,18 @@ func (d *tDistribution) slopes(b *block, z, logX []float64) []float64 {
 }
 
 func (d *tDistribution) cdf(b *block, x []float64) side {
-	z := b.column()
+	w := b.column()
 	for i, v := range x {
-		z[i] = v * v
+		w[i] = v * v
 	}
-	vec.Log1p(z, z)
+	vec.Log1p(w, w)
+	for i, v := range w {
+		w[i] = min(d.nu*v, tableReach*tableReach)
+	}
+	vec.Sqrt(w, w)
+	z := b.lookUp(d.toScore, w)
 	for i, v := range x {
-		z[i] = math.Copysign(scaled(d.toScore, min(math.Sqrt(d.nu*z[i]), tableReach)), v)
+		z[i] *= math.Copysign(w[i], v)
 	}
 	return b.fromScores(z)
 }

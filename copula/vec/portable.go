@@ -8,6 +8,7 @@ var (
 	expm1 = each(math.Expm1)
 	log   = each(math.Log)
 	log1p = each(math.Log1p)
+	sqrt  = each(math.Sqrt)
 	poly  = horner
 )
 

@@ -18,6 +18,9 @@ func Log(dst, x []float64) { log(dst[:len(x)], x) }
 // Log1p sets dst[i] to log(1 + x), accurately near zero.
 func Log1p(dst, x []float64) { log1p(dst[:len(x)], x) }
 
+// Sqrt sets dst[i] to √x.
+func Sqrt(dst, x []float64) { sqrt(dst[:len(x)], x) }
+
 // Poly sets dst[i] to the polynomial in x with the given coefficients, highest
 // power first. It panics if there are fewer than two.
 func Poly(dst, x, coefficients []float64) {

@@ -194,6 +194,8 @@ done: \
 	VDIVPD  Y0, Y7, Y7; \
 	LOGPLUS
 
+#define SQRT VSQRTPD Y0, Y0
+
 // HORNER evaluates the polynomial whose R9 coefficients start at R8. Its loop
 // jumps by offset, since a label cannot appear twice in a function.
 #define HORNER \
@@ -242,6 +244,14 @@ TEXT ·log1pAVX2(SB), NOSPLIT, $0-48
 	MOVQ x_len+32(FP), CX
 	VXORPD Y13, Y13, Y13
 	EACH(LOG1P)
+	RET
+
+// func sqrtAVX2(dst, x []float64)
+TEXT ·sqrtAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), DI
+	MOVQ x_base+24(FP), SI
+	MOVQ x_len+32(FP), CX
+	EACH(SQRT)
 	RET
 
 // func polyAVX2(dst, x, coefficients []float64)

@@ -24,6 +24,7 @@ var functions = []struct {
 		return math.Log(x)
 	})},
 	{"Log1p", Log1p, each(math.Log1p)},
+	{"Sqrt", Sqrt, each(math.Sqrt)},
 }
 
 func inputs() []float64 {
