@@ -1,0 +1,118 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// audit ends the load, and compares what the service holds with what its
+// clients were told. service may read the event stream.
+func (l *load) audit(ctx context.Context, v *verdict, service *nats.Conn) error {
+	l.finish()
+	var rows, miscounted, versions atomic.Int64
+	err := l.await(ctx, func(ledger *ledger, info *schemas.Info) bool {
+		if info.Pending > 0 || info.Refits.Running {
+			return false
+		}
+		good, bad := ledger.good.Load(), ledger.bad.Load()
+		rows.Add(good + bad)
+		miscounted.Add(distance(info.Rows.Accepted, good) + distance(info.Rows.Rejected, bad))
+		versions.Add(int64(info.Version))
+		return true
+	})
+	if err != nil {
+		return fmt.Errorf("the service did not settle: %w", err)
+	}
+	v.add(miscounted.Load() == 0, "rows lost or counted twice", fmt.Sprintf("%d of %d", miscounted.Load(), rows.Load()), "0")
+	v.add(l.backward.Load() == 0, "replies with a version that went back", fmt.Sprint(l.backward.Load()), "0")
+
+	var failures int
+	err = eventually(ctx, 30*time.Second, func() (err error) {
+		failures, err = l.checkEvents(ctx, service)
+		return err
+	})
+	measured := fmt.Sprintf("all %d", versions.Load())
+	if err != nil {
+		measured = err.Error()
+	}
+	v.add(err == nil, "versions with one updated event, in order", measured, "all")
+	v.add(failures == 0, "failed events", fmt.Sprint(failures), "0")
+
+	asked, unanswered := l.asked.Load(), l.unanswered.Load()
+	share := 100 * float64(asked-unanswered) / float64(asked)
+	v.add(share >= 99.9, "queries answered, with one retry", fmt.Sprintf("%.3f%% of %d (%d retried)", share, asked, l.retried.Load()), "99.9%")
+	return nil
+}
+
+func distance(a, b int64) int64 { return max(a-b, b-a) }
+
+// checkEvents replays the stored events. Each model's updated events must be
+// its versions from 1 on. It returns the number of failed events.
+func (l *load) checkEvents(ctx context.Context, service *nats.Conn) (failures int, err error) {
+	latest := make(map[string]uint64)
+	err = replayEvents(ctx, service, func(e schemas.Event) error {
+		switch e.Kind {
+		case schemas.EventFailed:
+			failures++
+		case schemas.EventUpdated:
+			if latest[e.Model]++; e.Version != latest[e.Model] {
+				return fmt.Errorf("%s has an event for version %d where %d was due", e.Model, e.Version, latest[e.Model])
+			}
+		}
+		return nil
+	})
+	for _, ledger := range l.ledgers {
+		if version := ledger.version.Load(); err == nil && latest[ledger.model] < version {
+			err = fmt.Errorf("%s is at version %d, and its events end at %d", ledger.model, version, latest[ledger.model])
+		}
+	}
+	return failures, err
+}
+
+func replayEvents(ctx context.Context, nc *nats.Conn, visit func(schemas.Event) error) error {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	js, err := jetstream.New(nc)
+	if err != nil {
+		return err
+	}
+	name, err := js.StreamNameBySubject(ctx, subjects.Event("*", "*"))
+	if err != nil {
+		return err
+	}
+	consumer, err := js.OrderedConsumer(ctx, name, jetstream.OrderedConsumerConfig{InactiveThreshold: 5 * time.Second})
+	if err != nil {
+		return err
+	}
+	messages, err := consumer.Messages()
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+	for {
+		m, err := messages.Next(jetstream.NextContext(ctx))
+		if err != nil {
+			return err
+		}
+		var e schemas.Event
+		if err := json.Unmarshal(m.Data(), &e); err != nil {
+			return err
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+		if place, err := m.Metadata(); err != nil || place.NumPending == 0 {
+			return err
+		}
+	}
+}

@@ -1,0 +1,213 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// ledger is what clients know of one model.
+type ledger struct {
+	model string
+	// good and bad count the acknowledged rows.
+	good, bad atomic.Int64
+	// version is the highest that any reply has shown.
+	version atomic.Uint64
+}
+
+// saw records a version, and reports whether it is at least floor.
+func (l *ledger) saw(version, floor uint64) bool {
+	for {
+		if known := l.version.Load(); version <= known || l.version.CompareAndSwap(known, version) {
+			return version >= floor
+		}
+	}
+}
+
+// load keeps up rows and queries, and tallies what comes of them.
+type load struct {
+	producer, querier, admin *nats.Conn
+	ledgers                  []*ledger
+	// excused is even while queries must be answered, and odd while no replica
+	// or no quorum lives.
+	excused atomic.Int64
+
+	asked, retried, unanswered atomic.Int64
+	// backward counts the replies that showed a version older than was due.
+	backward atomic.Int64
+
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// loadShape sets how heavy a load is. Each model gets a batch of up to
+// batchRows rows, and a query, every interval.
+type loadShape struct {
+	models, window, refitRows, batchRows int
+	interval                             time.Duration
+}
+
+// start creates the models, waits for their first versions, and keeps up the
+// load until finish is called or ctx ends.
+func (l *load) start(ctx context.Context, shape loadShape, seed uint64) error {
+	js, err := jetstream.New(l.producer)
+	if err != nil {
+		return err
+	}
+	running, stop := context.WithCancel(ctx)
+	l.stop = stop
+	for i := range shape.models {
+		ledger := &ledger{model: fmt.Sprint("m", i)}
+		if err := create(ctx, l.admin, ledger.model, shape.window, shape.refitRows); err != nil {
+			return err
+		}
+		l.ledgers = append(l.ledgers, ledger)
+		rng := rand.New(rand.NewPCG(seed, uint64(i)))
+		l.workers.Go(func() {
+			for id := 0; pause(running, shape.interval); id++ {
+				publish(ctx, js, ledger, id, 1+rng.IntN(shape.batchRows), rng)
+			}
+		})
+	}
+	err = l.await(ctx, func(_ *ledger, info *schemas.Info) bool { return info.Version > 0 })
+	for _, ledger := range l.ledgers {
+		l.workers.Go(func() {
+			// Queries do not wait for each other, so a stall fails many, not one.
+			for n := 0; pause(running, shape.interval); n++ {
+				l.workers.Go(func() { l.query(ledger, n%2 == 0) })
+			}
+		})
+	}
+	return err
+}
+
+// finish returns once the last batch is acknowledged and the last query has ended.
+func (l *load) finish() {
+	l.stop()
+	l.workers.Wait()
+}
+
+// publish sends one batch, under one id, until it is acknowledged. Batches
+// differ in size, so that a lost one and a repeated one do not cancel out.
+func publish(ctx context.Context, js jetstream.JetStream, l *ledger, id, rows int, rng *rand.Rand) {
+	body, bad := []byte{'['}, 0
+	for range rows {
+		x := rng.Float64()
+		if rng.IntN(100) == 0 {
+			body, bad = fmt.Appendf(body, `{"x":%.4f,"y":"broken"},`, x), bad+1
+		} else {
+			body = fmt.Appendf(body, `{"x":%.4f,"site":"s%d","y":%.6f},`, x, rng.IntN(4), 3*x+(1+x)*rng.NormFloat64())
+		}
+	}
+	body[len(body)-1] = ']'
+	for {
+		attempt, cancel := context.WithTimeout(ctx, time.Second)
+		_, err := js.Publish(attempt, subjects.Observe(l.model), body, jetstream.WithMsgID(fmt.Sprint(id)))
+		cancel()
+		if err == nil {
+			l.good.Add(int64(rows - bad))
+			l.bad.Add(int64(bad))
+			return
+		}
+		if !pause(ctx, 100*time.Millisecond) {
+			return
+		}
+	}
+}
+
+// A query waits long enough for NATS to drop a frozen peer before its retry.
+const (
+	queryTimeout = 5 * time.Second
+	retryPause   = 500 * time.Millisecond
+)
+
+// query asks once, and once more if that fails. With fresh, it asks for the
+// newest version that any client has seen.
+func (l *load) query(ledger *ledger, fresh bool) {
+	excused, floor := l.excused.Load(), uint64(1)
+	if fresh {
+		floor = ledger.version.Load()
+	}
+	body := fmt.Appendf(nil, `{"row":{"x":0.5,"site":"s1"},"min_version":%d}`, floor)
+	reply, err := ask[schemas.Reply](l.querier, subjects.Query(ledger.model), body, queryTimeout)
+	retried := err != nil
+	if retried {
+		time.Sleep(retryPause)
+		reply, err = ask[schemas.Reply](l.querier, subjects.Query(ledger.model), body, queryTimeout)
+	}
+	if err == nil && !ledger.saw(reply.Version, floor) {
+		l.backward.Add(1)
+		log.Printf("%s answered from version %d, under a min_version of %d", ledger.model, reply.Version, floor)
+	}
+	if excused%2 == 1 || excused != l.excused.Load() {
+		return
+	}
+	l.asked.Add(1)
+	if retried {
+		l.retried.Add(1)
+	}
+	if err != nil {
+		l.unanswered.Add(1)
+		log.Printf("a query of %s failed twice: %v", ledger.model, err)
+	}
+}
+
+// await waits until each model's info has met the condition.
+func (l *load) await(ctx context.Context, condition func(*ledger, *schemas.Info) bool) error {
+	failures := make(chan error, len(l.ledgers))
+	for _, ledger := range l.ledgers {
+		go func() {
+			failures <- eventually(ctx, 90*time.Second, func() error {
+				info, err := l.info(ledger)
+				if err == nil && !condition(ledger, info) {
+					pause(ctx, 150*time.Millisecond)
+					return fmt.Errorf("%s stands at version %d with rows %+v and %d pending, and %d+%d were acknowledged",
+						ledger.model, info.Version, info.Rows, info.Pending, ledger.good.Load(), ledger.bad.Load())
+				}
+				return err
+			})
+		}()
+	}
+	var first error
+	for range l.ledgers {
+		if err := <-failures; first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// info asks for a model's info, and checks that its version has not gone back.
+func (l *load) info(ledger *ledger) (*schemas.Info, error) {
+	floor := ledger.version.Load()
+	info, err := askInfo(l.admin, ledger.model, time.Second)
+	if err != nil {
+		return nil, fmt.Errorf("info of %s: %w", ledger.model, err)
+	}
+	if !ledger.saw(info.Version, floor) {
+		l.backward.Add(1)
+		log.Printf("the info of %s shows version %d, after %d", ledger.model, info.Version, floor)
+	}
+	return info, nil
+}
+
+// awaitProgress waits until every model has counted a row that was not yet
+// sent at the time of the call. One batch may have been on its way.
+func (l *load) awaitProgress(ctx context.Context, shape loadShape) error {
+	marks := make(map[*ledger]int64)
+	for _, ledger := range l.ledgers {
+		marks[ledger] = ledger.good.Load() + int64(shape.batchRows)
+	}
+	return l.await(ctx, func(ledger *ledger, info *schemas.Info) bool { return info.Rows.Accepted > marks[ledger] })
+}

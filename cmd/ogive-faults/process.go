@@ -1,0 +1,168 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// workshop is a temporary folder with the built programs, and the processes
+// that run in it.
+type workshop struct {
+	dir       string
+	source    string // the module's folder
+	processes []*process
+}
+
+func newWorkshop(ctx context.Context) (*workshop, error) {
+	source, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}").Output()
+	if err != nil {
+		return nil, fmt.Errorf("run this inside a clone of ogive, with Go installed: %w", err)
+	}
+	dir, err := os.MkdirTemp("", "ogive-faults-")
+	if err != nil {
+		return nil, err
+	}
+	build := exec.CommandContext(ctx, "go", "build", "-o", dir, "github.com/ogive-project/ogive/cmd/ogive", "github.com/nats-io/nats-server/v2")
+	if out, err := build.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("building: %w\n%s", err, out)
+	}
+	return &workshop{dir: dir, source: strings.TrimSpace(string(source))}, nil
+}
+
+func (w *workshop) path(name string) string { return filepath.Join(w.dir, name) }
+
+// add declares a process. Its environment is env alone, so that nobody's own
+// NATS variables can point it at another server.
+func (w *workshop) add(name string, env []string, command ...string) *process {
+	p := &process{name: name, command: command, env: append([]string{}, env...), log: w.path(name + ".log")}
+	w.processes = append(w.processes, p)
+	return p
+}
+
+func (w *workshop) killAll() {
+	for _, p := range w.processes {
+		p.kill()
+	}
+}
+
+// process is a program that can be started and killed many times.
+type process struct {
+	name         string
+	command, env []string
+	log          string
+
+	cmd    *exec.Cmd
+	exited chan struct{}
+	logged int64 // the log's length at the latest start
+}
+
+func (p *process) start() error {
+	log, err := os.OpenFile(p.log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	stat, err := log.Stat()
+	if err != nil {
+		return err
+	}
+	cmd, exited := exec.Command(p.command[0], p.command[1:]...), make(chan struct{})
+	cmd.Env, cmd.Stdout, cmd.Stderr = p.env, log, log
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() {
+		_ = cmd.Wait() // being killed is the usual end
+		close(exited)
+	}()
+	p.cmd, p.exited, p.logged = cmd, exited, stat.Size()
+	return nil
+}
+
+func (p *process) running() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return p.cmd != nil
+	}
+}
+
+func (p *process) kill() {
+	if p.running() {
+		_ = p.cmd.Process.Kill() // fails only if it has just ended
+		<-p.exited
+	}
+}
+
+// await waits until the process, since its latest start, has logged a match
+// of pattern, and returns the submatches.
+func (p *process) await(ctx context.Context, pattern *regexp.Regexp) (match []string, err error) {
+	err = eventually(ctx, 90*time.Second, func() error {
+		text, err := os.ReadFile(p.log)
+		if err != nil {
+			return err
+		}
+		if match = pattern.FindStringSubmatch(string(text[p.logged:])); match == nil && p.running() {
+			return fmt.Errorf("%s has not logged %q", p.name, pattern)
+		}
+		return nil
+	})
+	if err == nil && match == nil {
+		err = fmt.Errorf("%s ended by itself; see %s", p.name, p.log)
+	}
+	return match, err
+}
+
+// ogiveReady captures the NATS and HTTP addresses of a serving ogive.
+var ogiveReady = regexp.MustCompile(`ogive ready.*(nats://[0-9.:]+).*(http://[0-9.:]+)`)
+
+// eventually polls condition until it gives nil, or else returns its last error.
+func eventually(ctx context.Context, limit time.Duration, condition func() error) error {
+	deadline := time.Now().Add(limit)
+	for {
+		err := condition()
+		if err == nil {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("after %v: %w", limit, err)
+		}
+		if !pause(ctx, 50*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+}
+
+// pause reports whether ctx outlasted d.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// freeAddresses returns n distinct loopback addresses that nothing listens on.
+func freeAddresses(n int) ([]string, error) {
+	addresses := make([]string, n)
+	for i := range addresses {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer l.Close()
+		addresses[i] = l.Addr().String()
+	}
+	return addresses, nil
+}

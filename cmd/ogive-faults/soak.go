@@ -1,0 +1,113 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+)
+
+// soakLoad turns each model's window about every ten seconds.
+var soakLoad = loadShape{models: 4, window: 5000, refitRows: 5000, batchRows: 100, interval: 100 * time.Millisecond}
+
+// resources names the entries of a reading. slack is the growth that is too
+// small to tell from noise, beside a tenth of the level.
+var resources = [...]struct {
+	name  string
+	slack float64
+}{{"memory, MB", 5}, {"disk, MB", 1}, {"goroutines", 5}, {"consumers", 0}}
+
+type reading [len(resources)]float64
+
+// checkSoak compares the last quarter of a run with the third. The first half
+// lets the duplicate window, the kept versions and the sweeps fill up.
+func checkSoak(ctx context.Context, w *workshop, v *verdict, length time.Duration) error {
+	s, err := startSingle(ctx, w)
+	if err != nil {
+		return err
+	}
+	defer s.nc.Close()
+	l := &load{producer: s.nc, querier: s.nc, admin: s.nc}
+	if err := l.start(ctx, soakLoad, 1); err != nil {
+		return err
+	}
+	const quarter = 30
+	readings := make([]reading, 4*quarter)
+	for i := range readings {
+		if !pause(ctx, length/time.Duration(len(readings))) {
+			return ctx.Err()
+		}
+		if readings[i], err = s.read(ctx); err != nil {
+			return err
+		}
+		if i%6 == 5 {
+			log.Printf("memory %.0f MB, disk %.1f MB, %.0f goroutines, %.0f consumers", readings[i][0], readings[i][1], readings[i][2], readings[i][3])
+		}
+	}
+	for k, resource := range resources {
+		before, after := median(readings[2*quarter:3*quarter], k), median(readings[3*quarter:], k)
+		bound := 1.1*before + resource.slack
+		v.add(after <= bound, resource.name, fmt.Sprintf("%.1f, then %.1f", before, after), fmt.Sprintf("%.1f", bound))
+	}
+	return l.audit(ctx, v, s.nc)
+}
+
+func median(readings []reading, k int) float64 {
+	values := make([]float64, len(readings))
+	for i, r := range readings {
+		values[i] = r[k]
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+func (s *single) read(ctx context.Context) (r reading, err error) {
+	response, err := http.Get(s.http + "/metrics")
+	if err != nil {
+		return r, err
+	}
+	defer response.Body.Close()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(response.Body)
+	if err != nil {
+		return r, err
+	}
+	memory, goroutines := families["process_resident_memory_bytes"].GetMetric(), families["go_goroutines"].GetMetric()
+	if len(memory) == 0 || len(goroutines) == 0 {
+		return r, errors.New("/metrics lacks the process's memory or goroutines")
+	}
+	js, err := jetstream.New(s.nc)
+	if err != nil {
+		return r, err
+	}
+	account, err := js.AccountInfo(ctx)
+	if err != nil {
+		return r, err
+	}
+	disk, err := folderBytes(s.data)
+	return reading{memory[0].GetGauge().GetValue() / 1e6, float64(disk) / 1e6, goroutines[0].GetGauge().GetValue(), float64(account.Consumers)}, err
+}
+
+func folderBytes(dir string) (total int64, err error) {
+	err = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			total += info.Size()
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // the server has just removed it
+		}
+		return err
+	})
+	return total, err
+}
