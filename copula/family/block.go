@@ -20,9 +20,10 @@ func (s side) complement() side { return side{p: s.q, q: s.p} }
 // block holds some points, already reflected, and scratch memory for a kernel.
 type block struct {
 	n, used      int
-	theta, slope []float64 // θ and dθ/dτ
+	theta        []float64
+	slopes       [blockSize]float64 // dθ/dτ
 	u, v         side
-	flips        [blockSize]reflection
+	flipU, flipV [blockSize]uint8
 	memory       [48 * blockSize]float64
 }
 

@@ -73,7 +73,7 @@ func unsqueeze(t float64) float64 { return 4 * t / ((tableReach+4.0)/tableReach 
 // lookUp returns the values of a curve over squeeze(|w|). In two loops, the
 // processor overlaps the points.
 func (b *block) lookUp(c *curve, w []float64) []float64 {
-	y := b.column()
+	y := b.column()[:len(w)]
 	for i, v := range w {
 		y[i] = squeeze(math.Abs(v))
 	}

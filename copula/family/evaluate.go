@@ -12,35 +12,54 @@ import (
 func (f *Family) each(n int, tau []float64, visit func(b *block, from, to int)) {
 	b := blocks.Get().(*block)
 	defer blocks.Put(b)
-	var (
-		theta, slope float64
-		flip         reflection
-	)
-	last, stride := math.NaN(), min(len(tau)-1, 1)
 	for from := 0; from < n; from += blockSize {
 		b.n, b.used = min(blockSize, n-from), 0
-		b.theta, b.slope = b.column(), b.column()
-		for i := range b.theta {
-			if t := tau[(from+i)*stride]; t != last {
-				theta, slope = f.kernel.parameter(strength(t))
-				flip, last = f.reflectionAt(t), t
-			}
-			b.theta[i], b.slope[i], b.flips[i] = theta, slope, flip
+		b.theta = b.column()
+		switch {
+		case len(tau) > 1:
+			f.setParameters(b, tau[from:from+b.n])
+		case from == 0: // later blocks find them in place
+			f.setParameters(b, tau)
 		}
 		visit(b, from, from+b.n)
 	}
 }
 
+// setParameters repeats the last τ to the end of the block.
+func (f *Family) setParameters(b *block, tau []float64) {
+	var (
+		theta, slope float64
+		flip         reflection
+	)
+	last := math.NaN()
+	for i := range b.theta {
+		if t := tau[min(i, len(tau)-1)]; t != last {
+			theta, slope = f.kernel.parameter(strength(t))
+			flip, last = f.reflectionAt(t), t
+		}
+		b.theta[i], b.slopes[i], b.flipU[i], b.flipV[i] = theta, slope, flip.u, flip.v
+	}
+}
+
 // load reflects the points into the block, in the form that the kernel reads.
 func (f *Family) load(b *block, u, v []Prob) {
-	b.u, b.v = side{p: b.column(), q: b.column()}, side{p: b.column(), q: b.column()}
-	for i, flip := range b.flips[:b.n] {
-		b.u.p[i], b.u.q[i] = fromTail(u[i].tail(), sign(flip.u)*(u[i].P-u[i].Q))
-		b.v.p[i], b.v.q[i] = fromTail(v[i].tail(), sign(flip.v)*(v[i].P-v[i].Q))
-	}
+	b.u, b.v = b.reflected(u, b.flipU[:]), b.reflected(v, b.flipV[:])
 	if f.kind.elliptical() {
 		b.u.z, b.v.z = b.scores(b.u), b.scores(b.v)
 	}
+}
+
+func (b *block) reflected(points []Prob, flips []uint8) side {
+	p, q, flips := b.column()[:len(points)], b.column()[:len(points)], flips[:len(points)]
+	for i, point := range points {
+		point = reflect(point, flips[i])
+		// Far out, the greater of the two must be the lesser's exact complement.
+		if point.P*point.Q < 1e-12 {
+			point.P, point.Q = fromTail(point.tail(), point.P-point.Q)
+		}
+		p[i], q[i] = point.P, point.Q
+	}
+	return side{p: p, q: q}
 }
 
 // LogDensity sets dst[i] to log c(u[i], v[i]).
@@ -71,18 +90,19 @@ func (f *Family) Score(out Scores, tau, z1, z2 []float64) {
 		}
 		part := Scores{out.LogDensity[from:to], out.DTau[from:to], out.DZ1[from:to], out.DZ2[from:to]}
 		f.kernel.logDensity(b, part)
-		for i, flip := range b.flips[:b.n] {
-			part.DTau[i] *= b.slope[i] * sign(flip.u^flip.v)
-			part.DZ1[i] *= sign(flip.u)
-			part.DZ2[i] *= sign(flip.v)
+		for i, slope := range b.slopes[:b.n] {
+			u, v := sign(b.flipU[i]), sign(b.flipV[i])
+			part.DTau[i] *= slope * u * v
+			part.DZ1[i] *= u
+			part.DZ2[i] *= v
 		}
 	})
 }
 
 func (f *Family) loadScores(b *block, z1, z2 []float64) {
 	x, y := b.column(), b.column()
-	for i, flip := range b.flips[:b.n] {
-		x[i], y[i] = sign(flip.u)*bounded(z1[i]), sign(flip.v)*bounded(z2[i])
+	for i := range x {
+		x[i], y[i] = sign(b.flipU[i])*bounded(z1[i]), sign(b.flipV[i])*bounded(z2[i])
 	}
 	b.u, b.v = side{z: x}, side{z: y}
 	if !f.kind.elliptical() {
@@ -118,8 +138,9 @@ func (f *Family) conditional(formula func(kernel, *block) side, dst []Prob, tau 
 	f.each(len(u), tau, func(b *block, from, to int) {
 		f.load(b, u[from:to], v[from:to])
 		s := formula(f.kernel, b)
-		for i, flip := range b.flips[:b.n] {
-			dst[from+i] = reflect(Prob{s.p[i], s.q[i]}, flip.v)
+		p, q, dst := s.p[:b.n], s.q[:b.n], dst[from:][:b.n]
+		for i, flip := range b.flipV[:len(p)] {
+			dst[i] = reflect(Prob{p[i], q[i]}, flip)
 		}
 	})
 }

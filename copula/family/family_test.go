@@ -232,7 +232,7 @@ func Example() {
 func TestBlockScoresMatchScalarOnes(t *testing.T) {
 	for z := -maxScore; z <= maxScore; z += 0.0137 {
 		p, b := FromScore(z), &block{n: 1}
-		if got := b.scores(side{p: []float64{p.P}, q: []float64{p.Q}})[0]; !near(got, z, 1e-13) {
+		if got := b.scores(side{p: []float64{p.P}, q: []float64{p.Q}})[0]; !near(got, z, 2e-14) {
 			t.Fatalf("the score of Φ(%v) is %v", z, got)
 		}
 	}

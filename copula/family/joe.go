@@ -104,7 +104,12 @@ func (j joe) inverseH(b *block) side {
 		vec.Exp(step, step)
 		vec.Exp(slope, slope)
 		for i, theta := range b.theta {
-			step[i] = ((theta-1)*first[i] + second[i] - w[i]) / ((theta-1)*step[i] + slope[i])
+			// The curvature falls no faster than e^−d over a step of d, so
+			// Newton's step can be lengthened by this much and not overshoot.
+			a, c := step[i], slope[i]
+			perSlope := 1 / ((theta-1)*a + c)
+			d := ((theta-1)*first[i] + second[i] - w[i]) * perSlope
+			step[i] = d + ((theta-1)*a*(1-a)+c*(1-c))*perSlope*d*d/(2+d)
 		}
 	})
 	for i := range s {

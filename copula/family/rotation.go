@@ -48,7 +48,9 @@ func reflect(p Prob, flip uint8) Prob {
 }
 
 // sign is what a reflection does to a normal score.
-func sign(flip uint8) float64 { return 1 - 2*float64(flip) }
+func sign(flip uint8) float64 { return signs[flip&1] }
+
+var signs = [2]float64{1, -1}
 
 // Tails returns the tail dependence in the four corners at τ.
 func (f *Family) Tails(tau float64) Tails {

@@ -261,5 +261,37 @@ TEXT ·polyAVX2(SB), NOSPLIT, $0-72
 	MOVQ x_len+32(FP), CX
 	MOVQ coefficients_base+48(FP), R8
 	MOVQ coefficients_len+56(FP), R9
+
+	// Sixteen values at a time make four chains that do not wait for each other.
+wide:
+	CMPQ         CX, $16
+	JLT          whole
+	VMOVUPD      (SI), Y4
+	VMOVUPD      32(SI), Y5
+	VMOVUPD      64(SI), Y6
+	VMOVUPD      96(SI), Y7
+	VBROADCASTSD (R8), Y0
+	VMOVAPD      Y0, Y1
+	VMOVAPD      Y0, Y2
+	VMOVAPD      Y0, Y3
+	MOVQ         $1, BX
+
+term:
+	VBROADCASTSD (R8)(BX*8), Y8
+	VFMADD213PD  Y8, Y4, Y0
+	VFMADD213PD  Y8, Y5, Y1
+	VFMADD213PD  Y8, Y6, Y2
+	VFMADD213PD  Y8, Y7, Y3
+	INCQ         BX
+	CMPQ         BX, R9
+	JLT          term
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      Y1, 32(DI)
+	VMOVUPD      Y2, 64(DI)
+	VMOVUPD      Y3, 96(DI)
+	ADDQ         $128, SI
+	ADDQ         $128, DI
+	SUBQ         $16, CX
+	JMP          wide
 	EACH(HORNER)
 	RET

@@ -53,7 +53,7 @@ func TestAgreesWithPortable(t *testing.T) {
 }
 
 func TestPoly(t *testing.T) {
-	x := []float64{0, 1, -2, 0.5, 4, 8, -1}
+	x := slices.Repeat([]float64{0, 1, -2, 0.5, 4, 8, -1}, 6)[:39] // two wide steps, a narrow one and a rest
 	got, want := make([]float64, len(x)), make([]float64, len(x))
 	Poly(got, x, coefficients)
 	horner(want, x, coefficients)
