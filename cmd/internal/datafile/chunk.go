@@ -14,6 +14,8 @@ type Chunk struct {
 	// Before counts the file's rows before this chunk.
 	Before int
 
+	names  []string // as written, of the columns met so far
+	last   bool
 	cells  []cell
 	starts []int32 // row i is cells[starts[i]:starts[i+1]]
 }

@@ -33,6 +33,7 @@ type column struct {
 	order         string // of day and month, or Serial or Unix
 	spellings     map[string]string
 	noted         bool
+	remark        string // a note that is yet to be passed on
 }
 
 // isMissing also knows what spreadsheets and people put for a number they lack.
@@ -90,8 +91,8 @@ func (c *column) survey(chunk *Chunk, j int) {
 	}
 }
 
-// convert fills column j of the chunk's table.
-func (r *Reader) convert(chunk *Chunk, j int) error {
+// convertColumn fills column j of the chunk's table.
+func (r *Reader) convertColumn(chunk *Chunk, j int) error {
 	c, out := r.columns[j], &chunk.Table.Columns[j]
 	out.Name, out.Numbers = c.name, make(schemas.Packed[float64], 0, chunk.Table.Rows)
 	for i, line := range chunk.Lines {
@@ -146,7 +147,7 @@ func (r *Reader) number(c *column, text string, line int) (schemas.Value, error)
 	v := schemas.Parse(norm.NFC.String(text))
 	if v.Kind == schemas.Text && !c.noted && !c.isTime {
 		c.noted = true
-		r.note("%s, column %q: %.40q is not a number, unlike most of the column", r.Locate(line), c.name, text)
+		c.remark = fmt.Sprintf("%s, column %q: %.40q is not a number, unlike most of the column", r.Locate(line), c.name, text)
 	}
 	return v, nil
 }
@@ -227,7 +228,7 @@ func (r *Reader) settleOrder(chunk *Chunk, j int) {
 			}
 		}
 	}
-	if search(chunk); c.order != "" || !doubt || r.ended || r.path == "-" || r.input.size == 0 {
+	if search(chunk); c.order != "" || !doubt || chunk.last || r.path == "-" || r.path == "" || r.input.size == 0 {
 		return
 	}
 	options := r.options
@@ -271,6 +272,6 @@ func (r *Reader) noteTwin(c *column, label string, line int) {
 		c.spellings[strings.Clone(key)] = strings.Clone(label)
 	} else if first != label {
 		c.noted = true
-		r.note("%s, column %q: %.40q and %.40q count as different categories; spell them alike if they are one", r.Locate(line), c.name, label, first)
+		c.remark = fmt.Sprintf("%s, column %q: %.40q and %.40q count as different categories; spell them alike if they are one", r.Locate(line), c.name, label, first)
 	}
 }

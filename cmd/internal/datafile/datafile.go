@@ -5,13 +5,15 @@
 package datafile
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"runtime"
 	"slices"
+	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/ogive-project/ogive/cmd/internal/nearest"
@@ -48,7 +50,8 @@ type Options struct {
 	Labels []string
 	// Ignore lists columns that will not be used, so that a doubt about one is no error.
 	Ignore []string
-	// Note, if set, is told of whatever is left out or looks mistaken.
+	// Note, if set, is told of whatever is left out or looks mistaken. It may be
+	// called from several goroutines at once.
 	Note func(message string)
 }
 
@@ -78,7 +81,7 @@ type source interface {
 	decimalMarks() marks
 }
 
-// Reader reads one file. It is not safe for concurrent use.
+// Reader reads one file. Its methods are for one goroutine.
 type Reader struct {
 	path    string
 	options Options
@@ -87,9 +90,11 @@ type Reader struct {
 	columns []*column
 	marks   marks // proved by any column
 	first   *Chunk
-	rows    int
-	notes   int
-	ended   bool
+	notes   atomic.Int64
+
+	// These belong to the goroutine that reads cells.
+	rows  int
+	ended bool
 }
 
 // Open opens a file, or standard input if path is "-", and reads its first chunk.
@@ -98,30 +103,45 @@ func Open(path string, options Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.first, err = r.readChunk(); err != nil {
-		r.Close()
-		return nil, r.wrap(err)
+	return r, r.readFirst()
+}
+
+// NameOf returns what messages call the file at path.
+func NameOf(path string) string {
+	if path == "-" {
+		return "standard input"
 	}
-	return r, nil
+	return path
 }
 
 func openSource(path string, options Options) (*Reader, error) {
-	if path == "-" {
-		options.Name = cmp.Or(options.Name, "standard input")
-	}
-	options.Name = cmp.Or(options.Name, path)
-	r := &Reader{path: path, options: options}
-	var err error
-	if r.input, err = openInput(path); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no file %s; check the path", path)
-	} else if err != nil {
+	in, err := openInput(path)
+	if err != nil {
 		return nil, err
 	}
-	if r.source, err = r.input.source(&r.options, r.note); err != nil {
-		r.Close()
-		return nil, r.wrap(err)
+	options.Name = cmp.Or(options.Name, NameOf(path))
+	r := &Reader{path: path, options: options, input: in}
+	return r, r.findSource()
+}
+
+func (r *Reader) findSource() (err error) {
+	r.source, err = r.input.source(&r.options, r.note)
+	return r.closeIf(err)
+}
+
+func (r *Reader) readFirst() (err error) {
+	if r.first, err = r.readCells(); err == nil {
+		err = r.convert(r.first)
 	}
-	return r, nil
+	return r.closeIf(err)
+}
+
+func (r *Reader) closeIf(err error) error {
+	if err == nil {
+		return nil
+	}
+	r.Close()
+	return r.wrap(err)
 }
 
 // ReadAll reads a whole file into one table.
@@ -131,6 +151,23 @@ func ReadAll(path string, options Options) (*schemas.Table, error) {
 		return nil, err
 	}
 	defer r.Close()
+	return r.all()
+}
+
+// Parse is [ReadAll] for a file that is in memory.
+func Parse(name string, content []byte, options Options) (*schemas.Table, error) {
+	options.Name = name
+	r := &Reader{options: options, input: &input{file: bytes.NewReader(content), size: int64(len(content))}}
+	if err := r.findSource(); err != nil {
+		return nil, err
+	}
+	if err := r.readFirst(); err != nil {
+		return nil, err
+	}
+	return r.all()
+}
+
+func (r *Reader) all() (*schemas.Table, error) {
 	table := new(schemas.Table)
 	return table, r.Each(func(chunk *Chunk) error {
 		table.AppendTable(chunk.Table)
@@ -173,8 +210,8 @@ func (r *Reader) Progress() func() float64 {
 	return func() float64 { return min(1, float64(r.input.read.Load())/float64(r.input.size)) }
 }
 
-// Unfinished reports whether the text read so far stops in the middle of a line,
-// as that of a file still being written may.
+// Unfinished reports whether a file that has been read to its end stops in the middle
+// of a line, as one that is still being written may.
 func (r *Reader) Unfinished() bool {
 	d, ok := r.source.(*delimited)
 	return ok && d.lines.open
@@ -188,43 +225,75 @@ func (r *Reader) Locate(line int) string {
 	return fmt.Sprintf("line %d", line)
 }
 
-// Each calls visit with every chunk, in order, until one of them fails. The
-// chunks are visit's to keep.
+// Each calls visit with every chunk, in order, until one of them fails. The chunks are
+// visit's to keep. Meanwhile another goroutine splits the next chunk into cells.
 func (r *Reader) Each(visit func(*Chunk) error) error {
+	type cells struct {
+		chunk *Chunk
+		err   error
+	}
+	ahead, done := make(chan cells), make(chan struct{})
+	defer close(done)
+	go func() {
+		defer close(ahead)
+		for !r.ended {
+			chunk, err := r.readCells()
+			select {
+			case ahead <- cells{chunk, err}:
+			case <-done:
+				return
+			}
+		}
+	}()
 	chunk := r.first
 	r.first = nil
-	for chunk != nil && chunk.Table.Rows > 0 {
-		if err := visit(chunk); err != nil {
-			return err
+	for {
+		if chunk.Table.Rows > 0 {
+			if err := visit(chunk); err != nil {
+				return err
+			}
 		}
-		var err error
-		if chunk, err = r.readChunk(); err != nil {
-			return r.wrap(err)
+		next, more := <-ahead
+		if !more {
+			return nil
+		}
+		if chunk = next.chunk; next.err == nil {
+			next.err = r.convert(chunk)
+		}
+		if next.err != nil {
+			return r.wrap(next.err)
 		}
 	}
-	return nil
 }
 
-func (r *Reader) readChunk() (*Chunk, error) {
-	chunk, err := r.readCells()
-	if err == nil {
-		err = r.addColumns()
+// convert fills the chunk's table from its cells, a column to a goroutine.
+func (r *Reader) convert(chunk *Chunk) error {
+	if err := r.addColumns(chunk.names); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, err
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	eachColumn := func(do func(j int, c *column)) {
+		for j, c := range r.columns {
+			group.Go(func() error { do(j, c); return nil })
+		}
+		group.Wait()
 	}
+	eachColumn(func(j int, c *column) { c.survey(chunk, j) })
 	for j, c := range r.columns {
-		c.survey(chunk, j)
 		r.settleOrder(chunk, j)
 		r.marks |= c.marks
 	}
 	chunk.Table.Columns = make([]schemas.Column, len(r.columns))
-	for j := range r.columns {
-		if err := r.convert(chunk, j); err != nil {
-			return nil, err
+	errs := make([]error, len(r.columns))
+	eachColumn(func(j int, _ *column) { errs[j] = r.convertColumn(chunk, j) })
+	for _, c := range r.columns {
+		if c.remark != "" {
+			r.note("%s", c.remark)
+			c.remark = ""
 		}
 	}
-	return chunk, nil
+	return cmp.Or(errs...)
 }
 
 // readCells returns the next chunk with its cells as they are written.
@@ -246,14 +315,13 @@ func (r *Reader) readCells() (*Chunk, error) {
 		}
 		chunk.cells, chunk.starts, chunk.Lines = cells, append(chunk.starts, int32(len(cells))), append(chunk.Lines, line)
 	}
-	chunk.Table.Rows = len(chunk.Lines)
+	chunk.Table.Rows, chunk.names, chunk.last = len(chunk.Lines), r.source.names(), r.ended
 	r.rows += chunk.Table.Rows
 	return chunk, nil
 }
 
 // addColumns names the columns that the source has met since the last call.
-func (r *Reader) addColumns() error {
-	written := r.source.names()
+func (r *Reader) addColumns(written []string) error {
 	if len(written) > maxColumns {
 		return errWide
 	}
@@ -278,7 +346,7 @@ func (r *Reader) addColumns() error {
 func (r *Reader) wrap(err error) error { return fmt.Errorf("%s: %w", r.Name(), err) }
 
 func (r *Reader) note(format string, args ...any) {
-	if r.notes++; r.options.Note != nil && r.notes <= maxNotes {
+	if r.options.Note != nil && r.notes.Add(1) <= maxNotes {
 		r.options.Note(r.Name() + ": " + fmt.Sprintf(format, args...))
 	}
 }

@@ -40,6 +40,7 @@ func (r textRow) filled() (n int) {
 // delimited reads CSV and its relatives.
 type delimited struct {
 	lines  *lineReader
+	text   *unpadded
 	csv    *csv.Reader
 	note   func(string, ...any)
 	ahead  []textRow // read, and not yet handed out
@@ -59,7 +60,8 @@ func newDelimited(lines *lineReader, head []byte, options *Options, note func(st
 		delimiter = findDelimiter(head)
 	}
 	padding := regexp.MustCompile(`([^"]") +(\n|` + regexp.QuoteMeta(string(delimiter)) + `)`)
-	d := &delimited{lines: lines, csv: newCSV(unpadded{lines, padding}, delimiter), note: note}
+	text := &unpadded{lines: lines, padding: padding}
+	d := &delimited{lines: lines, text: text, csv: newCSV(text, delimiter), note: note}
 	if err := d.fill(headRows); err != nil {
 		return nil, err
 	}
@@ -76,10 +78,14 @@ func newDelimited(lines *lineReader, head []byte, options *Options, note func(st
 type unpadded struct {
 	lines   *lineReader
 	padding *regexp.Regexp
+	// quotedBlank says that the last line was "", as pandas writes a missing value in
+	// a file of one column.
+	quotedBlank bool
 }
 
-func (u unpadded) Read(p []byte) (int, error) {
+func (u *unpadded) Read(p []byte) (int, error) {
 	n, err := u.lines.Read(p)
+	u.quotedBlank = string(p[:n]) == "\"\"\n"
 	if bytes.Contains(p[:n], []byte(`" `)) {
 		n = copy(p, u.padding.ReplaceAll(p[:n], []byte("$1$2")))
 	}
@@ -152,7 +158,7 @@ func (d *delimited) fill(n int) error {
 		for j, field := range fields {
 			fields[j] = strings.TrimSpace(field)
 		}
-		if row.filled() > 0 {
+		if row.filled() > 0 || d.text.quotedBlank && (len(d.ahead) > 0 || d.header.width == 1) {
 			d.ahead = append(d.ahead, row)
 		}
 	}
@@ -199,6 +205,10 @@ func (d *delimited) next(cells []cell) ([]cell, int, error) {
 			return cells, 0, io.EOF
 		}
 		row := d.ahead[0]
+		if d.header.width > 1 && len(row.fields) == 1 && row.fields[0] == "" {
+			d.ahead = slices.Delete(d.ahead, 0, 1)
+			continue
+		}
 		if footer, err := d.atFooter(); err != nil {
 			return cells, 0, err
 		} else if footer {

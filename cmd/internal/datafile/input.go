@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -32,21 +33,27 @@ var (
 
 // input is an open file, and how much of it has been read.
 type input struct {
-	file    *os.File
+	file interface {
+		io.Reader
+		io.ReaderAt
+	}
 	size    int64 // 0 for a pipe
 	read    atomic.Int64
 	spooled *Spooled
 }
 
 func openInput(path string) (*input, error) {
-	in := &input{file: os.Stdin}
+	file := os.Stdin
 	if path != "-" {
 		var err error
-		if in.file, err = os.Open(path); err != nil {
+		if file, err = os.Open(path); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no file %s; check the path", path)
+		} else if err != nil {
 			return nil, err
 		}
 	}
-	info, err := in.file.Stat()
+	in := &input{file: file}
+	info, err := file.Stat()
 	if err == nil && info.IsDir() {
 		err = fmt.Errorf("%s is a folder; name a file in it", path)
 	}
@@ -76,8 +83,8 @@ func (in *input) close() {
 	if in.spooled != nil {
 		in.spooled.Close()
 	}
-	if in.file != os.Stdin {
-		in.file.Close()
+	if file, ok := in.file.(*os.File); ok && file != os.Stdin {
+		file.Close()
 	}
 }
 

@@ -3,7 +3,8 @@
 // A model remembers, for each source id, how many of its rows have arrived. The id of a
 // file is its row count and a digest of its values, so it is the same under any name, in
 // any format. A file continues an earlier one if its first rows have that one's digest.
-// Files that merely begin alike have nothing in common.
+// Files that merely begin alike have nothing in common, unless they do so for long: then
+// one is probably the other, cut short or edited, and the user has to decide.
 package resume
 
 import (
@@ -22,12 +23,18 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
+// leadRows is how many first rows two files must share to be taken for versions of one.
+const leadRows = 100
+
 // Plan says what to publish.
 type Plan struct {
 	// Source is the file's id.
 	Source string
 	// Rows counts the file's rows, of which the model has the first Known.
 	Rows, Known int64
+	// Resembles, unless 0, is the length of an earlier file that begins with the same
+	// rows, and of which the model has more than this file is known to repeat.
+	Resembles int64
 }
 
 // Again returns the plan that publishes every row, whatever the model has.
@@ -46,17 +53,24 @@ type Planner struct {
 	plan    Plan
 	// butLast is the digest of all rows but the last.
 	butLast string
+	// lead is the digest of the first leadRows rows, and byLead holds the earlier sources by theirs.
+	lead   string
+	byLead map[string][]source
 }
 
+// source is an earlier file's length, and how many of its rows arrived.
+type source struct{ rows, arrived int64 }
+
 // NewPlanner returns a planner for a model with the given rows from each source.
-// An id is "ROWS.DIGEST.BUTLAST", and may go on. Those of other forms are passed over.
+// An id is "ROWS.DIGEST.BUTLAST.LEAD", and may go on. Those of other forms are passed over.
 func NewPlanner(sources map[string]int64) *Planner {
-	p := &Planner{earlier: map[int64][]prefix{}, hash: sha256.New()}
+	p := &Planner{earlier: map[int64][]prefix{}, byLead: map[string][]source{}, hash: sha256.New()}
 	for id, arrived := range sources {
 		parts := strings.Split(id, ".")
-		if rows, err := strconv.ParseInt(parts[0], 10, 64); err == nil && len(parts) >= 3 {
+		if rows, err := strconv.ParseInt(parts[0], 10, 64); err == nil && len(parts) >= 4 {
 			p.earlier[rows] = append(p.earlier[rows], prefix{parts[1], arrived})
 			p.earlier[rows-1] = append(p.earlier[rows-1], prefix{parts[2], arrived})
+			p.byLead[parts[3]] = append(p.byLead[parts[3]], source{rows, arrived})
 		}
 	}
 	return p
@@ -90,7 +104,9 @@ func (p *Planner) Add(t *schemas.Table) {
 		}
 		row = append(row, '\n')
 		p.hash.Write(row)
-		p.plan.Rows++
+		if p.plan.Rows++; p.plan.Rows == leadRows {
+			p.lead = p.digest()
+		}
 		for _, earlier := range p.earlier[p.plan.Rows] {
 			if earlier.digest == p.digest() {
 				p.plan.Known = max(p.plan.Known, min(earlier.arrived, p.plan.Rows))
@@ -112,6 +128,12 @@ func (p *Planner) Plan(unfinished bool) Plan {
 	if unfinished {
 		butLast = p.butLast
 	}
-	p.plan.Source = fmt.Sprintf("%d.%s.%s", p.plan.Rows, p.digest(), butLast)
+	p.plan.Source = fmt.Sprintf("%d.%s.%s.%s", p.plan.Rows, p.digest(), butLast, p.lead)
+	for _, earlier := range p.byLead[p.lead] {
+		// The one row allowed for is a half-written last one.
+		if p.lead != "" && p.plan.Known < p.plan.Rows && earlier.arrived > p.plan.Known+1 {
+			p.plan.Resembles = max(p.plan.Resembles, earlier.rows)
+		}
+	}
 	return p.plan
 }

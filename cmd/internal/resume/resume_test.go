@@ -1,6 +1,7 @@
 package resume
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/ogive-project/ogive/schemas"
@@ -43,6 +44,31 @@ func TestKnownRows(t *testing.T) {
 	} {
 		if plan := planOf(c.sources, false, c.file...); plan.Known != c.known || plan.Rows != int64(len(c.file)) {
 			t.Errorf("%s: %d of %d rows are known, want %d", c.name, plan.Known, plan.Rows, c.known)
+		}
+	}
+}
+
+func TestAnEditedOrShortenedFileIsNotTakenForANewOne(t *testing.T) {
+	rows := make([]float64, 4*leadRows)
+	for i := range rows {
+		rows[i] = float64(i)
+	}
+	edited := func(at int) []float64 { return slices.Replace(slices.Clone(rows), at, at+1, -1) }
+	first, grown := planOf(nil, false, rows[:2*leadRows]...), planOf(nil, false, rows[:3*leadRows]...)
+	sources := map[string]int64{first.Source: first.Rows, grown.Source: grown.Rows}
+	for name, c := range map[string]struct {
+		file      []float64
+		resembles int64
+	}{
+		"grown":                {rows, 0},
+		"the older copy":       {rows[:first.Rows], 0},
+		"another file":         {edited(leadRows / 2), 0},
+		"cut short":            {rows[:leadRows+1], grown.Rows},
+		"edited":               {edited(leadRows), grown.Rows},
+		"edited where it grew": {edited(2*leadRows + 1), grown.Rows},
+	} {
+		if plan := planOf(sources, false, c.file...); plan.Resembles != c.resembles {
+			t.Errorf("%s: resembles a file of %d rows, want %d", name, plan.Resembles, c.resembles)
 		}
 	}
 }

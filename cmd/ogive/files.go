@@ -1,0 +1,217 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/cmd/internal/datafile"
+	"github.com/ogive-project/ogive/cmd/internal/nearest"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// fileFlags settle what a data file leaves in doubt.
+type fileFlags struct{ options datafile.Options }
+
+func (f *fileFlags) register(cmd *cobra.Command) {
+	defer section(cmd, "Data file")()
+	f.options.Note = func(message string) { status.Notef("%s", message) }
+	cmd.Flags().Var(funcFlag{"CHAR", f.setDelimiter}, "delimiter", "separator of cells, or tab (default: found in the file)")
+	cmd.Flags().Var(funcFlag{"MARK", f.setDecimal}, "decimal", "point or comma, for a file where 1.234 is ambiguous")
+	cmd.Flags().Var(funcFlag{"ORDER", f.setDates}, "dates", "dmy, mdy, serial or unix, for ambiguous times")
+	completeWith(cmd, "decimal", "point", "comma")
+	completeWith(cmd, "dates", dateForms...)
+}
+
+var dateForms = []string{datafile.DayFirst, datafile.MonthFirst, datafile.Serial, datafile.Unix}
+
+func (f *fileFlags) setDates(text string) error {
+	f.options.Dates = text
+	return schemas.CheckChoice("the form", text, dateForms...)
+}
+
+func (f *fileFlags) setDecimal(text string) error {
+	f.options.Decimal = map[string]rune{"point": '.', ".": '.', "comma": ',', ",": ','}[text]
+	if f.options.Decimal == 0 {
+		return errors.New("write point or comma")
+	}
+	return nil
+}
+
+func (f *fileFlags) setDelimiter(text string) error {
+	if text == "tab" || text == `\t` {
+		text = "\t"
+	}
+	if utf8.RuneCountInString(text) != 1 || text == `"` {
+		return errors.New("write one character other than a quote, or tab")
+	}
+	f.options.Delimiter, _ = utf8.DecodeRuneInString(text)
+	return nil
+}
+
+// openFor opens a file of rows to learn from, which must have every field that spec names.
+func (f *fileFlags) openFor(path string, spec schemas.Spec) (*datafile.Reader, error) {
+	return openToLearn(path, f.options.For(spec), spec, datafile.Named(spec))
+}
+
+func openToLearn(path string, options datafile.Options, spec schemas.Spec, required []string) (*datafile.Reader, error) {
+	r, err := openRequiring(path, options, required)
+	if err != nil {
+		return nil, err
+	}
+	// A mistyped --ignore would let a field that gives the answer away into the model.
+	have := schemas.Names(r.Names())
+	others := slices.DeleteFunc(r.Names(), slices.Concat(spec.Ignore, datafile.Named(spec)).Has)
+	for _, name := range spec.Ignore {
+		if have.Has(name) {
+			continue
+		}
+		if match, ok := nearest.Match(name, others); ok && len(name) > 3 {
+			r.Close()
+			return nil, fmt.Errorf("%s has no column %q to ignore; did you mean %q?", r.Name(), name, match)
+		}
+		status.Notef("%s has no column %q to ignore", r.Name(), name)
+	}
+	return r, nil
+}
+
+// openAbout opens a file of rows to ask a model about, which must have the required columns.
+func (f *fileFlags) openAbout(path string, model *batch.Model, required []string) (*datafile.Reader, error) {
+	options, features := f.optionsKnowing(model.Spec(), model.Describe().Fields)
+	options.Expect = append(options.Expect, required...)
+	for _, skipped := range model.Features().Skipped {
+		options.Ignore = append(options.Ignore, skipped.Name)
+	}
+	r, err := openRequiring(path, options, required)
+	if err != nil {
+		return nil, err
+	}
+	if time := model.Spec().Time; len(features) < len(model.Features().Fields) {
+		features = append(features, time)
+	}
+	have := schemas.Names(r.Names())
+	absent := slices.DeleteFunc(slices.Clone(features), have.Has)
+	if len(absent) > 0 && len(absent) == len(features) && len(have) > 0 {
+		r.Close()
+		return nil, fmt.Errorf("%w (it has none of the model's features)", r.Require(absent[0]))
+	}
+	unknown := slices.DeleteFunc(have, model.Knows)
+	for _, name := range absent {
+		meaning := "missing"
+		if name == model.Spec().Time {
+			meaning = "now"
+		}
+		if match, ok := nearest.Match(name, unknown); ok {
+			meaning += fmt.Sprintf("; is it the column %q?", match)
+		}
+		status.Notef("%s has no column %q, so that is taken as %s", r.Name(), name, meaning)
+	}
+	return r, nil
+}
+
+// optionsKnowing returns the options for a model with these fields, and the names of
+// those that come straight from a file.
+func (f *fileFlags) optionsKnowing(spec schemas.Spec, fields []schemas.FieldDescription) (options datafile.Options, features []string) {
+	options = f.options.For(spec)
+	for _, field := range fields {
+		if field.Calendar {
+			continue
+		}
+		features = append(features, field.Name)
+		// Codes that are numbers are read as numbers, as they were for the fit.
+		words := slices.DeleteFunc(slices.Clone(field.Levels), func(level string) bool { return schemas.Parse(level).Kind == schemas.Number })
+		if 2*len(words) > len(field.Levels) {
+			options.Labels = append(options.Labels, field.Name)
+		}
+	}
+	options.Expect = append(options.Expect, features...)
+	return options, features
+}
+
+func openRequiring(path string, options datafile.Options, required []string) (*datafile.Reader, error) {
+	r, err := datafile.Open(path, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Require(required...); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// eachChunk visits a file's chunks under a progress bar, until ctx ends.
+func eachChunk(ctx context.Context, r *datafile.Reader, doing string, visit func(*datafile.Chunk) error) error {
+	defer status.Progress(doing, r.Progress())()
+	return r.Each(func(chunk *datafile.Chunk) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return visit(chunk)
+	})
+}
+
+// readUsable reads a whole file, and tells the user of the rows that spec cannot use.
+// It also returns what messages call the file.
+func (f *fileFlags) readUsable(ctx context.Context, path string, spec schemas.Spec) (_ *schemas.Table, name string, _ error) {
+	r, err := f.openFor(path, spec)
+	if err != nil {
+		return nil, "", err
+	}
+	defer r.Close()
+	table := new(schemas.Table)
+	var rejected faults
+	if err := eachChunk(ctx, r, "reading", func(chunk *datafile.Chunk) error {
+		table.AppendTable(chunk.Table)
+		rejected.add(batch.Screen(spec, chunk.Table).Rejected, chunk.Lines)
+		return nil
+	}); err != nil {
+		return nil, "", err
+	}
+	if rejected.rows() == table.Rows {
+		return nil, "", rejected.noRows(r)
+	}
+	rejected.note(r, "left out")
+	return table, r.Name(), nil
+}
+
+func outputName(path string) string {
+	if path == "-" {
+		return "standard output"
+	}
+	return path
+}
+
+// readFile reads a whole file, or standard input if path is "-".
+func readFile(path string) ([]byte, error) {
+	if path == "-" {
+		return io.ReadAll(os.Stdin)
+	}
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no file %s; check the path", path)
+	}
+	return content, err
+}
+
+func loadModel(path string) (*batch.Model, error) {
+	snapshot, err := readFile(path)
+	if err != nil && schemas.CheckModelName(path) == nil {
+		return nil, fmt.Errorf("%w, or save a live model first with \"ogive export %s --out %[2]s.ogive\"", err, path)
+	} else if err != nil {
+		return nil, err
+	}
+	model, err := batch.Load(snapshot)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w (MODEL is a file that fit or export wrote)", path, err)
+	}
+	return model, nil
+}

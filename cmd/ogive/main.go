@@ -1,0 +1,123 @@
+// Command ogive estimates the whole distribution of a target given its features,
+// from files or from a NATS stream. Run "ogive help" for its commands.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/ogive-project/ogive/cmd/internal/terminal"
+)
+
+// status is standard error.
+var status = terminal.NewStatus(os.Stderr)
+
+// interruptGrace is how long a command has to tidy up after a signal. One that is
+// blocked on a pipe would never notice.
+const interruptGrace = 3 * time.Second
+
+// drains annotates the commands that take as long as they need to stop.
+const drains = "drains"
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	interrupted := func() {
+		status.Notef("ogive: interrupted")
+		os.Exit(130)
+	}
+	root := rootCommand()
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		if _, ok := cmd.Annotations[drains]; !ok {
+			context.AfterFunc(ctx, func() { time.AfterFunc(interruptGrace, interrupted) })
+		}
+	}
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		interrupted()
+	default:
+		status.Notef("ogive: %s", strings.TrimSpace(err.Error()))
+		os.Exit(1)
+	}
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "ogive",
+		Short: "Estimate the whole distribution of y given x, from files or from a stream",
+		Example: `  ogive demo
+  ogive dataset flights > flights.csv
+  ogive fit flights.csv --target arr_delay --time scheduled --out delay.ogive
+  ogive query --model delay.ogive carrier=UA distance=1400 dep_delay=25`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Try it:", []*cobra.Command{datasetCommand()}},
+		{"With files:", []*cobra.Command{fitCommand(), describeCommand(), predictCommand(), evaluateCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID, cmd.Flags().SortFlags = group.title, false
+			cmd.SetUsageFunc(usage)
+			root.AddCommand(cmd)
+		}
+	}
+	// Flags may be spelled as the fields of a JSON spec are.
+	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
+	})
+	root.SetFlagErrorFunc(explainFlag)
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// format is the --json flag of a command that reports.
+type format struct{ json bool }
+
+func (f *format) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+}
+
+// report prints a result: as JSON if that was asked for, and otherwise through text.
+func report[T any](f format, result T, text func(io.Writer, T)) error {
+	if !f.json {
+		var b strings.Builder
+		text(&b, result)
+		_, err := io.WriteString(terminal.Plain(os.Stdout), b.String())
+		return err
+	}
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
+}
+
+// sentence is the text of a result that one line sums up.
+func sentence[T any](format string, args ...any) func(io.Writer, T) {
+	return func(w io.Writer, _ T) { fmt.Fprintf(w, format+"\n", args...) }
+}
