@@ -124,8 +124,7 @@ type Revert struct {
 
 // Recency says how a fit discounted old rows. The zero value is not at all.
 type Recency struct {
-	// From is the first row that counted in full, numbered from 1. Earlier
-	// rows were left out, or nearly so.
+	// From is the first row that counted, numbered from 1.
 	From int64 `json:"from,omitempty"`
 	// HalfLife is the age, in rows, at which a row's weight had halved.
 	HalfLife float64 `json:"half_life,omitempty"`

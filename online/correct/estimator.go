@@ -11,6 +11,7 @@ package correct
 import (
 	"math"
 
+	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/live"
 )
 
@@ -66,6 +67,17 @@ func (e *Estimator) View() View {
 	return v
 }
 
+// Follow changes an earlier view by as much as a [Estimator.Rebase] changed
+// the current one.
+func (v *View) Follow(before, after View) {
+	v.Margin.Shift += after.Margin.Shift - before.Margin.Shift
+	v.Margin.LogScale += after.Margin.LogScale - before.Margin.LogScale
+	for i := range speeds {
+		v.Shifts[i] += after.Shifts[i] - before.Shifts[i]
+		v.LogScales[i] += after.LogScales[i] - before.LogScales[i]
+	}
+}
+
 // Lesson gathers the rows that were scored under one view.
 type Lesson struct {
 	view        View
@@ -77,9 +89,40 @@ type Lesson struct {
 // Lesson starts a lesson under v.
 func (v View) Lesson() Lesson { return Lesson{view: v, scale: math.Exp(v.Margin.LogScale)} }
 
-// Add learns a row that fell at level u, with normal score z, of the
-// distribution as moved, but not reshaped, by the lesson's view.
-func (e *Estimator) Add(l *Lesson, u, z float64) {
+// Add learns that y came from d, which the lesson's view has moved but not
+// reshaped, and fell there at the randomised level u.
+func (e *Estimator) Add(l *Lesson, d dist.Distribution, y, u float64) {
+	reshape(&e.Shape, u)
+	if u, ok := withoutAtoms(d, y, u); ok {
+		e.move(l, NormalScore(u))
+	}
+}
+
+// withoutAtoms returns y's level among the values that a move can reach. A
+// move leaves atoms as they are, so they must not pull on it.
+func withoutAtoms(d dist.Distribution, y, u float64) (level float64, ok bool) {
+	rest := 1.0
+	for _, atom := range d.Masses().Atoms {
+		if atom == y {
+			return 0, false
+		}
+		mass := d.Mass(atom)
+		if rest -= mass; atom < y {
+			u -= mass
+		}
+	}
+	return u / rest, rest > 1e-3
+}
+
+// NormalScore is the standard normal quantile at u, kept finite.
+func NormalScore(u float64) float64 {
+	if math.IsNaN(u) {
+		return 0
+	}
+	return math.Sqrt2 * math.Erfinv(2*clamp(u, 1e-12, 1-1e-12)-1)
+}
+
+func (e *Estimator) move(l *Lesson, z float64) {
 	z = clamp(z, -maxScore, maxScore)
 	size := math.Abs(z) / meanSize
 	shift := l.view.Margin.Shift + l.scale*z
@@ -91,7 +134,6 @@ func (e *Estimator) Add(l *Lesson, u, z float64) {
 	l.rows++
 	l.score += z
 	l.size += size
-	reshape(&e.Shape, u)
 }
 
 // Close ends a lesson, and weighs the speeds anew.

@@ -1,0 +1,166 @@
+package online
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/batch/dist"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+const (
+	// A row that is halfLives half-lives old is left out.
+	halfLives = 6
+	// leastRows is the fewest that a cut leaves, and leastHalfLife the
+	// shortest half-life.
+	leastRows, leastHalfLife = 20, 100
+	// A review holds out a third of the rows since the change, within these bounds.
+	leastHeldOut, mostHeldOut = 24, 600
+	// trialFitRows bounds the rows of a review's trial fits.
+	trialFitRows = 6000
+	// A candidate that discards rows must win by discardCost for each halving
+	// of their number, and more when few rows are held out. That is a relative
+	// gain in CRPS.
+	discardCost = 0.01
+)
+
+// weigh returns those of the rows that count under r, and their weights, or
+// nil if these are equal.
+func (j *job) weigh(rows []int, r schemas.Recency) ([]int, []float64) {
+	last := j.number(rows[len(rows)-1])
+	from := r.From
+	if r.HalfLife > 0 {
+		from = max(from, last-int64(halfLives*r.HalfLife))
+	}
+	start, _ := slices.BinarySearch(rows, int(from-j.first))
+	rows = rows[min(start, max(len(rows)-leastRows, 0)):]
+	if !(r.HalfLife > 0) {
+		return rows, nil
+	}
+	weights := make([]float64, len(rows))
+	for k, i := range rows {
+		weights[k] = math.Exp2(-min(float64(last-j.number(i))/r.HalfLife, halfLives))
+	}
+	return rows, weights
+}
+
+// effectiveRows is the total weight of the job's rows under r.
+func (j *job) effectiveRows(r schemas.Recency) (total float64) {
+	rows, weights := j.weigh(j.rows, r)
+	if weights == nil {
+		return float64(len(rows))
+	}
+	for _, w := range weights {
+		total += w
+	}
+	return total
+}
+
+// review chooses how to discount old rows after a change that began at row
+// since. It fits a quick model under each candidate to all but the latest
+// rows, and scores it on those.
+func (j *job) review(ctx context.Context, current schemas.Recency, since int64) (schemas.Recency, error) {
+	start, _ := slices.BinarySearch(j.rows, int(since-j.first))
+	held := min(max((len(j.rows)-start)/3, leastHeldOut), mostHeldOut)
+	split := len(j.rows) - held
+	if split-start < leastRows {
+		return current, nil
+	}
+	best, least := current, math.Inf(1)
+	for _, candidate := range j.candidates(current, since) {
+		rows, weights := thin(j.weigh(j.rows[:split], candidate))
+		model, err := j.fit(ctx, quickSpec(j.spec), rows, weights, batch.Options{})
+		if ctx.Err() != nil {
+			return current, ctx.Err()
+		}
+		if err != nil {
+			continue // too few or too dull rows: the candidate is out
+		}
+		cost := discardCost * math.Sqrt(mostHeldOut/float64(held)) * math.Log2(float64(len(j.rows))/j.effectiveRows(candidate))
+		if loss := j.heldOutLoss(model, j.rows[split:]) + cost; loss < least {
+			best, least = candidate, loss
+		}
+	}
+	return best, nil
+}
+
+// candidates returns the present choice, every row alike, a half-life, and a
+// cut at the change, without those that keep about the same rows as another.
+func (j *job) candidates(current schemas.Recency, since int64) (distinct []schemas.Recency) {
+	halfLife := max(float64(len(j.rows))/8, leastHalfLife)
+	for _, r := range []schemas.Recency{{}, {From: since}, current, {HalfLife: halfLife}} {
+		if !slices.ContainsFunc(distinct, func(other schemas.Recency) bool {
+			return (r.HalfLife > 0) == (other.HalfLife > 0) && math.Abs(math.Log(j.effectiveRows(r)/j.effectiveRows(other))) < 0.01+min(r.HalfLife, 0.5)
+		}) {
+			distinct = append(distinct, r)
+		}
+	}
+	return distinct
+}
+
+// thin keeps about trialFitRows of the rows, evenly over any cycle in them.
+func thin(rows []int, weights []float64) (keptRows []int, keptWeights []float64) {
+	share := trialFitRows / float64(len(rows))
+	for k, i := range rows {
+		if _, fraction := math.Modf(float64(k) * math.Phi); fraction < share {
+			keptRows = append(keptRows, i)
+			if weights != nil {
+				keptWeights = append(keptWeights, weights[k])
+			}
+		}
+	}
+	return keptRows, keptWeights
+}
+
+// quickSpec is the cheapest model that still shows which rows are stale.
+func quickSpec(spec schemas.Spec) schemas.Spec {
+	spec.Folds, spec.MaxTerms, spec.Learner, spec.Start, spec.Basis = 2, 1, "boost", "location-scale", "cosine"
+	if len(spec.Target) == 2 {
+		spec.Margins, spec.Family, spec.Calibration = "series", "gaussian", "constant"
+	}
+	return spec
+}
+
+// heldOutLoss is the log of m's CRPS on the rows, less any gain in log score by
+// its copula. It takes the mean of the CRPS with a live correction and
+// without, since users get both.
+func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
+	var (
+		c         corrector
+		crps      [2]float64
+		logCopula float64
+	)
+	targets := len(j.spec.Target)
+	j.each(m, rows, func(i int, y [2]float64, p *batch.Prediction) {
+		row := j.number(i)
+		for k := range targets {
+			crps[k] += coarseCRPS(p.Raw(k), y[k])
+		}
+		correction, lessons := c.begin(targets, row-1-int64(j.spec.Delay))
+		p.Correct(correction, fromNanos(0))
+		for k := range targets {
+			crps[k] += coarseCRPS(p.Margin(k), y[k])
+			c.Estimators[k].Add(&lessons[k], p.Raw(k), y[k], batch.RowPIT(p.Raw(k), y[k], row, k))
+		}
+		c.end(&lessons, row, j.spec.Delay)
+		if p.Joint != nil {
+			logCopula += min(max(p.Joint.LogCopula(y[0], y[1]), -maxNats), maxNats)
+		}
+	})
+	loss := -logCopula / float64(len(rows))
+	for k := range targets {
+		loss += math.Log(crps[k] + math.SmallestNonzeroFloat64)
+	}
+	return loss
+}
+
+// coarseCRPS is proportional to the CRPS by ten quantiles.
+func coarseCRPS(d dist.Distribution, y float64) (sum float64) {
+	for k := range 10 {
+		level := (float64(k) + 0.5) / 10
+		sum += dist.Pinball(level, d.Quantile(level), y)
+	}
+	return sum
+}

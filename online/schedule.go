@@ -1,0 +1,61 @@
+package online
+
+import "time"
+
+// schedule remembers the last refit that was started.
+type schedule struct {
+	// Row is the last row that it saw, or 0, and Rows the size of its window.
+	Row  int64
+	Rows int
+	// At is when it started, in Unix nanoseconds.
+	At int64
+	// Urgent asks for the next one at once, after a change of spec.
+	Urgent bool
+	// Reviewed is the last row of the latest refit that chose its recency anew.
+	Reviewed int64
+}
+
+// Needed is how many more rows the window needs before it can be fitted.
+func (l *Loop) Needed() int { return max(l.s.Spec.MinRows-l.WindowRows(), 0) }
+
+// Due reports whether a refit should start. If not, next is when one will be
+// due without more rows, or the zero time if only rows can bring one.
+func (l *Loop) Due(now time.Time) (due bool, next time.Time) {
+	s := &l.s
+	fresh := s.Window.Last - s.Schedule.Row
+	enough := int64(s.Spec.RefitRows)
+	if enough == 0 {
+		enough = int64(max(s.Schedule.Rows/10, 1))
+	}
+	due = s.Schedule.Urgent || s.Schedule.Row == 0 || fresh >= enough || s.reviewDue()
+	if !due && fresh > 0 && s.Schedule.At != 0 {
+		next = fromNanos(s.Schedule.At).Add(time.Duration(s.Spec.RefitEvery))
+		due = !now.Before(next)
+	}
+	if due {
+		return s.Window.Held >= s.Spec.MinRows && l.Needed() == 0, time.Time{}
+	}
+	return false, next
+}
+
+// reviewDue reports whether the weight of old rows should be chosen anew: when
+// a change is found, and each time that the rows since it began have tripled.
+func (s *state) reviewDue() bool {
+	since, reviewed := s.Monitor.Change.Since, s.Schedule.Reviewed
+	if since == 0 {
+		return false
+	}
+	return reviewed < s.Monitor.Reported || reviewed-since < settleRows && s.Window.Last-since >= 3*(reviewed-since)
+}
+
+// Cut marks a refit of the present window as started. A checkpoint taken
+// before the next message is that refit's input. If it fails, the next is due
+// as if it had not.
+func (l *Loop) Cut(now time.Time) {
+	s := &l.s
+	reviewed := s.Schedule.Reviewed
+	if s.reviewDue() {
+		reviewed = s.Window.Last
+	}
+	s.Schedule = schedule{Row: s.Window.Last, Rows: l.WindowRows(), At: nanos(now), Reviewed: reviewed}
+}
