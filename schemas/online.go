@@ -126,6 +126,28 @@ type Revert struct {
 type Recency struct {
 	// From is the first row that counted, numbered from 1.
 	From int64 `json:"from,omitempty"`
-	// HalfLife is the age, in rows, at which a row's weight had halved.
+	// The weight halves every HalfLife rows, going back from row Until. Later
+	// rows count in full, so a stream that settles fills its window again.
 	HalfLife float64 `json:"half_life,omitempty"`
+	Until    int64   `json:"until,omitempty"`
+}
+
+// Backtest holds the scores of the answers that clients would have had, each
+// given before its row was learned.
+type Backtest struct {
+	Evaluation
+	// Refits counts the fits that were served, the first among them, and
+	// Failures those that gave no model.
+	Refits   int `json:"refits"`
+	Failures int `json:"failures"`
+	Reverts  int `json:"reverts"`
+	Drifts   int `json:"drifts"`
+	// Alerts counts the incidents that opened.
+	Alerts   int `json:"alerts"`
+	Rejected int `json:"rejected"`
+	// Frozen scores the first model, never refitted or corrected, on the same
+	// rows. Baseline scores the distribution of the latest targets, which is
+	// blind to the features.
+	Frozen   Evaluation `json:"frozen"`
+	Baseline Evaluation `json:"baseline"`
 }
