@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/live"
 	"github.com/ogive-project/ogive/online/correct"
 )
@@ -104,51 +103,4 @@ func (c *corrector) end(lessons *[2]correct.Lesson, row int64, delay int) {
 	case n == 0 || row-c.Past[n-1].Row >= int64(delay/pastPerDelay):
 		c.Past = append(c.Past, pastViews{row, c.views()})
 	}
-}
-
-// rebaseRows is how many of the latest rows two models are compared on.
-const rebaseRows = 128
-
-// rebase hands the correction from the served model to the next one.
-func (l *Loop) rebase(next *predictor) {
-	rows, now := l.s.Window.Table(rebaseRows, nil), l.s.arrival()
-	old := make([][2]quartiles, rows.Rows)
-	l.served.each(rows, now, func(i int, p *batch.Prediction) {
-		for k := range p.Targets() {
-			old[i][k] = quartilesOf(p, k)
-		}
-	})
-	var gaps [2][]correct.Gap
-	next.each(rows, now, func(i int, p *batch.Prediction) {
-		for k := range p.Targets() {
-			residual := p.Raw(k).Residual
-			was, is := old[i][k], quartilesOf(p, k)
-			gap := correct.Gap{
-				Centre: residual(was[1]) - residual(is[1]),
-				Ratio:  (residual(was[2]) - residual(was[0])) / (residual(is[2]) - residual(is[0])),
-			}
-			if !(gap.Ratio > 0 && gap.Ratio < math.Inf(1)) { // quartiles can share a point mass
-				gap.Ratio = 1
-			}
-			if math.Abs(gap.Centre) < live.MaxShift {
-				gaps[k] = append(gaps[k], gap)
-			}
-		}
-	})
-	c := &l.s.Corrector
-	for k := range gaps {
-		before := c.Estimators[k].View()
-		c.Estimators[k].Rebase(gaps[k])
-		after := c.Estimators[k].View()
-		for i := range c.Past {
-			c.Past[i].Views[k].Follow(before, after)
-		}
-	}
-}
-
-type quartiles [3]float64
-
-func quartilesOf(p *batch.Prediction, k int) quartiles {
-	d := p.Raw(k)
-	return quartiles{d.Quantile(0.25), d.Quantile(0.5), d.Quantile(0.75)}
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/online/window"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -62,14 +64,18 @@ type job struct {
 	// first is the number of the table's first row.
 	first int64
 	// rows lists the table's rows that may be learned, oldest first.
-	rows    []int
+	rows []int
+	// places gives each of the table's rows its position in time, if it has one.
+	places  []int
 	workers int
 }
 
 func (l *Loop) job(workers int) *job {
 	s := &l.s
-	needed := slices.Concat(s.Spec.Target, s.Spec.Features, schemas.Names{s.Spec.Time, s.Spec.Weight})
-	j := &job{spec: s.Spec, table: s.Window.Table(s.Window.Held, needed), first: s.Window.First(), workers: workers}
+	j := &job{spec: s.Spec, table: l.Latest(s.Window.Held), first: s.Window.First(), workers: workers}
+	if s.Spec.Time != "" {
+		j.places = window.Places(s.Window.Times())
+	}
 	var inside []bool
 	if s.Spec.WindowAge > 0 {
 		inside = l.withinAge()
@@ -89,7 +95,16 @@ func (l *Loop) job(workers int) *job {
 
 func (j *job) number(i int) int64 { return j.first + int64(i) }
 
-// fit fits the given rows of the table, with their weights or none.
+// place is the number of row i, or for a late row the number that it would have
+// had if it had come on time.
+func (j *job) place(i int) int64 {
+	if j.places != nil {
+		i = j.places[i]
+	}
+	return j.number(i)
+}
+
+// fit fits the given rows of the table, which rise, with their weights.
 func (j *job) fit(ctx context.Context, spec schemas.Spec, rows []int, weights []float64, o batch.Options) (*batch.Model, error) {
 	o.Weights, o.Windowed, o.Workers = weights, true, j.workers
 	for _, i := range rows {
@@ -135,7 +150,7 @@ func (j *job) checkSound(m *batch.Model, rows []int) error {
 func (j *job) each(m *batch.Model, rows []int, visit func(i int, y [2]float64, p *batch.Prediction)) {
 	t := j.table.Take(rows)
 	screened := batch.Screen(j.spec, t)
-	(&predictor{model: m}).each(t, fromNanos(0), func(k int, p *batch.Prediction) {
+	m.Each(t, time.Time{}, func(k int, p *batch.Prediction) {
 		if _, usable := slices.BinarySearch(screened.Usable, k); usable && screened.Weight(k) > 0 {
 			visit(rows[k], screened.At(k), p)
 		}

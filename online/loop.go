@@ -24,7 +24,7 @@ import (
 type Loop struct {
 	s state
 	// served and rival are the models that s names by version.
-	served, rival predictor
+	served, rival *batch.Model
 }
 
 // state is all that a checkpoint holds.
@@ -72,7 +72,7 @@ func (l *Loop) Update(spec schemas.Spec) error {
 	}
 	s.Spec = spec.WithLiveDefaults()
 	s.Window.Resize(s.Spec.Window)
-	s.Schedule.Urgent, s.Trial, l.rival = true, trial{}, predictor{}
+	s.Schedule.Urgent, s.Trial, l.rival = true, trial{}, nil
 	if s.Spec.Time != old.Time || s.Spec.TimeZone != old.TimeZone {
 		s.Clock = window.Clock{}
 		s.Window.Retime(func(t *schemas.Table) []float64 {
@@ -131,6 +131,12 @@ func (l *Loop) withinAge() []bool {
 		inside[i] = from <= at && at <= to
 	}
 	return inside
+}
+
+// Latest returns a copy of the window's last n rows, or of all if it has fewer.
+func (l *Loop) Latest(n int) *schemas.Table {
+	spec := &l.s.Spec
+	return l.s.Window.Table(n, slices.Concat(spec.Target, spec.Features, schemas.Names{spec.Time, spec.Weight}))
 }
 
 // Scores returns the rolling scores, or nil before the first scored row.

@@ -93,8 +93,8 @@ func (l *Loop) screen(m Message, out *Outcome) *arrivals {
 		}
 		a.times = a.times[:len(usable)]
 	}
-	if l.served.model != nil {
-		out.Unreadable = l.served.model.Unreadable(a.Rows)
+	if l.served != nil {
+		out.Unreadable = l.served.Unreadable(a.Rows)
 	}
 	for i := range out.Rejections {
 		out.Rejections[i].Row += out.Skipped

@@ -4,6 +4,9 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/dist"
@@ -26,51 +29,43 @@ const (
 	discardCost = 0.01
 )
 
-// weigh returns those of the rows that count under r, and their weights, or
-// nil if these are equal.
-func (j *job) weigh(rows []int, r schemas.Recency) ([]int, []float64) {
-	last := j.number(rows[len(rows)-1])
-	from := r.From
-	if r.HalfLife > 0 {
-		from = max(from, last-int64(halfLives*r.HalfLife))
-	}
-	start, _ := slices.BinarySearch(rows, int(from-j.first))
-	rows = rows[min(start, max(len(rows)-leastRows, 0)):]
-	if !(r.HalfLife > 0) {
-		return rows, nil
-	}
-	weights := make([]float64, len(rows))
+// weigh returns those of the rows that count under r, and their weights.
+func (j *job) weigh(rows []int, r schemas.Recency) (kept []int, weights []float64) {
 	for k, i := range rows {
-		weights[k] = math.Exp2(-min(float64(last-j.number(i))/r.HalfLife, halfLives))
+		place, halvings := j.place(i), 0.0
+		if r.HalfLife > 0 {
+			halvings = float64(max(r.Until-place, 0)) / r.HalfLife
+		}
+		if place >= r.From && halvings <= halfLives || k >= len(rows)-leastRows {
+			kept, weights = append(kept, i), append(weights, math.Exp2(-min(halvings, halfLives)))
+		}
 	}
-	return rows, weights
+	return kept, weights
 }
 
 // effectiveRows is the total weight of the job's rows under r.
-func (j *job) effectiveRows(r schemas.Recency) (total float64) {
-	rows, weights := j.weigh(j.rows, r)
-	if weights == nil {
-		return float64(len(rows))
-	}
-	for _, w := range weights {
-		total += w
-	}
-	return total
+func (j *job) effectiveRows(r schemas.Recency) float64 {
+	_, weights := j.weigh(j.rows, r)
+	return floats.Sum(weights)
 }
 
 // review chooses how to discount old rows after a change that began at row
 // since. It fits a quick model under each candidate to all but the latest
 // rows, and scores it on those.
 func (j *job) review(ctx context.Context, current schemas.Recency, since int64) (schemas.Recency, error) {
-	start, _ := slices.BinarySearch(j.rows, int(since-j.first))
-	held := min(max((len(j.rows)-start)/3, leastHeldOut), mostHeldOut)
-	split := len(j.rows) - held
-	if split-start < leastRows {
+	changed := slices.DeleteFunc(slices.Clone(j.rows), func(i int) bool { return j.place(i) < since })
+	held := min(max(len(changed)/3, leastHeldOut), mostHeldOut)
+	if len(changed)-held < leastRows {
 		return current, nil
 	}
+	heldOut := changed[len(changed)-held:]
+	others := slices.DeleteFunc(slices.Clone(j.rows), func(i int) bool {
+		_, found := slices.BinarySearch(heldOut, i)
+		return found
+	})
 	best, least := current, math.Inf(1)
 	for _, candidate := range j.candidates(current, since) {
-		rows, weights := thin(j.weigh(j.rows[:split], candidate))
+		rows, weights := thin(j.weigh(others, candidate))
 		model, err := j.fit(ctx, quickSpec(j.spec), rows, weights, batch.Options{})
 		if ctx.Err() != nil {
 			return current, ctx.Err()
@@ -79,7 +74,7 @@ func (j *job) review(ctx context.Context, current schemas.Recency, since int64) 
 			continue // too few or too dull rows: the candidate is out
 		}
 		cost := discardCost * math.Sqrt(mostHeldOut/float64(held)) * math.Log2(float64(len(j.rows))/j.effectiveRows(candidate))
-		if loss := j.heldOutLoss(model, j.rows[split:]) + cost; loss < least {
+		if loss := j.heldOutLoss(model, heldOut) + cost; loss < least {
 			best, least = candidate, loss
 		}
 	}
@@ -90,7 +85,7 @@ func (j *job) review(ctx context.Context, current schemas.Recency, since int64) 
 // cut at the change, without those that keep about the same rows as another.
 func (j *job) candidates(current schemas.Recency, since int64) (distinct []schemas.Recency) {
 	halfLife := max(float64(len(j.rows))/8, leastHalfLife)
-	for _, r := range []schemas.Recency{{}, {From: since}, current, {HalfLife: halfLife}} {
+	for _, r := range []schemas.Recency{{}, {From: since}, current, {HalfLife: halfLife, Until: j.number(j.table.Rows - 1)}} {
 		if !slices.ContainsFunc(distinct, func(other schemas.Recency) bool {
 			return (r.HalfLife > 0) == (other.HalfLife > 0) && math.Abs(math.Log(j.effectiveRows(r)/j.effectiveRows(other))) < 0.01+min(r.HalfLife, 0.5)
 		}) {
@@ -105,10 +100,7 @@ func thin(rows []int, weights []float64) (keptRows []int, keptWeights []float64)
 	share := trialFitRows / float64(len(rows))
 	for k, i := range rows {
 		if _, fraction := math.Modf(float64(k) * math.Phi); fraction < share {
-			keptRows = append(keptRows, i)
-			if weights != nil {
-				keptWeights = append(keptWeights, weights[k])
-			}
+			keptRows, keptWeights = append(keptRows, i), append(keptWeights, weights[k])
 		}
 	}
 	return keptRows, keptWeights
@@ -139,7 +131,7 @@ func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 			crps[k] += coarseCRPS(p.Raw(k), y[k])
 		}
 		correction, lessons := c.begin(targets, row-1-int64(j.spec.Delay))
-		p.Correct(correction, fromNanos(0))
+		p.Correct(correction, time.Time{})
 		for k := range targets {
 			crps[k] += coarseCRPS(p.Margin(k), y[k])
 			c.Estimators[k].Add(&lessons[k], p.Raw(k), y[k], batch.RowPIT(p.Raw(k), y[k], row, k))

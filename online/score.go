@@ -22,7 +22,7 @@ const (
 
 // scoring reports whether there is a model of the spec's targets.
 func (l *Loop) scoring() bool {
-	return l.served.model != nil && slices.Equal(l.served.model.Spec().Target, l.s.Spec.Target)
+	return l.served != nil && slices.Equal(l.served.Spec().Target, l.s.Spec.Target)
 }
 
 // scorer scores the rows of one message.
@@ -52,14 +52,14 @@ type reading struct {
 func (l *Loop) score(a *arrivals, out *Outcome) {
 	s := &l.s
 	s.Corrector.wait(nanos(a.At))
-	sc := scorer{state: s, rows: a, out: out, patience: patienceFor(l.served.model.Rows())}
+	sc := scorer{state: s, rows: a, out: out, patience: patienceFor(l.served.Rows())}
 	sc.correction, sc.lessons = s.Corrector.begin(len(s.Spec.Target), a.first-1-int64(s.Spec.Delay))
 
 	chosen, table := sc.sample()
 	rival := l.rivalLosses(a, chosen, table)
 	banded := len(chosen) - min(max(len(chosen)/bandShare, 32), rolling.KeptRows)
 	next := 0
-	l.served.each(table, a.At, func(k int, p *batch.Prediction) {
+	l.served.Each(table, a.At, func(k int, p *batch.Prediction) {
 		i := chosen[k]
 		s.Record.Skip(i - next)
 		next = i + 1
@@ -137,7 +137,7 @@ func (sc *scorer) judge(r *reading, p *batch.Prediction) (alerted bool) {
 	}
 	for k, target := range sc.Spec.Target {
 		surprising, event := sc.Alerts[k].Add(
-			alert.Rule{Target: target, Tail: sc.Spec.AlertTail, Rate: sc.Spec.AlertRate},
+			alert.Rule{Target: target, Tail: sc.Spec.AlertTail, Rate: sc.Spec.AlertRate / float64(p.Targets())},
 			alert.Row{Number: r.stamp.Row, Observed: r.stamp.Time(), Value: r.y[k], Predicted: p.Margin(k), PIT: r.score.PIT[k], Live: sc.rows.Source == ""})
 		alerted = alerted || surprising
 		if event != nil {

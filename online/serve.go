@@ -4,49 +4,26 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/schemas"
 )
-
-// predictor is a model with the memory to evaluate it, made when first needed.
-type predictor struct {
-	model     *batch.Model
-	evaluator *batch.Evaluator
-}
-
-// blockRows bounds the rows evaluated at once, and so the evaluator's memory.
-const blockRows = 1024
-
-func (p *predictor) each(t *schemas.Table, now time.Time, visit func(i int, p *batch.Prediction)) {
-	if p.evaluator == nil {
-		p.evaluator = p.model.NewEvaluator()
-	}
-	for from := 0; from < t.Rows; from += blockRows {
-		block := t
-		if t.Rows > blockRows {
-			block = t.Slice(from, min(from+blockRows, t.Rows))
-		}
-		p.evaluator.Each(block, now, func(i int, p *batch.Prediction) { visit(from+i, p) })
-	}
-}
 
 // Serve makes a model the served one, under the given version. With onTrial,
 // it is compared with its predecessor on the rows that follow, and an
 // [Outcome] asks for a revert if it is clearly worse. A model that returns by
 // a rollback or a revert is not on trial.
 func (l *Loop) Serve(version uint64, f Fitted, onTrial bool) {
-	s, next := &l.s, predictor{model: f.Model}
+	s := &l.s
 	comparable := l.scoring() && slices.Equal(f.Model.Spec().Target, s.Spec.Target)
-	s.Trial, l.rival = trial{}, predictor{}
+	s.Trial, l.rival = trial{}, nil
 	if comparable {
-		l.rebase(&next)
+		l.handOver(f.Model)
 	} else {
 		s.Corrector = corrector{}
 	}
 	// A model of an earlier spec is no rival: the user asked for the change.
-	if comparable && onTrial && f.Model.Spec().Equal(l.served.model.Spec()) {
+	if comparable && onTrial && f.Model.Spec().Equal(l.served.Spec()) {
 		s.Trial.Rival, l.rival = s.Version, l.served
 	}
 	if open := s.Bursts.Open; open != nil && !open.held() && f.Rows > open.Span.From+heldRows {
@@ -55,7 +32,7 @@ func (l *Loop) Serve(version uint64, f Fitted, onTrial bool) {
 	if f.Rows >= s.Monitor.Reported {
 		s.Monitor.served(s.Window.Last)
 	}
-	s.Version, s.Recency, l.served = version, f.Recency, next
+	s.Version, s.Recency, l.served = version, f.Recency, f.Model
 }
 
 // Versions returns the version being served and the one that it is being
@@ -68,9 +45,9 @@ func (l *Loop) Attach(version uint64, m *batch.Model) {
 	switch {
 	case version == 0 || m == nil:
 	case version == l.s.Version:
-		l.served = predictor{model: m}
+		l.served = m
 	case version == l.s.Trial.Rival && slices.Equal(m.Spec().Target, l.s.Spec.Target):
-		l.rival = predictor{model: m}
+		l.rival = m
 	}
 }
 
@@ -104,12 +81,12 @@ func lossOf(p *batch.Prediction, y [2]float64, row int64) loss {
 
 // rivalLosses scores the rival on as many of the chosen rows as the trial needs.
 func (l *Loop) rivalLosses(a *arrivals, chosen []int, t *schemas.Table) []loss {
-	if l.rival.model == nil {
+	if l.rival == nil {
 		l.s.Trial = trial{}
 		return nil
 	}
 	losses := make([]loss, min(t.Rows, max(trialRows-l.s.Trial.Rows, 0)))
-	l.rival.each(t.Slice(0, len(losses)), a.At, func(k int, p *batch.Prediction) {
+	l.rival.Each(t.Slice(0, len(losses)), a.At, func(k int, p *batch.Prediction) {
 		losses[k] = lossOf(p, a.y(chosen[k]), a.first+int64(chosen[k]))
 	})
 	return losses
@@ -142,7 +119,7 @@ func (l *Loop) verdict() (revert *schemas.Revert) {
 			"over %d rows, version %d scored %.2f nats a row worse than version %d", t.Rows, l.s.Version, excess, t.Rival)}
 	}
 	if revert != nil || t.Rows >= trialRows {
-		*t, l.rival = trial{}, predictor{}
+		*t, l.rival = trial{}, nil
 	}
 	return revert
 }

@@ -131,6 +131,14 @@ func (w *Watch) tune(r Rule, tail int, extreme bool) {
 	}
 }
 
+// Fade keeps the given share of the tuning, for a model with other tails.
+func (w *Watch) Fade(share float64) {
+	w.Expected *= share
+	for t := range w.Slack {
+		w.Slack[t] *= share
+	}
+}
+
 func (w *Watch) surprise(r Rule, row Row, tail int, p float64) (opened *schemas.Alert) {
 	w.Quiet = 0
 	if w.Worst != nil && p >= w.Worst.Probability {

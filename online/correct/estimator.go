@@ -166,8 +166,9 @@ type Gap struct{ Centre, Ratio float64 }
 // Rebase hands the correction to a new model, given its gaps on the latest
 // rows, oldest first. Whatever the new model has learned by itself is taken
 // out of the correction. Nothing is added: where the models differ in other
-// ways, the new one is trusted.
-func (e *Estimator) Rebase(gaps []Gap) {
+// ways, the new one is trusted. Of the shape, the given share is kept.
+func (e *Estimator) Rebase(gaps []Gap, share float64) {
+	e.Shape = live.Margin{Shape: e.Shape}.Faded(share).Shape
 	if len(gaps) == 0 {
 		return
 	}

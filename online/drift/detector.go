@@ -6,7 +6,10 @@
 // never builds up, however many rows there are.
 package drift
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // The things that can move.
 const (
@@ -40,11 +43,10 @@ type Sum struct {
 	Rows, First, Second float64
 }
 
-// add reports whether the sum has stayed up long enough and passed the limit.
-func (s *Sum) add(row int64, excess, value, limit float64) bool {
+func (s *Sum) add(row int64, excess, value float64) {
 	if s.Height+excess <= 0 {
 		*s = Sum{}
-		return false
+		return
 	}
 	if s.Rows == 0 {
 		s.Since = row
@@ -53,64 +55,68 @@ func (s *Sum) add(row int64, excess, value, limit float64) bool {
 	s.Rows++
 	s.First += value
 	s.Second += value * value
-	return s.Height > limit && s.Rows >= minRows && excess > 0
 }
 
-func (s *Sum) change(what string) *Change {
-	mean := s.First / s.Rows
-	return &Change{What: what, Since: s.Since, Mean: mean, SD: math.Sqrt(max(s.Second/s.Rows-mean*mean, 0))}
-}
+// Sums is the state of one test. Gentle decides. It may have risen by chance
+// before a large change began, so Steep, with a larger allowance, dates those.
+type Sums struct{ Gentle, Steep Sum }
 
-// A test watches one statistic. Under a right model, the chance that an
-// excursion passes the limit is about exp(−2·gap·limit/variance), with gap
-// the distance from the statistic's mean to the bound: e^−17 or less here.
+// A test watches whether a statistic lies beyond a bound, on the side on which
+// steep does. Under a right model an excursion passes the limit with a chance
+// of about e^−15 or less.
 type test struct {
-	what         string
-	lower, upper float64
-	limit        float64
+	what                string
+	bound, steep, limit float64
 }
 
-var marginTests = [...]test{
-	{Level, -0.35, 0.35, 25}, // z within ±1.5: mean 0, variance 0.78
-	{Spread, 0.6, 0.99, 14},  // |z| up to 2: mean 0.78, variance 0.31
-	{Shape, -0.22, 0.22, 42}, // the third cosine of u: mean 0, variance 1
-	{Shape, -0.22, 0.22, 42}, // the fourth
+// add returns the change, if it has lasted long enough and passed the limit.
+func (t test) add(s *Sums, row int64, statistic, value, patience float64) *Change {
+	side := math.Copysign(1, t.steep-t.bound)
+	excess := side * (statistic - t.bound)
+	s.Gentle.add(row, excess, value)
+	s.Steep.add(row, side*(statistic-t.steep), value)
+	dating := &s.Gentle
+	if s.Steep.Height > s.Gentle.Height/3 {
+		dating = &s.Steep
+	}
+	if s.Gentle.Height <= t.limit*patience || dating.Rows < minRows || excess <= 0 {
+		return nil
+	}
+	mean := dating.First / dating.Rows
+	return &Change{What: t.what, Since: dating.Since, Mean: mean, SD: math.Sqrt(max(dating.Second/dating.Rows-mean*mean, 0))}
+}
+
+// marginTests has a test of each side of each statistic.
+var marginTests = [...][2]test{
+	{{Level, -0.35, -0.85, 25}, {Level, 0.35, 0.85, 25}}, // z within ±1.5: mean 0, variance 0.78
+	{{Spread, 0.6, 0.3, 22}, {Spread, 1.55, 3, 38}},      // z² up to 6.25: mean 0.98, variance 1.6
+	{{Shape, -0.22, -0.6, 42}, {Shape, 0.22, 0.6, 42}},   // the third cosine of u: mean 0, variance 1
+	{{Shape, -0.22, -0.6, 42}, {Shape, 0.22, 0.6, 42}},   // the fourth
 }
 
 // Margin watches one target. The zero value is ready.
 type Margin struct {
-	Sums [len(marginTests)][2]Sum
+	Sums [len(marginTests)][2]Sums
 }
 
 // Add takes a row's level u and normal score z under the uncorrected model.
 // Patience, 1 or more, raises the limits. It returns a change, or nil.
-func (m *Margin) Add(row int64, u, z, patience float64) *Change {
+func (m *Margin) Add(row int64, u, z, patience float64) (found *Change) {
 	z = min(max(z, -maxScore), maxScore)
 	c := math.Cos(math.Pi * u)
 	statistics := [...]float64{
 		min(max(z, -1.5), 1.5),
-		min(math.Abs(z), 2),
+		min(z*z, 6.25),
 		math.Sqrt2 * c * (4*c*c - 3),
 		math.Sqrt2 * (8*c*c*(c*c-1) + 1),
 	}
-	var found *Change
-	for i, t := range marginTests {
-		if change := t.add(&m.Sums[i], row, statistics[i], z, patience); found == nil {
-			found = change
+	for i, statistic := range statistics {
+		for side, t := range &marginTests[i] {
+			found = cmp.Or(found, t.add(&m.Sums[i][side], row, statistic, z, patience))
 		}
 	}
 	if found != nil {
 		found.What = simplest(found)
-	}
-	return found
-}
-
-func (t test) add(sums *[2]Sum, row int64, statistic, value, patience float64) *Change {
-	var found *Change
-	for side, excess := range [2]float64{t.lower - statistic, statistic - t.upper} {
-		if sums[side].add(row, excess, value, t.limit*patience) {
-			found = sums[side].change(t.what)
-		}
 	}
 	return found
 }
@@ -127,19 +133,22 @@ func simplest(c *Change) string {
 	return c.What
 }
 
-// dependenceTest watches a product of independent normal scores within ±2:
+// dependenceTests watch a product of independent normal scores within ±2:
 // mean 0, variance 0.67.
-var dependenceTest = test{Dependence, -0.17, 0.17, 36}
+var dependenceTests = [2]test{{Dependence, -0.17, -0.45, 32}, {Dependence, 0.17, 0.45, 32}}
 
 // Pair watches the dependence of two targets. The zero value is ready.
 type Pair struct {
-	Sums [2]Sum
+	Sums [2]Sums
 }
 
 // Add takes the normal score of the first target, and that of the second
 // given the first. They are independent while the copula is right. It returns
 // a change, whose Mean is their leftover correlation, or nil.
-func (p *Pair) Add(row int64, first, secondGivenFirst, patience float64) *Change {
+func (p *Pair) Add(row int64, first, secondGivenFirst, patience float64) (found *Change) {
 	product := min(max(first*secondGivenFirst, -2), 2)
-	return dependenceTest.add(&p.Sums, row, product, product, patience)
+	for side, t := range dependenceTests {
+		found = cmp.Or(found, t.add(&p.Sums[side], row, product, product, patience))
+	}
+	return found
 }

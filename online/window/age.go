@@ -56,39 +56,3 @@ func known(times []float64) []float64 {
 	slices.Sort(sorted)
 	return sorted
 }
-
-// Clock tells late rows from current ones. Its fields are exported to be stored.
-type Clock struct {
-	// Mark is the earliest time in the last full block of current rows, and
-	// Earliest in the block being filled. Minima ignore a wild future.
-	Mark, Earliest float64
-	Marked         bool
-	Rows, LateRun  int
-}
-
-const (
-	clockBlock = 256
-	// grace allows for producers whose clocks or queues differ.
-	grace = float64(time.Hour / time.Millisecond)
-	// rewindRows late rows in a row mean that the stream itself has gone back.
-	rewindRows = 2000
-)
-
-// Late takes a row's event time, in Unix milliseconds, and reports whether
-// the stream had left that time well behind.
-func (c *Clock) Late(at float64) bool {
-	if c.Marked && at < c.Mark-grace {
-		if c.LateRun++; c.LateRun >= rewindRows {
-			*c = Clock{}
-		}
-		return true
-	}
-	if c.Rows == 0 || at < c.Earliest {
-		c.Earliest = at
-	}
-	c.LateRun = 0
-	if c.Rows++; c.Rows >= clockBlock {
-		*c = Clock{Mark: c.Earliest, Marked: true}
-	}
-	return false
-}
