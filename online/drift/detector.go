@@ -89,7 +89,7 @@ func (t test) add(s *Sums, row int64, statistic, value, patience float64) *Chang
 // marginTests has a test of each side of each statistic.
 var marginTests = [...][2]test{
 	{{Level, -0.35, -0.85, 25}, {Level, 0.35, 0.85, 25}}, // z within ±1.5: mean 0, variance 0.78
-	{{Spread, 0.6, 0.3, 22}, {Spread, 1.55, 3, 38}},      // z² up to 6.25: mean 0.98, variance 1.6
+	{{Spread, 0.6, 0.4, 22}, {Spread, 1.55, 3, 38}},      // z² up to 6.25: mean 0.98, variance 1.6
 	{{Shape, -0.22, -0.6, 42}, {Shape, 0.22, 0.6, 42}},   // the third cosine of u: mean 0, variance 1
 	{{Shape, -0.22, -0.6, 42}, {Shape, 0.22, 0.6, 42}},   // the fourth
 }

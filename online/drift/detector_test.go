@@ -90,5 +90,5 @@ func ExampleMargin() {
 			return
 		}
 	}
-	// Output: the level has moved by 3, seen at row 1048
+	// Output: the level has moved by 3, seen at row 1046
 }
