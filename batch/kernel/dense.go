@@ -119,6 +119,28 @@ func Dot(x, y []float32) float32 {
 	return float32(sum)
 }
 
+// Orthonormalise applies Gram-Schmidt to the rows of a matrix. A row that
+// depends on the earlier ones becomes zero.
+func Orthonormalise(rows []float32, width int) {
+	for at := 0; at < len(rows); at += width {
+		row := rows[at : at+width]
+		size := Dot(row, row)
+		left := size
+		// A second pass mends the rounding of a first that cancelled much.
+		for pass := 0; pass == 0 || pass == 1 && left < size/100; pass++ {
+			for other := 0; other < at; other += width {
+				Combine(row, 1, -Dot(row, rows[other:]), rows[other:])
+			}
+			left = Dot(row, row)
+		}
+		if left > 1e-13*size {
+			Combine(row, float32(1/math.Sqrt(float64(left))), 0, row)
+		} else {
+			clear(row)
+		}
+	}
+}
+
 // Damp sets dst to the weights with which least squares fits the Huber loss:
 // each weight times min(1, delta/|residual|). Dst may have any length.
 func Damp(dst, weights, residuals []float32, delta float32) {

@@ -66,6 +66,9 @@ type Result struct {
 	// Rounds counts the trees, epochs or penalties behind the model.
 	Rounds int
 	Stop   Stop
+	// Params are those of the task, with the learner's choices filled in. To
+	// pass them on to a like task spares it the choosing.
+	Params Params
 	// Importance has one share for each column of the data. The shares total
 	// 1, or 0 if the model uses no feature.
 	Importance []float64

@@ -34,8 +34,8 @@ type Summary struct {
 	// Mean and Deviation are taken with the outer 1% on each side moved in,
 	// unless that leaves a constant. Deviation is 0 for a constant column.
 	Mean, Deviation float32
-	// Spread is the interquartile range.
-	Spread float32
+	// Quantiles are at the levels of evenly spaced normal scores, from −2.4 to 2.4.
+	Quantiles [17]float32
 }
 
 // summaryRows is how many rows of a long column stand for the whole.
@@ -55,7 +55,10 @@ func summarise(c *Column) *Summary {
 		return &Summary{}
 	}
 	slices.Sort(sorted)
-	s := &Summary{Edges: chooseEdges(sorted), Min: sorted[0], Median: sorted[n/2], Max: sorted[n-1], Spread: sorted[3*n/4] - sorted[n/4]}
+	s := &Summary{Edges: chooseEdges(sorted), Min: sorted[0], Median: sorted[n/2], Max: sorted[n-1]}
+	for k := range s.Quantiles {
+		s.Quantiles[k] = sorted[int(float64(n)*math.Erfc(0.3*float64(8-k)/math.Sqrt2)/2)]
+	}
 	low, high := sorted[n/100], sorted[n-1-n/100]
 	if low == high {
 		low, high = s.Min, s.Max

@@ -37,10 +37,10 @@ type Params struct {
 	Rounds int `json:"rounds,omitempty"`
 	// Rate is the learning rate (boost, mlp).
 	Rate float64 `json:"rate,omitempty"`
-	// Size is the most leaves in a tree (boost, forest), or the width of a
-	// hidden layer (mlp).
+	// Size is the most leaves in a tree (boost), or the width of a hidden layer (mlp).
 	Size int `json:"size,omitempty"`
-	// MinLeaf is the fewest rows in a leaf (boost, forest).
+	// MinLeaf is the fewest rows in a leaf (boost), or half the fewest in a
+	// node that is split (forest).
 	MinLeaf int `json:"min_leaf,omitempty"`
 	// Penalty multiplies the learner's default regularisation (boost, mlp).
 	Penalty float64 `json:"penalty,omitempty"`
@@ -155,7 +155,7 @@ func (t *Task) Score(valid []float32) float64 {
 
 // Result applies a fitted model to the validation rows and scores it.
 // Importance, in any unit, is scaled in place to total 1.
-func (t *Task) Result(model Model, rounds int, stop Stop, importance []float64) *Result {
+func (t *Task) Result(model Model, params Params, rounds int, stop Stop, importance []float64) *Result {
 	const block = 256
 	width := len(t.Data.Levels())
 	valid, x := make([]float32, len(t.Valid)*t.Outputs), make([]float32, block*width)
@@ -170,7 +170,7 @@ func (t *Task) Result(model Model, rounds int, stop Stop, importance []float64) 
 	if total := floats.Sum(importance); total > 0 {
 		floats.Scale(1/total, importance)
 	}
-	return &Result{Model: model, Valid: valid, Loss: t.Score(valid), Rounds: rounds, Stop: stop, Importance: importance}
+	return &Result{Model: model, Valid: valid, Loss: t.Score(valid), Rounds: rounds, Stop: stop, Params: params, Importance: importance}
 }
 
 // Cost returns the loss of the estimate f for the value y.
@@ -183,6 +183,19 @@ func (t *Task) Cost(y, f float32) float32 {
 		return t.Delta * (2*r - t.Delta)
 	}
 	return r * r
+}
+
+// Pull returns the step from the estimate f that the value y asks for: the
+// loss's downward slope over its expected curvature. Under Gamma it is bounded,
+// as one ratio can be huge.
+func (t *Task) Pull(y, f float32) float32 {
+	switch t.Loss {
+	case Gamma:
+		return min(y*Exp(-f)-1, 30)
+	case Huber:
+		return min(max(y-f, -t.Delta), t.Delta)
+	}
+	return y - f
 }
 
 // Exp is the exponential, held between e⁻⁴⁰ and e⁴⁰ so that products stay finite.

@@ -113,7 +113,7 @@ func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 			importance[table.Columns[split.Column].Feature] += float64(gains[t][i])
 		}
 	}
-	return task.Result(tree.NewSum(bias, table.Columns, trees, values), len(trees), stop, importance), nil
+	return task.Result(tree.NewSum(bias, table.Columns, trees, values), params, len(trees), stop, importance), nil
 }
 
 // drawRows appends about half of the numbers below n, and at most about

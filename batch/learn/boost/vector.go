@@ -119,17 +119,8 @@ func (v *vector) aim(sums, weights []float32) {
 			u := v.rng.Float64()
 			direction[int(u*u*float64(v.Task.Outputs))] = 1
 		}
-		size := kernel.Dot(direction, direction)
-		for earlier := range k {
-			other := v.directions[earlier*v.width:][:v.width]
-			kernel.Combine(direction, 1, -kernel.Dot(direction, other), other)
-		}
-		if left := kernel.Dot(direction, direction); left > 1e-6*size {
-			kernel.Combine(direction, 1/sample.Sqrt(left), 0, direction)
-		} else {
-			clear(direction)
-		}
 	}
+	kernel.Orthonormalise(v.directions, v.width)
 }
 
 func (v *vector) loss() float64 {

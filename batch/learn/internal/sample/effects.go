@@ -36,10 +36,10 @@ func (s *Sample) Effects() map[int]*Effect {
 	for _, j := range s.Task.Columns() {
 		// Few numeric features are allowed for, to bound the cost on wide tables.
 		if levels[j] > 0 || j < 32 && s.scalar() {
-			terms = append(terms, s.newTerm(j))
+			terms = append(terms, s.newTerm(j, 32, len(s.Rows)))
 		}
 	}
-	response, width := s.response()
+	response, width := s.response(s.Train)
 	if width == 1 {
 		for range 4 {
 			for _, t := range terms {
@@ -67,18 +67,18 @@ func (s *Sample) Effects() map[int]*Effect {
 
 func (s *Sample) scalar() bool { return s.Task.Outputs == 1 && s.Task.Objective == nil }
 
-func (s *Sample) newTerm(feature int) term {
+// newTerm groups the first rows by level, or into so many coarse bins.
+func (s *Sample) newTerm(feature int, coarse int32, rows int) term {
 	column, levels := s.Task.Data.Column(feature), s.Task.Data.Levels()[feature]
-	t := term{feature: feature, groups: make([]int32, len(s.Rows)), effects: make([]float32, levels+1)}
+	t := term{feature: feature, groups: make([]int32, rows), effects: make([]float32, levels+1)}
 	if levels > 0 {
-		for i, row := range s.Rows {
+		for i, row := range s.Rows[:rows] {
 			t.groups[i] = int32(Level(column.At(row), levels))
 		}
 		return t
 	}
-	const coarse = 32
 	bins, count := column.Bins(), int32(len(column.Summary().Edges)+1)
-	for i, row := range s.Rows {
+	for i, row := range s.Rows[:rows] {
 		t.groups[i] = (int32(bins[row])*coarse + count - 1) / count
 	}
 	t.effects = make([]float32, coarse+1)
@@ -91,17 +91,17 @@ func (t term) add(response []float32, sign float32) {
 	}
 }
 
-// response returns up to 16 outputs of each training row, standardised and
+// response returns up to 16 outputs of each of the first rows, standardised and
 // clipped. For an Objective they are its descent directions at the start.
-func (s *Sample) response() (response []float32, width int) {
+func (s *Sample) response(rows int) (response []float32, width int) {
 	t := s.Task
 	width = min(t.Outputs, 16)
-	response = make([]float32, s.Train*width)
+	response = make([]float32, rows*width)
 	start, all := make([]float32, t.Outputs), make([]float32, t.Outputs)
 	if t.Objective != nil {
 		t.Objective.Start(start)
 	}
-	for i, row := range s.Rows[:s.Train] {
+	for i, row := range s.Rows[:rows] {
 		if t.Objective != nil {
 			t.Objective.Eval(s.Rows[i:i+1], start, all)
 		}
@@ -116,7 +116,7 @@ func (s *Sample) response() (response []float32, width int) {
 			}
 		}
 	}
-	mean, variance := s.Moments(response, width, s.Train)
+	mean, variance := s.Moments(response, width, rows)
 	for j := range width {
 		scale := 1 / max(Sqrt(variance[j]), 1e-18)
 		for i := j; i < len(response); i += width {

@@ -13,6 +13,10 @@ import (
 // ErrObjective is the answer of a learner that knows only the built-in losses.
 var ErrObjective = errors.New("this learner takes no custom objective; use mlp")
 
+// FewestMissing is how many missing values a feature needs for a fit to learn
+// what they mean.
+const FewestMissing = 5
+
 // watchedRows is the most validation rows that a fit follows while it runs.
 const watchedRows = 1 << 15
 

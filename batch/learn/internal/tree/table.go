@@ -103,7 +103,7 @@ func (t *Table) addNumber(feature int, s *sample.Sample, bins []uint8) {
 	}
 	// Too few missing values to learn from count as the median.
 	places, top := []uint8{summary.Edges.Bin(summary.Median)}, len(summary.Edges)+1
-	if missing >= 5 {
+	if missing >= sample.FewestMissing {
 		places, top = []uint8{0, uint8(top + 1)}, top+1
 	} else if top == 1 {
 		return

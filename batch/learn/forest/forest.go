@@ -1,0 +1,76 @@
+// Package forest is a forest of extremely randomised trees (Geurts, Ernst and
+// Wehenkel, 2006), which averages a row's near neighbours. Importing it
+// registers the learner "forest".
+//
+// A few trial trees choose the size of the leaves. Given learn.Task.Codes, a
+// leaf keeps a few of its rows' codes in place of a mean of every output.
+package forest
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/ogive-project/ogive/batch/kernel"
+	"github.com/ogive-project/ogive/batch/learn"
+	"github.com/ogive-project/ogive/batch/learn/internal/sample"
+	"github.com/ogive-project/ogive/batch/learn/internal/tree"
+)
+
+// Name is the learner's registered name.
+const Name = "forest"
+
+func init() { learn.Register(Name, learner{}) }
+
+type learner struct{}
+
+const (
+	// maxResponses bounds a fit's memory: rows times outputs.
+	maxResponses = 1 << 22
+	maxRows      = 1 << 16
+	// allLeaves bounds a model's size and allMeans, where leaves hold means, its outputs times leaves.
+	allLeaves = 100_000
+	allMeans  = 600_000
+)
+
+// leafMaker turns grown trees into a model.
+type leafMaker interface {
+	// add takes the rows of each leaf of the next tree.
+	add(leaves [][]int32)
+	model(columns []tree.Column, trees [][]kernel.Split) learn.Model
+}
+
+func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
+	if task.Objective != nil {
+		return nil, sample.ErrObjective
+	}
+	rng := task.Rand()
+	s := sample.Draw(&task, rng, min(maxRows, maxResponses/tree.Width(task.Outputs)))
+	params := task.Params
+	params.Rounds = cmp.Or(params.Rounds, min(max(int(sample.K("trees", 40))*4096/s.Train, int(sample.K("trees", 40))), 100))
+	g := newGrower(s, rng)
+	var maker leafMaker = newMeans(s, g.responses, params.Rounds)
+	leaves := min(allLeaves, allMeans/task.Outputs)
+	if task.Codes != nil {
+		maker, leaves = newDraws(s, rng, params.Rounds), allLeaves
+	}
+	if params.MinLeaf == 0 {
+		// A tree has about rows/MinLeaf leaves.
+		params.MinLeaf = g.chooseLeaf(1+s.Train*params.Rounds/leaves, params.Rounds)
+	}
+
+	importance := make([]float64, len(task.Data.Levels()))
+	var trees [][]kernel.Split
+	for range params.Rounds {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		g.aim()
+		grown := g.grow(params.MinLeaf)
+		trees = append(trees, grown.splits)
+		maker.add(grown.leaves)
+	}
+	for j, c := range g.table.Columns {
+		importance[c.Feature] += g.gains[j]
+	}
+	return task.Result(maker.model(g.table.Columns, trees), params, len(trees), learn.RoundLimit, importance), nil
+}

@@ -1,0 +1,98 @@
+// Package input turns features into the bounded numbers, never missing, that
+// linear models and networks take.
+package input
+
+import (
+	"slices"
+
+	"github.com/ogive-project/ogive/batch/learn"
+	"github.com/ogive-project/ogive/batch/learn/internal/sample"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// Kind says how an Input reads its feature v.
+type Kind uint8
+
+// The kinds of Input. Their values are stored.
+const (
+	// Ramp is v, held between Low and High, less Centre, times Scale. It is 0
+	// where v is missing.
+	Ramp Kind = iota
+	// Rank is the normal score of v among the quantiles in Table.
+	Rank
+	// Missing is 1 where v is missing.
+	Missing
+	// Level is 1 where v is the level Centre.
+	Level
+	// Effect is Table[v], or the last entry for a missing or unknown level.
+	Effect
+)
+
+// Input is one number made from one feature.
+type Input struct {
+	_msgpack struct{} `msgpack:",as_array"` //lint:ignore U1000 It sets the encoding.
+
+	Feature                  int
+	Kind                     Kind
+	Low, High, Centre, Scale float32
+	Table                    schemas.Packed[float32]
+}
+
+// At returns the input for a value of its feature.
+func (in *Input) At(v float32) float32 {
+	switch {
+	case in.Kind == Ramp && v == v:
+		return (min(max(v, in.Low), in.High) - in.Centre) * in.Scale
+	case in.Kind == Effect:
+		return in.Table[sample.Level(v, len(in.Table)-1)]
+	case in.Kind == Rank && v == v:
+		return rank(in.Table, v)
+	case in.Kind == Missing && v != v, in.Kind == Level && v == in.Centre:
+		return 1
+	}
+	return 0
+}
+
+func rank(quantiles []float32, v float32) float32 {
+	last := len(quantiles) - 1
+	below := int(learn.Edges(quantiles).Bin(v)) - 1
+	position := float32(min(below, last))
+	if below > 0 && below <= last && quantiles[below-1] < quantiles[below] {
+		position -= (quantiles[below] - v) / (quantiles[below] - quantiles[below-1])
+	}
+	return 4 * (position/float32(last) - 0.5)
+}
+
+// Equal reports whether two inputs are the same.
+func (in *Input) Equal(o Input) bool {
+	return in.Feature == o.Feature && in.Kind == o.Kind && in.Low == o.Low && in.High == o.High &&
+		in.Centre == o.Centre && in.Scale == o.Scale && slices.Equal(in.Table, o.Table)
+}
+
+// Set is a list of inputs.
+type Set []Input
+
+// Encode writes the inputs of some rows of features, at the given distance
+// from one row to the next.
+func (set Set) Encode(dst []float32, stride int, x []float32, rows int) {
+	features := len(x) / rows
+	for k := range set {
+		in := &set[k]
+		for i := range rows {
+			dst[i*stride+k] = in.At(x[i*features+in.Feature])
+		}
+	}
+}
+
+// Valid reports whether a stored set is safe on features with the given levels.
+func (set Set) Valid(levels []int) bool {
+	for _, in := range set {
+		if in.Feature < 0 || in.Feature >= len(levels) || in.Kind > Effect ||
+			!learn.Finite(in.Low, in.High, in.Centre, in.Scale) || !learn.Finite(in.Table...) ||
+			in.Kind == Effect && len(in.Table) != levels[in.Feature]+1 ||
+			in.Kind == Rank && len(in.Table) != len(learn.Summary{}.Quantiles) {
+			return false
+		}
+	}
+	return true
+}

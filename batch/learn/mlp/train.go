@@ -1,0 +1,182 @@
+package mlp
+
+import (
+	"math/rand/v2"
+
+	"github.com/ogive-project/ogive/batch/kernel"
+	"github.com/ogive-project/ogive/batch/learn"
+	"github.com/ogive-project/ogive/batch/learn/internal/sample"
+)
+
+// trainer holds the state of one fit.
+type trainer struct {
+	// model is where the steps have led, and average is its recent mean, which
+	// is free of most of their noise.
+	model, average *model
+	sample         *sample.Sample
+	inputs         []float32 // the sample's, row by row
+	loss           learn.Objective
+	params         learn.Params
+	rng            *rand.Rand
+
+	steps, allSteps int
+	// order is this epoch's order of the rows, and next the place in it.
+	order      []int32
+	next       int
+	optimisers []*soap
+
+	// The rest is the memory of one batch. Layer l reads units[l], and
+	// slopes[l] goes with the units that it writes.
+	rows                   []int32
+	weights, out, pulls    []float32
+	units                  []kernel.Strided
+	slopes                 [][]float32
+	gradient, turned, back []float32
+	spare                  []float32
+}
+
+func newTrainer(m *model, s *sample.Sample, inputs []float32, loss learn.Objective, params learn.Params, rng *rand.Rand) *trainer {
+	batch, outputs, widest := batchRows(s.Train), len(m.Shift), m.spareSize()/3
+	t := &trainer{
+		model: m, average: m.clone(), sample: s, inputs: inputs, loss: loss, params: params, rng: rng,
+		allSteps: max(params.Rounds*s.Train/batch, checks), order: make([]int32, s.Train),
+		rows: make([]int32, batch), weights: make([]float32, batch),
+		out: make([]float32, max(batch, block)*outputs), pulls: make([]float32, batch*outputs),
+		units:    []kernel.Strided{kernel.ByRows(make([]float32, batch*(len(m.Inputs)+1)), batch, len(m.Inputs)+1)},
+		gradient: make([]float32, max(len(m.Inputs)+1, widest)*widest), turned: make([]float32, widest*widest),
+		back: make([]float32, batch*widest), spare: make([]float32, block*m.spareSize()),
+	}
+	for i := range t.order {
+		t.order[i] = int32(i)
+	}
+	for l := range m.Layers {
+		rows, columns := m.size(l)
+		t.optimisers = append(t.optimisers, newSoap(rows, columns))
+		t.units = append(t.units, kernel.ByRows(make([]float32, batch*columns), batch, columns))
+		t.slopes = append(t.slopes, make([]float32, batch*columns))
+	}
+	return t
+}
+
+// step learns from one batch. The rate rises quickly, and then falls to zero.
+func (t *trainer) step() {
+	t.steps++
+	done := float32(t.steps) / float32(t.allSteps+1)
+	rate := float32(t.params.Rate) * min(float32(t.steps)/10, 1, (1-done)/float32(sample.K("cool", 0.7)))
+	t.draw()
+	m := t.model
+	for l := range m.Layers {
+		m.apply(l, t.units[l], t.units[l+1].Values, t.slopes[l])
+	}
+	t.backward(rate)
+	t.prune(rate)
+	recent := min(1, max(float32(sample.K("avg", 20))/float32(t.allSteps), 4/float32(t.steps)))
+	for l, weights := range m.Layers {
+		kernel.Combine(t.average.Layers[l], 1-recent, recent, weights)
+	}
+}
+
+// draw fills the batch with the next rows.
+func (t *trainer) draw() {
+	width := t.units[0].Columns
+	for k := range t.rows {
+		// This is a Fisher-Yates shuffle, done as it is needed.
+		other := t.next + t.rng.IntN(len(t.order)-t.next)
+		i := t.order[other]
+		t.order[other], t.order[t.next] = t.order[t.next], i
+		if t.next++; t.next == len(t.order) {
+			t.next = 0
+		}
+		t.rows[k], t.weights[k] = t.sample.Rows[i], t.sample.Weights[i]
+		copy(t.units[0].Values[k*width:][:width], t.inputs[int(i)*width:])
+	}
+}
+
+// backward passes the loss's derivatives down, and updates each layer. The
+// derivatives for layer l's sums take the place of slopes[l].
+func (t *trainer) backward(rate float32) {
+	m, batch := t.model, len(t.rows)
+	last, outputs := len(m.Layers)-1, len(m.Shift)
+	m.finish(t.units[last+1], t.out)
+	t.loss.Eval(t.rows, t.out[:batch*outputs], t.pulls)
+	for i, w := range t.weights {
+		for j, pull := range t.pulls[i*outputs:][:outputs] {
+			t.slopes[last][i*t.units[last+1].Columns+j] = pull * w / float32(batch)
+		}
+	}
+	decay := float32(t.params.Penalty * sample.K("wd", 0.05))
+	for l := last; l >= 0; l-- {
+		rows, columns := m.size(l)
+		if l > 0 {
+			above := kernel.ByRows(t.slopes[l], batch, columns)
+			if l == last {
+				above.Columns = outputs
+			}
+			transpose(t.turned, rows, m.Layers[l], columns)
+			kernel.MatMul(t.back, above, t.turned, zeros[:rows])
+			kernel.Multiply(t.slopes[l-1], t.back)
+		}
+		kernel.MatMul(t.gradient, t.units[l].Transposed(), t.slopes[l], zeros[:columns])
+		t.optimisers[l].step(m.Layers[l], t.gradient[:rows*columns], rate, decay)
+	}
+}
+
+// prune shortens each input's weights by a fixed amount, as a group lasso does.
+// Those of an input that says nothing wander, and are held near zero.
+func (t *trainer) prune(rate float32) {
+	m := t.model
+	cut := rate * float32(t.params.Penalty*sample.K("gl", 0.02)) * sample.Sqrt(float32(m.Width))
+	for k := range m.Inputs {
+		weights := m.Layers[0][k*m.Width:][:m.Width]
+		length := sample.Sqrt(kernel.Dot(weights, weights))
+		c := cut
+		if knee := float32(sample.K("knee", 0)); knee > 0 {
+			c *= knee / (knee + length)
+		}
+		kernel.Combine(weights, max(0, 1-c/(length+1e-20)), 0, weights)
+	}
+}
+
+// validate returns the average model's mean loss on the validation rows.
+func (t *trainer) validate() float64 {
+	s, width := t.sample, t.units[0].Columns
+	var sum, total float64
+	for start := s.Train; start < len(s.Rows); start += block {
+		rows := s.Rows[start:min(start+block, len(s.Rows))]
+		t.average.forward(kernel.ByRows(t.inputs[start*width:], len(rows), width), t.out, t.spare)
+		sum += t.loss.Eval(rows, t.out[:len(rows)*s.Task.Outputs], nil)
+		for _, row := range rows {
+			total += float64(s.Task.Weight(row))
+		}
+	}
+	return sum / max(total, 1e-300)
+}
+
+// importance returns how far m's outputs move when each feature is taken from
+// another row.
+func (t *trainer) importance(m *model) []float64 {
+	importance, width := make([]float64, len(t.sample.Task.Data.Levels())), t.units[0].Columns
+	inputsOf := map[int][]int{}
+	for k, in := range m.Inputs {
+		inputsOf[in.Feature] = append(inputsOf[in.Feature], k)
+	}
+	mixed, plain := make([]float32, block*width), make([]float32, block*len(m.Shift))
+	for start := 0; start < min(t.sample.Train, 4*block); start += block {
+		n := min(block, t.sample.Train-start)
+		inputs := t.inputs[start*width:][:n*width]
+		m.forward(kernel.ByRows(inputs, n, width), plain, t.spare)
+		for feature, own := range inputsOf {
+			copy(mixed, inputs)
+			for _, k := range own {
+				for i := range n {
+					mixed[i*width+k] = inputs[(i+1)%n*width+k]
+				}
+			}
+			m.forward(kernel.ByRows(mixed, n, width), t.out, t.spare)
+			for i, v := range plain[:n*len(m.Shift)] {
+				importance[feature] += float64(t.out[i]-v) * float64(t.out[i]-v)
+			}
+		}
+	}
+	return importance
+}
