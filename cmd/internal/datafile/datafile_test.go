@@ -194,6 +194,7 @@ func TestWhatTheFileAndTheOptionsSettle(t *testing.T) {
 		{"y\n1,5\n2,25\n", Options{}, "y=1.5|y=2.25|"},
 		{"x\n1\n\"\"\n\n3\n", Options{}, "x=1||x=3|"},
 		{"x,y\n1,2\n\"\"\n3,4\n", Options{}, "x=1 y=2|x=3 y=4|"},
+		{`[{"a":NaN,"b":"NaN \"I\\","y":-1e-2},{"a":-Infinity,"y":2}]`, Options{}, `b=NaN "I\ y=-0.01|a= y=2|`},
 		{"a y\n1 2\n", Options{Delimiter: ' '}, "a=1 y=2|"},
 		{"time,y\n01/02/2024,1\n", Options{Time: "time", Dates: MonthFirst}, "time=2024-01-02T00:00 y=1|"},
 		{"time,y\n45300.5,1\n", Options{Time: "time", Dates: Serial}, "time=2024-01-09T12:00 y=1|"},

@@ -46,6 +46,7 @@ type delimited struct {
 	ahead  []textRow // read, and not yet handed out
 	ended  bool
 	header header
+	blank  int  // the line of the first row of empty cells, and -1 once it is noted
 	totals bool // a data row was labelled like a total, so the label is a category
 }
 
@@ -159,10 +160,22 @@ func (d *delimited) fill(n int) error {
 			fields[j] = strings.TrimSpace(field)
 		}
 		if row.filled() > 0 || d.text.quotedBlank && (len(d.ahead) > 0 || d.header.width == 1) {
-			d.ahead = append(d.ahead, row)
+			d.keep(row)
+		} else if d.blank == 0 && len(fields) > 1 && (len(d.ahead) > 1 || d.header.width > 0) {
+			d.blank = row.line
 		}
 	}
 	return nil
+}
+
+// keep queues a row. It points out the first row of empty cells that lies among the
+// data, since that may have been meant as a row of missing values.
+func (d *delimited) keep(row textRow) {
+	d.ahead = append(d.ahead, row)
+	if d.blank > 0 {
+		d.note("line %d: left out a row of empty cells, and any others like it; write NA in a cell to keep one", d.blank)
+		d.blank = -1
+	}
 }
 
 // checkQuotes refuses a cell of several lines that has swallowed other rows: one

@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ const jsonShape = `write an array of flat objects, or one object a line (in pand
 // jsonRows reads objects that follow one another, bare or in arrays.
 type jsonRows struct {
 	lines   *lineReader
+	text    io.Reader
 	decoder *jx.Decoder
 	array   jx.ArrIter
 	inArray bool
@@ -25,14 +27,14 @@ type jsonRows struct {
 }
 
 func newJSON(lines *lineReader, note func(string, ...any)) *jsonRows {
-	j := &jsonRows{lines: lines, note: note, index: map[string]int{}, nested: map[string]bool{}}
+	j := &jsonRows{lines: lines, text: &bareWords{r: lines}, note: note, index: map[string]int{}, nested: map[string]bool{}}
 	j.decoder = jx.Decode(j, 4096)
 	return j
 }
 
 // Read keeps the cause of a failure, which the decoder reports only as an invalid value.
 func (j *jsonRows) Read(p []byte) (int, error) {
-	n, err := j.lines.Read(p)
+	n, err := j.text.Read(p)
 	j.failure = err
 	return n, err
 }
@@ -115,7 +117,7 @@ func (j *jsonRows) syntaxError(err error) error {
 	case j.failure != nil:
 		return readError(j.lines.line, j.failure)
 	}
-	return fmt.Errorf("line %d is not valid JSON (%v); look for a comment, a comma after the last item, or NaN in place of null", j.lines.line, err)
+	return fmt.Errorf("line %d is not valid JSON (%s); look for a comment, or a comma after the last item", j.lines.line, strings.TrimPrefix(err.Error(), "callback: "))
 }
 
 func jsonCell(d *jx.Decoder) (cell, error) {
@@ -131,4 +133,44 @@ func jsonCell(d *jx.Decoder) (cell, error) {
 	}
 	number, err := d.Num()
 	return cell{text: string(number), kind: plainText}, err
+}
+
+// bareWords puts quotes around NaN, Infinity and -Infinity, which Python writes though
+// JSON has no such words. It drops the sign, since no field can use either infinity.
+type bareWords struct {
+	r                          io.Reader
+	out                        bytes.Buffer
+	quoted, escaped, word, neg bool
+}
+
+func (b *bareWords) Read(p []byte) (int, error) {
+	for b.out.Len() == 0 {
+		n, err := b.r.Read(p)
+		if err != nil {
+			return 0, err
+		}
+		b.out.Write(b.rewrite(b.out.AvailableBuffer(), p[:n]))
+	}
+	return b.out.Read(p)
+}
+
+func (b *bareWords) rewrite(out, in []byte) []byte {
+	for _, c := range in {
+		if b.quoted {
+			b.quoted, b.escaped = b.escaped || c != '"', !b.escaped && c == '\\'
+			out = append(out, c)
+			continue
+		}
+		word := c == 'N' || c == 'I' || b.word && 'a' <= c && c <= 'z'
+		if b.neg && !word {
+			out = append(out, '-')
+		}
+		if word != b.word {
+			out = append(out, '"')
+		}
+		if b.word, b.neg, b.quoted = word, c == '-', c == '"'; !b.neg {
+			out = append(out, c)
+		}
+	}
+	return out
 }
