@@ -67,25 +67,41 @@ func plot(w io.Writer, g *schemas.Grid, seen float64) {
 		fmt.Fprintln(w, strings.TrimRight(text, " "))
 	}
 
+	column := func(y float64) int {
+		return slices.IndexFunc(all, func(b bar) bool { return y <= b.end })*thick + (thick-1)/2
+	}
 	axis, labels := slices.Repeat([]rune("─"), len(all)*thick), ""
-	first, last := all[0], all[len(all)-1]
-	for i, b := range all {
-		if at := i*thick + (thick-1)/2; i == 0 || at >= len(labels)+min(6, 12/thick/thick+1) {
+	lo, hi := all[0].middle, all[len(all)-1].end
+	for _, y := range ticks(lo, hi, g) {
+		if at := column(y); at > len(labels) || labels == "" {
 			axis[at] = '┬'
-			labels += strings.Repeat(" ", at-len(labels)) + tick(b.middle, last.end-first.middle)
+			labels += strings.Repeat(" ", at-len(labels)) + within(y, hi-lo)
 		}
 	}
-	if i := slices.IndexFunc(all, func(b bar) bool { return seen <= b.end }); i > 0 || i == 0 && seen >= first.middle {
-		axis[i*thick+(thick-1)/2] = '▲'
+	if lo <= seen && seen <= hi {
+		axis[column(seen)] = '▲'
 	}
 	fmt.Fprintf(w, "  %s\n  %s\n", string(axis), labels)
 }
 
-// tick rounds a label to about a hundredth of the axis's span.
-func tick(x, span float64) string {
-	if span > 0 {
-		unit := math.Pow(10, math.Floor(math.Log10(span/20)))
-		x = math.Round(x/unit) * unit
+// ticks returns a few round values from lo to hi, or the grid's own if it has only a few.
+func ticks(lo, hi float64, g *schemas.Grid) (values []float64) {
+	const most = 8
+	values = slices.DeleteFunc(slices.Clone(g.Y), func(y float64) bool { return y < lo || y > hi })
+	if len(values) <= most {
+		return values
 	}
-	return within(x, span)
+	step := math.Pow(10, math.Floor(math.Log10((hi-lo)/most)))
+	for _, factor := range []float64{2, 2.5, 2} {
+		if (hi-lo)/step > most {
+			step *= factor
+		}
+	}
+	values = values[:0]
+	for k := range most + 1 {
+		if y := (math.Ceil(lo/step) + float64(k)) * step; lo <= y && y <= hi {
+			values = append(values, y)
+		}
+	}
+	return values
 }
