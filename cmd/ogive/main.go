@@ -72,7 +72,7 @@ func rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Try it:", []*cobra.Command{datasetCommand()}},
-		{"With files:", []*cobra.Command{fitCommand(), describeCommand(), predictCommand(), evaluateCommand()}},
+		{"With files:", []*cobra.Command{fitCommand(), describeCommand(), predictCommand(), evaluateCommand(), backtestCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -25,6 +25,13 @@ func Evaluation(w io.Writer, e schemas.Evaluation, targets []string) {
 	}
 }
 
+// Backtest shows a replay's scores beside those of its two baselines.
+func Backtest(w io.Writer, b schemas.Backtest) {
+	scores(w, []scored{{"ogive", b.Evaluation}, {"frozen", b.Frozen}, {"blind", b.Baseline}})
+	fmt.Fprintf(w, "\n%s, %s, %s, %s, %s.\n", Count(b.Refits, "refit"), Count(b.Failures, "failed fit"), Count(b.Reverts, "revert"), Count(b.Drifts, "drift"), Count(b.Alerts, "alert"))
+	fmt.Fprintln(w, "Frozen is the first model, never refitted or corrected. Blind uses no features.")
+}
+
 func scores(w io.Writer, columns []scored) {
 	t := newTable(w, "")
 	line := func(label string, cell func(scored) string) {
