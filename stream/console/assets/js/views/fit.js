@@ -1,0 +1,53 @@
+// What a fit chose: cutoffs, starts, learners and the types of its fields.
+import { importanceChart } from "ogive/charts/features.js";
+import { riskChart } from "ogive/charts/scores.js";
+import { card, columns, figures, h, table } from "ogive/dom.js";
+import { count, number, percent, range, shorten } from "ogive/format.js";
+
+/** Returns the cards of a model's description. */
+export function fitCards(description) {
+  const { targets, density, margins, copula } = description;
+  if (density) return [densityCards(targets[0], density), fieldsCard(description)];
+  return [marginsCard(margins, copula), margins.map((m) => m.density && densityCards(m.target, m.density)), fieldsCard(description)];
+}
+
+function densityCards(target, { terms, risk, basis, transform, starts, importance, folds, step, atoms, held_out_nll }) {
+  const matters = importance?.some((d) => d.location + d.spread + d.shape > 0);
+  const hint = terms === 1 ? "One term is best: the start needs no correction." : "The series ends where more terms stop helping on held-out rows.";
+  return [
+    columns(
+      card({ title: `Risk by cutoff, for ${target}`, hint }, riskChart(risk, terms)),
+      matters && card({ title: `What moves ${target}`, hint: "Each feature’s share in the density’s location, spread and shape." }, importanceChart(importance))),
+    card({ title: `The density of ${target}`, hint: "A mixture of starts, each corrected by a series." },
+      figures([
+        ["Held-out log loss", number(held_out_nll)], ["Folds", number(folds)], ["Basis", basis], ["Transform", transform],
+        step && ["Lattice step", number(step)],
+        atoms && ["Point masses at", shorten(atoms.map(number).join("; "), 40)],
+      ]),
+      table(["Start", "Weight", "Terms", "Learners"], starts.map((start) => [start.name, percent(start.weight), number(start.terms), blends(start.learners ?? [])]))),
+  ];
+}
+
+function blends(learners) {
+  const part = ({ learner, weight }) => `${learner} ${Math.round(100 * weight)}%`;
+  return d3.groups(learners.filter(({ weight }) => weight >= 0.005), ({ role }) => role)
+    .map(([role, parts]) => h("div", {}, h("span", { class: "soft" }, `${role}: `), parts.map(part).join(", ")));
+}
+
+function marginsCard(margins, { margins_reason }) {
+  const kinds = { gp: "Gaussian process (no series, so no cutoff)", series: "series" };
+  return card({ title: "Margins", hint: margins_reason },
+    table(["Target", "Margin", "Log loss as GP", "Log loss as series"],
+      margins.map(({ target, kind, held_out_nll }) => [target, kinds[kind], number(held_out_nll?.gp), number(held_out_nll?.series)])));
+}
+
+function fieldsCard({ fields, skipped = [] }) {
+  const values = ({ range: r, levels, level_count }) => (r
+    ? `${range(r.lo, r.hi)}, median ${number(r.median)}`
+    : `${count(level_count, "level")}: ${shorten(levels.slice(0, 12).join(", "), 60)}`);
+  const lines = [
+    ...(fields ?? []).map((field) => [field.name, field.calendar ? "calendar" : field.type, values(field)]),
+    ...skipped.map(({ name, reason }) => [name, "left out", reason]),
+  ];
+  return lines.length > 0 && card({ title: "Fields", hint: "As the fit typed them. A range holds the central 99%." }, table(["Field", "Type", "Values"], lines));
+}
