@@ -31,26 +31,30 @@ const (
 	// maxValues bounds a fit's memory: rows times inputs, roughly.
 	maxValues = 1 << 23
 	maxInputs = 191
-	// checks is how often in a fit the validation rows are scored.
-	checks = 20
 )
 
 // batchRows returns the size of a batch for so many rows.
 func batchRows(rows int) int {
-	return min(rows, kernel.Pad(int(min(max(sample.K("batch", 2)*math.Sqrt(float64(rows)), 32), 512)), block))
+	return min(rows, kernel.Pad(int(min(sample.K("batch", 1.2)*math.Sqrt(float64(rows)), 512)), block))
 }
 
-// withDefaults fills in the parameters for so many rows.
-func withDefaults(p learn.Params, rows int, warm bool) learn.Params {
-	steps, rate, width := sample.K("steps", 800)*max(1, math.Sqrt(float64(rows)/16000)), sample.K("lr", 0.01), int(sample.K("width", 48))
-	if warm {
-		steps, rate = steps/4, rate/3
+// withDefaults fills in the parameters for so many rows, and any warm model.
+func withDefaults(p learn.Params, rows int, warm *model) learn.Params {
+	steps, rate := sample.K("steps", 1200)*max(1, math.Sqrt(float64(rows)/16000)), sample.K("lr", 0.016)
+	width, penalty := int(sample.K("width", 32)), 1.0
+	if rows > 30_000 {
+		width = 48
+	}
+	// Few rows are soon learned by heart.
+	steps = min(steps, 100+8*float64(rows))
+	if warm != nil {
+		steps, rate, width, penalty = steps/4, rate/3, warm.Width, float64(warm.Penalty)
 	}
 	return learn.Params{
 		Rounds:  cmp.Or(p.Rounds, int(math.Ceil(steps*float64(batchRows(rows))/float64(rows)))),
 		Rate:    cmp.Or(p.Rate, rate),
 		Size:    min(kernel.Pad(cmp.Or(p.Size, width), kernel.Lanes), maxWidth),
-		Penalty: cmp.Or(p.Penalty, 1),
+		Penalty: cmp.Or(p.Penalty, penalty),
 	}
 }
 
@@ -60,50 +64,43 @@ func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	}
 	rng := task.Rand()
 	s := sample.Draw(&task, rng, maxValues/min(len(task.Columns())+task.Outputs, maxInputs))
-	design := input.Choose(s, min(max(s.Train/8, 15), maxInputs))
+	design := input.Choose(s, min(max(s.Train/4, 15), maxInputs))
 	warm, _ := task.Warm.(*model)
 	if warm != nil && (len(warm.Shift) != task.Outputs || task.Params.Size != 0 && kernel.Pad(task.Params.Size, kernel.Lanes) != warm.Width) {
 		warm = nil
 	}
-	params := withDefaults(task.Params, s.Train, warm != nil)
+	params := withDefaults(task.Params, s.Train, warm)
 	loss, scale := objective(s)
-	m := &model{Inputs: design.Set, Width: params.Size, Shift: make([]float32, task.Outputs), Scale: scale}
+	start := &model{Inputs: design.Set, Width: params.Size, Shift: make([]float32, task.Outputs), Scale: scale}
 	if warm != nil {
-		m.inherit(warm)
-		params.Size = m.Width
+		start.inherit(warm)
 	} else {
-		loss.Start(m.Shift)
-		m.randomise(rng)
+		loss.Start(start.Shift)
+		start.randomise(rng)
 	}
 
-	t := newTrainer(m, s, design.Matrix(len(m.Inputs)+1), loss, params, rng)
-	best, watch, stop := m.clone(), sample.NewWatch(&task), learn.RoundLimit
-	watch.Add(t.validate())
-	for check := 1; check <= checks; check++ {
-		for t.steps < t.allSteps*check/checks {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			t.step()
+	inputs := design.Matrix(len(start.Inputs) + 1)
+	t := newTrainer(start, s, inputs, loss, params, rng)
+	if err := t.run(ctx); err != nil {
+		return nil, err
+	}
+	// A network that stalls may have fitted noise, so a sparse one gets a try.
+	if t.stop == learn.Converged && warm == nil && task.Params.Penalty == 0 && sample.K("race", 1) > 0 {
+		params.Penalty = sample.K("sparse", 12)
+		sparse := newTrainer(start, s, inputs, loss, params, rng)
+		if err := sparse.run(ctx); err != nil {
+			return nil, err
 		}
-		if (watch.Add(t.validate()) || len(task.Valid) == 0) && t.average.finite() {
-			best = t.average.clone()
-		}
-		if len(task.Valid) > 0 && watch.Gain(int(sample.K("mpatience", 5))) < sample.K("mgain", 1e-3) {
-			stop = learn.Converged
-			break
+		if sparse.watch.Least() < t.watch.Least() {
+			t = sparse
 		}
 	}
-	rounds := params.Rounds
-	if len(task.Valid) > 0 {
-		rounds = (rounds*watch.Round + checks - 1) / checks
-	}
-	return task.Result(best, params, rounds, stop, t.importance(best)), nil
+	return task.Result(t.best, t.params, (t.bestSteps*len(t.rows)+s.Train-1)/s.Train, t.stop, t.importance()), nil
 }
 
 // randomise draws the hidden layers. The last is zero, so the outputs start at Shift.
 func (m *model) randomise(rng *rand.Rand) {
-	m.Layers = make([]schemas.Packed[float32], int(sample.K("depth", 2))+1)
+	m.Layers = make([]schemas.Packed[float32], int(sample.K("depth", 4))+1)
 	for l := range m.Layers {
 		rows, columns := m.size(l)
 		m.Layers[l] = make([]float32, rows*columns)
@@ -111,12 +108,12 @@ func (m *model) randomise(rng *rand.Rand) {
 			break
 		}
 		for i := range m.Layers[l] {
-			spread := sample.K("init", 1) / math.Sqrt(float64(rows))
+			spread := sample.K("init", 1.4) / math.Sqrt(float64(rows))
 			if l == 0 {
-				spread = sample.K("init0", 1) / math.Sqrt(float64(rows))
+				spread = sample.K("init0", 1.3) / math.Sqrt(float64(rows))
 			}
 			if i >= (rows-1)*columns {
-				spread = sample.K("initb", 0.5)
+				spread = sample.K("initb", 0.8)
 			}
 			m.Layers[l][i] = float32(spread * rng.NormFloat64())
 		}

@@ -23,6 +23,8 @@ type model struct {
 	Layers []schemas.Packed[float32] `json:"layers"`
 	Shift  schemas.Packed[float32]   `json:"shift"`
 	Scale  float32                   `json:"scale"`
+	// Penalty is that of the fit, for the next to continue with.
+	Penalty float32 `json:"penalty"`
 }
 
 // size returns the numbers of rows and columns of layer l.
@@ -100,7 +102,7 @@ func (learner) Decode(b []byte, shape learn.Shape) (learn.Model, error) {
 		return nil, err
 	}
 	if !m.Inputs.Valid(shape.Levels) || m.Width <= 0 || m.Width > maxWidth || m.Width%kernel.Lanes != 0 || len(m.Layers) == 0 ||
-		len(m.Shift) != shape.Outputs || len(m.Shift) > maxWidth || !learn.Finite(m.Shift...) || !learn.Finite(m.Scale) {
+		len(m.Shift) != shape.Outputs || len(m.Shift) > maxWidth || !learn.Finite(m.Shift...) || !learn.Finite(m.Scale, m.Penalty) {
 		return nil, learn.ErrDamaged
 	}
 	for l, weights := range m.Layers {

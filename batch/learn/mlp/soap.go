@@ -85,7 +85,7 @@ func (s *soap) step(weights, gradient []float32, rate, decay float32) {
 	s.steps++
 	// Early on the running means are plain means, which leaves them unbiased.
 	adam := kernel.Adam{
-		MeanRate: max(float32(sample.K("b1", 0.1)), 1/float32(s.steps)), SquareRate: max(float32(sample.K("b2", 0.02)), 1/float32(s.steps)),
+		MeanRate: max(float32(sample.K("b1", 0.15)), 1/float32(s.steps)), SquareRate: max(float32(sample.K("b2", 0.04)), 1/float32(s.steps)),
 		Epsilon: float32(sample.K("eps", 1e-14)), Rate: rate,
 	}
 	s.rotate(s.rotated, gradient)

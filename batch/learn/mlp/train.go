@@ -1,12 +1,16 @@
 package mlp
 
 import (
+	"context"
 	"math/rand/v2"
 
 	"github.com/ogive-project/ogive/batch/kernel"
 	"github.com/ogive-project/ogive/batch/learn"
 	"github.com/ogive-project/ogive/batch/learn/internal/sample"
 )
+
+// checks is how often in a full run the validation rows are scored.
+const checks = 20
 
 // trainer holds the state of one fit.
 type trainer struct {
@@ -19,7 +23,14 @@ type trainer struct {
 	params         learn.Params
 	rng            *rand.Rand
 
-	steps, allSteps int
+	// best is the average that did best on the validation rows, after bestSteps.
+	best      *model
+	bestSteps int
+	watch     *sample.Watch
+	stop      learn.Stop
+
+	// The rate falls to zero over the last coolSteps of allSteps.
+	steps, allSteps, coolSteps int
 	// order is this epoch's order of the rows, and next the place in it.
 	order      []int32
 	next       int
@@ -35,10 +46,13 @@ type trainer struct {
 	spare                  []float32
 }
 
-func newTrainer(m *model, s *sample.Sample, inputs []float32, loss learn.Objective, params learn.Params, rng *rand.Rand) *trainer {
+func newTrainer(start *model, s *sample.Sample, inputs []float32, loss learn.Objective, params learn.Params, rng *rand.Rand) *trainer {
+	m := start.clone()
+	m.Penalty = float32(params.Penalty)
 	batch, outputs, widest := batchRows(s.Train), len(m.Shift), m.spareSize()/3
 	t := &trainer{
 		model: m, average: m.clone(), sample: s, inputs: inputs, loss: loss, params: params, rng: rng,
+		best: m.clone(), watch: sample.NewWatch(s.Task), stop: learn.RoundLimit,
 		allSteps: max(params.Rounds*s.Train/batch, checks), order: make([]int32, s.Train),
 		rows: make([]int32, batch), weights: make([]float32, batch),
 		out: make([]float32, max(batch, block)*outputs), pulls: make([]float32, batch*outputs),
@@ -58,11 +72,34 @@ func newTrainer(m *model, s *sample.Sample, inputs []float32, loss learn.Objecti
 	return t
 }
 
-// step learns from one batch. The rate rises quickly, and then falls to zero.
+// run takes all steps. If the validation loss stalls before the rate has begun
+// to fall, it lets the rate fall quickly and ends there.
+func (t *trainer) run(ctx context.Context) error {
+	watched, between := len(t.sample.Task.Valid) > 0, t.allSteps/checks
+	t.coolSteps = int(sample.K("cool", 0.4) * float64(t.allSteps))
+	t.watch.Add(t.validate())
+	for t.steps < t.allSteps {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if t.step(); (t.allSteps-t.steps)%between != 0 {
+			continue
+		}
+		if (t.watch.Add(t.validate()) || !watched) && t.average.finite() {
+			t.best, t.bestSteps = t.average.clone(), t.steps
+		}
+		if watched && t.watch.Gain(int(sample.K("mpatience", 3))) < sample.K("mgain", 1e-3) && t.steps < t.allSteps-t.coolSteps {
+			t.coolSteps = int(sample.K("quick", 2)) * between
+			t.allSteps, t.stop = t.steps+t.coolSteps, learn.Converged
+		}
+	}
+	return nil
+}
+
+// step learns from one batch.
 func (t *trainer) step() {
 	t.steps++
-	done := float32(t.steps) / float32(t.allSteps+1)
-	rate := float32(t.params.Rate) * min(float32(t.steps)/10, 1, (1-done)/float32(sample.K("cool", 0.7)))
+	rate := float32(t.params.Rate) * min(float32(t.steps)/10, 1, float32(t.allSteps-t.steps+1)/float32(t.coolSteps))
 	t.draw()
 	m := t.model
 	for l := range m.Layers {
@@ -70,7 +107,7 @@ func (t *trainer) step() {
 	}
 	t.backward(rate)
 	t.prune(rate)
-	recent := min(1, max(float32(sample.K("avg", 20))/float32(t.allSteps), 4/float32(t.steps)))
+	recent := min(1, max(float32(sample.K("avg", 12))/float32(t.coolSteps), 4/float32(t.steps)))
 	for l, weights := range m.Layers {
 		kernel.Combine(t.average.Layers[l], 1-recent, recent, weights)
 	}
@@ -104,7 +141,7 @@ func (t *trainer) backward(rate float32) {
 			t.slopes[last][i*t.units[last+1].Columns+j] = pull * w / float32(batch)
 		}
 	}
-	decay := float32(t.params.Penalty * sample.K("wd", 0.05))
+	decay := float32(sample.K("wd", 0.02))
 	for l := last; l >= 0; l-- {
 		rows, columns := m.size(l)
 		if l > 0 {
@@ -125,15 +162,11 @@ func (t *trainer) backward(rate float32) {
 // Those of an input that says nothing wander, and are held near zero.
 func (t *trainer) prune(rate float32) {
 	m := t.model
-	cut := rate * float32(t.params.Penalty*sample.K("gl", 0.02)) * sample.Sqrt(float32(m.Width))
+	cut := rate * float32(t.params.Penalty*sample.K("gl", 0.01)) * sample.Sqrt(float32(m.Width))
 	for k := range m.Inputs {
 		weights := m.Layers[0][k*m.Width:][:m.Width]
 		length := sample.Sqrt(kernel.Dot(weights, weights))
-		c := cut
-		if knee := float32(sample.K("knee", 0)); knee > 0 {
-			c *= knee / (knee + length)
-		}
-		kernel.Combine(weights, max(0, 1-c/(length+1e-20)), 0, weights)
+		kernel.Combine(weights, max(0, 1-cut/(length+1e-20)), 0, weights)
 	}
 }
 
@@ -152,9 +185,10 @@ func (t *trainer) validate() float64 {
 	return sum / max(total, 1e-300)
 }
 
-// importance returns how far m's outputs move when each feature is taken from
+// importance returns how far the best model's outputs move when each feature is taken from
 // another row.
-func (t *trainer) importance(m *model) []float64 {
+func (t *trainer) importance() []float64 {
+	m := t.best
 	importance, width := make([]float64, len(t.sample.Task.Data.Levels())), t.units[0].Columns
 	inputsOf := map[int][]int{}
 	for k, in := range m.Inputs {

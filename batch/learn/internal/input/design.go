@@ -69,7 +69,7 @@ func skewed(s *learn.Summary) bool {
 	for k, q := range s.Quantiles {
 		values, scores = append(values, float64(q)), append(scores, float64(k))
 	}
-	return len(s.Edges) > 8 && stat.Correlation(values, scores, nil) < sample.K("skew", 0.93)
+	return len(s.Edges) > 8 && stat.Correlation(values, scores, nil) < sample.K("skew", 0.97)
 }
 
 func (d *Design) category(j int) Set {

@@ -28,6 +28,9 @@ func (w *Watch) Add(loss float64) bool {
 	return true
 }
 
+// Least returns the least loss so far.
+func (w *Watch) Least() float64 { return w.best[w.Round] }
+
 // Gain returns what the last rounds have won, on a scale that is about that of
 // a log-likelihood for each row, whatever the units of the target. It is
 // infinite until there have been so many rounds.
