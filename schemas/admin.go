@@ -19,6 +19,14 @@ const (
 	VerbExport   = "export"   // model, version, offset: SnapshotPart
 )
 
+// The roles that a process of the service can have.
+const (
+	// RoleIngest follows models: it reads, scores and counts their rows.
+	RoleIngest = "ingest"
+	RoleRefit  = "refit"
+	RoleQuery  = "query"
+)
+
 // The headers that mark an observation message as part of an import. Its rows
 // are history, and those below the source's next offset are skipped.
 const (
@@ -32,7 +40,10 @@ const (
 const MaxSourceBytes = 256
 
 // MaxSpecBytes bounds an encoded spec.
-const MaxSpecBytes = 256 << 10
+const MaxSpecBytes = 64 << 10
+
+// MaxModels bounds the models under one prefix.
+const MaxModels = 10_000
 
 // AdminRequest is the body of a request to an admin subject.
 type AdminRequest struct {
@@ -98,6 +109,8 @@ type Info struct {
 	Rows    RowCounts `json:"rows"`
 	// Pending counts the stored messages that are not yet in Rows.
 	Pending uint64 `json:"pending"`
+	// Cursor is the sequence number of the last message that is in Rows.
+	Cursor uint64 `json:"cursor"`
 	// Needed is how many more rows a fit needs.
 	Needed int `json:"needed,omitempty"`
 	// Held says that a rollback keeps refits from being made.
@@ -106,6 +119,9 @@ type Info struct {
 	// Follower is the id of the process that reads the rows, as `nats service`
 	// shows it. It is empty while none does.
 	Follower string `json:"follower"`
+	// Lacks names a role, "ingest" or "refit", that the model is waiting for and
+	// no living process has.
+	Lacks string `json:"lacks,omitempty"`
 	// Correction identifies the live correction, as in a [Reply].
 	Correction uint64   `json:"correction"`
 	Scores     *Rolling `json:"scores,omitempty"`

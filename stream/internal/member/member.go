@@ -11,87 +11,127 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/internal/pace"
+	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
+// Silence is counted in echoes of a process's own heartbeat, and not in seconds,
+// so that a process which was itself frozen, starved or cut off accuses no one.
 const (
-	// interval is the time between heartbeats.
-	interval = 500 * time.Millisecond
-	// patience is how many of its own heartbeats a process must hear, with none
-	// from a peer, to take the peer for dead. Counting echoes instead of seconds
-	// means that a process which was itself frozen or cut off accuses no one.
-	patience = 8
+	interval = 200 * time.Millisecond
+	// A link is silent after suspicion echoes, and its process dead after patience.
+	suspicion = 3
+	patience  = 20
+	// memory outlasts the time that NATS takes by default to drop a frozen client.
+	memory = int(10 * time.Minute / interval)
 	// introductions is how long a newcomer waits for the others to greet it.
-	introductions = 100 * time.Millisecond
+	introductions = 50 * time.Millisecond
 )
 
 // beat is a heartbeat on the wire.
 type beat struct {
-	ID      string `json:"id"`
-	Follows bool   `json:"follows"`
-	Joining bool   `json:"joining,omitempty"`
-	Leaving bool   `json:"leaving,omitempty"`
+	ID string `json:"id"`
+	// Link names the process's present connection. The process listens on a
+	// subject of that name, so NATS can be asked whether it still routes to it.
+	Link    string   `json:"link"`
+	Roles   []string `json:"roles"`
+	Joining bool     `json:"joining,omitempty"`
+	Leaving bool     `json:"leaving,omitempty"`
 }
 
-type peer struct {
-	follows bool
-	missed  int
+// link is another process's connection, and the echoes since it was last heard.
+type link struct {
+	beat
+	missed int
 }
 
 // Group is one process's view of the processes under a prefix.
 type Group struct {
 	nc      *nats.Conn
-	subject string
-	self    beat
+	layout  store.Layout
+	id      string
+	roles   []string
 	changed func()
+	inbox   string
+	subs    []*nats.Subscription
+	linkSub *nats.Subscription
 
 	mu       sync.RWMutex
-	peers    map[string]*peer // with this process
+	links    map[string]*link
+	alive    map[string][]string // the roles of each living process, this one included
+	silent   string
 	lastEcho time.Time
 }
 
-// New returns a group that holds only this process. follows says whether it
-// takes leases on models. changed is called when a process comes or goes.
-func New(nc *nats.Conn, subject, id string, follows bool, changed func()) *Group {
-	return &Group{
-		nc: nc, subject: subject, changed: changed,
-		self:  beat{ID: id, Follows: follows},
-		peers: map[string]*peer{id: {follows: follows}},
+// Join announces a process, and returns when the others have had time to reply.
+// changed is called when a process comes, goes or falls silent. The caller must then call [Group.Run].
+func Join(ctx context.Context, nc *nats.Conn, layout store.Layout, id string, roles []string, changed func()) (*Group, error) {
+	g := &Group{
+		nc: nc, layout: layout, id: id, roles: roles, changed: changed, inbox: nc.NewInbox() + ".",
+		links: make(map[string]*link), alive: map[string][]string{id: roles},
 	}
-}
-
-// Join announces this process, and returns when the others have had time to reply.
-func (g *Group) Join(ctx context.Context) error {
-	if _, err := g.nc.Subscribe(g.subject, g.hear); err != nil {
-		return err
+	for subject, hear := range map[string]nats.MsgHandler{layout.Members(): g.hear, g.inbox + "*": g.hearUnrouted} {
+		sub, err := nc.Subscribe(subject, hear)
+		if err != nil {
+			return nil, err
+		}
+		g.subs = append(g.subs, sub)
 	}
-	hello := g.self
-	hello.Joining = true
-	g.send(hello)
-	if err := g.nc.Flush(); err != nil {
-		return err
+	g.relink()
+	g.send(beat{Joining: true})
+	err := nc.Flush()
+	if err == nil {
+		err = pace.Sleep(ctx, introductions)
 	}
-	return pace.Sleep(ctx, introductions)
+	if err != nil {
+		g.leave()
+		return nil, err
+	}
+	return g, nil
 }
 
 // Run sends heartbeats until the context ends, and then says goodbye, so that
 // the others take over at once.
 func (g *Group) Run(ctx context.Context) {
+	defer g.leave()
 	for pace.Sleep(ctx, interval) == nil {
-		g.send(g.self)
+		g.relink()
+		g.send(beat{})
 	}
-	g.send(beat{ID: g.self.ID, Leaving: true})
+}
+
+// Errors from NATS are dropped below. They mean that the connection is down,
+// which is what a missing heartbeat says.
+
+func (g *Group) leave() {
+	g.send(beat{Leaving: true})
+	for _, sub := range append(g.subs, g.linkSub) {
+		_ = sub.Unsubscribe()
+	}
+}
+
+func (g *Group) linkName() string { return fmt.Sprintf("%s-%d", g.id, g.nc.Stats().Reconnects) }
+
+func (g *Group) relink() {
+	if subject := g.layout.Links() + g.linkName(); g.linkSub == nil || g.linkSub.Subject != subject {
+		_ = g.linkSub.Unsubscribe()
+		g.linkSub, _ = g.nc.Subscribe(subject, func(*nats.Msg) {})
+	}
 }
 
 func (g *Group) send(b beat) {
+	b.ID, b.Link, b.Roles = g.id, g.linkName(), g.roles
 	if body, err := json.Marshal(b); err == nil && g.nc.IsConnected() {
-		_ = g.nc.Publish(g.subject, body) // a lost heartbeat is what patience is for
+		_ = g.nc.Publish(g.layout.Members(), body)
 	}
 }
 
@@ -100,28 +140,25 @@ func (g *Group) hear(msg *nats.Msg) {
 	if json.Unmarshal(msg.Data, &b) != nil || b.ID == "" {
 		return
 	}
-	if b.Joining && b.ID != g.self.ID {
-		g.send(g.self)
+	if b.Joining && b.ID != g.id {
+		g.send(beat{})
 	}
-	if g.record(b, time.Now()) {
-		g.changed()
-	}
+	g.edit(func() {
+		switch {
+		case b.ID == g.id:
+			g.echo(time.Now())
+		case b.Leaving:
+			delete(g.links, b.Link)
+		default:
+			g.links[b.Link] = &link{beat: b}
+		}
+	})
 }
 
-// record reports whether the membership changed.
-func (g *Group) record(b beat, now time.Time) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	before := len(g.peers)
-	switch {
-	case b.ID == g.self.ID:
-		g.echo(now)
-	case b.Leaving:
-		delete(g.peers, b.ID)
-	default:
-		g.peers[b.ID] = &peer{follows: b.Follows}
-	}
-	return len(g.peers) != before
+// hearUnrouted takes the server's word that nobody listens on a link. So a
+// process that has died is replaced sooner than one that has frozen.
+func (g *Group) hearUnrouted(msg *nats.Msg) {
+	g.edit(func() { delete(g.links, schemas.LastToken(msg.Subject)) })
 }
 
 func (g *Group) echo(now time.Time) {
@@ -129,50 +166,80 @@ func (g *Group) echo(now time.Time) {
 		return // a server that was frozen returns its backlog in one burst
 	}
 	g.lastEcho = now
-	for id, p := range g.peers {
-		if p.missed++; p.missed > patience && id != g.self.ID {
-			delete(g.peers, id)
+	for name, l := range g.links {
+		if l.missed++; l.missed > memory {
+			delete(g.links, name)
+		} else if l.missed >= suspicion {
+			_ = g.nc.PublishRequest(g.layout.Links()+name, g.inbox+name, nil)
 		}
 	}
 }
 
+// edit changes the links, and works out what follows from them.
+func (g *Group) edit(change func()) {
+	g.mu.Lock()
+	change()
+	alive, silent, least := map[string][]string{g.id: g.roles}, "", memory+1
+	for name, l := range g.links {
+		if l.missed <= patience {
+			alive[l.ID] = l.Roles
+		}
+		if l.missed >= suspicion && (l.missed < least || l.missed == least && name < silent) {
+			silent, least = name, l.missed
+		}
+	}
+	changed := silent != g.silent || !maps.EqualFunc(alive, g.alive, slices.Equal)
+	g.alive, g.silent = alive, silent
+	g.mu.Unlock()
+	if changed {
+		g.changed()
+	}
+}
+
 // Self is this process's id.
-func (g *Group) Self() string { return g.self.ID }
+func (g *Group) Self() string { return g.id }
 
 // Alive reports whether the process with this id has been heard lately.
 func (g *Group) Alive(id string) bool {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	return g.peers[id] != nil
+	_, alive := g.alive[id]
+	return alive
 }
 
-// IDs lists the living processes.
-func (g *Group) IDs() []string {
+// Size counts the living processes.
+func (g *Group) Size() int {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	ids := make([]string, 0, len(g.peers))
-	for id := range g.peers {
-		ids = append(ids, id)
-	}
-	slices.Sort(ids)
-	return ids
+	return len(g.alive)
+}
+
+// Silent names the latest link to have fallen silent among those to which NATS
+// still routes requests, or is "" if there is none.
+func (g *Group) Silent() string {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return g.silent
 }
 
 // Follower returns the process that should follow a model, or "" if none can.
-func (g *Group) Follower(model string) string { return g.elect(model, true) }
+func (g *Group) Follower(model string) string { return g.elect(model, schemas.RoleIngest) }
+
+// Has reports whether a living process has a role.
+func (g *Group) Has(role string) bool { return g.elect("", role) != "" }
 
 // Chosen reports whether a chore, which any process could do, falls to this one.
-func (g *Group) Chosen(chore string) bool { return g.elect(chore, false) == g.self.ID }
+func (g *Group) Chosen(chore string) bool { return g.elect(chore, "") == g.id }
 
 // elect is rendezvous hashing: when a process comes or goes, only its own share
 // of the keys moves.
-func (g *Group) elect(key string, mustFollow bool) (winner string) {
+func (g *Group) elect(key, role string) (winner string) {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
 	var best uint64
-	for id, p := range g.peers {
+	for id, roles := range g.alive {
 		digest := sha256.Sum256([]byte(id + "." + key))
-		if score := binary.BigEndian.Uint64(digest[:]); score >= best && (p.follows || !mustFollow) {
+		if score := binary.BigEndian.Uint64(digest[:]); score >= best && (role == "" || slices.Contains(roles, role)) {
 			winner, best = id, score
 		}
 	}

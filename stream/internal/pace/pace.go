@@ -14,6 +14,16 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	return Nudge(nil).Wait(ctx, d)
 }
 
+// Join waits for a group of goroutines, or until the context ends.
+func Join(ctx context.Context, group *sync.WaitGroup) {
+	ctx, done := context.WithCancel(ctx)
+	go func() {
+		group.Wait()
+		done()
+	}()
+	<-ctx.Done()
+}
+
 // Backoff spaces out attempts: 5 ms at first, doubling up to a second. The zero
 // value is ready to use.
 type Backoff struct{ delay time.Duration }

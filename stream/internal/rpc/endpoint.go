@@ -37,6 +37,8 @@ type Endpoint struct {
 	// Limit bounds the requests in flight. One key may take three quarters of
 	// it, so that a flood for one model leaves room for the others.
 	Limit int
+	// Repeatable, if set, tells the requests that two processes may both answer.
+	Repeatable func(key string) bool
 	// Done hears of each finished request. The code is empty for a success.
 	Done func(code schemas.Code, took time.Duration)
 	Log  *slog.Logger
@@ -48,13 +50,13 @@ type Endpoint struct {
 	stats    micro.EndpointStats
 }
 
-// Call runs one request in the caller's goroutine.
-func (e *Endpoint) Call(ctx context.Context, r Request) ([]byte, error) {
+// Call runs one request in the caller's goroutine, with handle in place of Handle.
+func (e *Endpoint) Call(ctx context.Context, r Request, handle Handler) ([]byte, error) {
 	start := time.Now()
 	err := e.admit(r)
 	var reply []byte
 	if err == nil {
-		reply, err = e.run(ctx, r)
+		reply, err = e.run(ctx, r, handle)
 	}
 	e.count(start, err)
 	return reply, err
@@ -79,7 +81,7 @@ func (e *Endpoint) admit(r Request) error {
 }
 
 // run handles a request that was admitted, and gives up its place.
-func (e *Endpoint) run(ctx context.Context, r Request) (reply []byte, err error) {
+func (e *Endpoint) run(ctx context.Context, r Request, handle Handler) (reply []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			e.Log.Error("a request panicked", "endpoint", e.Name, "cause", cause, "stack", string(debug.Stack()))
@@ -93,7 +95,7 @@ func (e *Endpoint) run(ctx context.Context, r Request) (reply []byte, err error)
 		e.requests--
 		e.bytes -= len(r.Body)
 	}()
-	return e.Handle(ctx, r)
+	return handle(ctx, r)
 }
 
 func (e *Endpoint) count(start time.Time, err error) {

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/pace"
 )
 
 // Server puts endpoints on NATS as a micro service.
@@ -20,50 +22,83 @@ import (
 // micro.AddService, whose endpoints run one request at a time and count neither
 // the time nor the errors of a request that is handed to a pool.
 type Server struct {
+	ctx       context.Context
 	nc        *nats.Conn
 	identity  micro.ServiceIdentity
 	endpoints []*Endpoint
 	started   time.Time
-	subs      []*nats.Subscription
 	running   sync.WaitGroup
+
+	mu           sync.Mutex
+	subs         []*nats.Subscription // nil once draining
+	standby      []*nats.Subscription
+	standbyGroup string
 }
 
 // Serve subscribes the endpoints in micro's queue group. Handlers get ctx.
 func Serve(ctx context.Context, nc *nats.Conn, identity micro.ServiceIdentity, endpoints ...*Endpoint) (*Server, error) {
-	s := &Server{nc: nc, identity: identity, endpoints: endpoints, started: time.Now().UTC()}
+	s := &Server{ctx: ctx, nc: nc, identity: identity, endpoints: endpoints, started: time.Now().UTC()}
+	var err error
 	for _, e := range endpoints {
-		if err := s.subscribe(e.Subject, micro.DefaultQueueGroup, func(msg *nats.Msg) { s.dispatch(ctx, e, msg) }); err != nil {
-			return nil, err
-		}
+		err = cmp.Or(err, s.subscribe(&s.subs, e.Subject, micro.DefaultQueueGroup, func(msg *nats.Msg) { s.dispatch(e, msg) }))
 	}
 	for _, verb := range []micro.Verb{micro.PingVerb, micro.InfoVerb, micro.StatsVerb} {
 		for _, scope := range [][2]string{{}, {identity.Name}, {identity.Name, identity.ID}} {
-			subject, err := micro.ControlSubject(verb, scope[0], scope[1])
-			if err == nil {
-				err = s.subscribe(subject, "", func(msg *nats.Msg) { s.describe(verb, msg) })
-			}
-			if err != nil {
-				return nil, err
-			}
+			subject, _ := micro.ControlSubject(verb, scope[0], scope[1]) // fails only for an id without a name
+			err = cmp.Or(err, s.subscribe(&s.subs, subject, "", func(msg *nats.Msg) { s.describe(verb, msg) }))
 		}
 	}
-	return s, nc.Flush()
+	if err = cmp.Or(err, nc.Flush()); err != nil {
+		s.Drain(ctx)
+		return nil, err
+	}
+	return s, nil
 }
 
-func (s *Server) subscribe(subject, queue string, handle nats.MsgHandler) error {
+func (s *Server) subscribe(list *[]*nats.Subscription, subject, queue string, handle nats.MsgHandler) error {
 	sub, err := s.nc.QueueSubscribe(subject, queue, handle)
 	if err != nil {
 		return fmt.Errorf("subscribing to %s: %w", subject, err)
 	}
 	s.running.Add(1)
 	sub.SetClosedHandler(func(string) { s.running.Done() })
-	s.subs = append(s.subs, sub)
+	*list = append(*list, sub)
 	return nil
+}
+
+// Standby also takes the repeatable requests in a second queue group, or with ""
+// stops doing so. NATS goes on giving a frozen process its share of the first
+// group, for minutes; with a second, a living one gets each request too.
+func (s *Server) Standby(group string) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if group == s.standbyGroup || s.subs == nil {
+		return nil
+	}
+	previous := s.standby
+	s.standby, s.standbyGroup = nil, group
+	for _, e := range s.endpoints {
+		if group != "" && e.Repeatable != nil {
+			err = cmp.Or(err, s.subscribe(&s.standby, e.Subject, group, func(msg *nats.Msg) {
+				if e.Repeatable(schemas.LastToken(msg.Subject)) {
+					s.dispatch(e, msg)
+				}
+			}))
+		}
+	}
+	drain(previous)
+	return err
+}
+
+func drain(subs []*nats.Subscription) {
+	for _, sub := range subs {
+		_ = sub.Drain() // fails only on a closed connection, which has no requests
+	}
 }
 
 // dispatch never waits, so the subscription's buffer, which drops in silence
 // when full, stays empty: a request that finds no room is told so.
-func (s *Server) dispatch(ctx context.Context, e *Endpoint, msg *nats.Msg) {
+func (s *Server) dispatch(e *Endpoint, msg *nats.Msg) {
 	if msg.Reply == "" {
 		return
 	}
@@ -75,7 +110,7 @@ func (s *Server) dispatch(ctx context.Context, e *Endpoint, msg *nats.Msg) {
 		return
 	}
 	s.running.Go(func() {
-		body, err := e.run(ctx, r)
+		body, err := e.run(s.ctx, r, e.Handle)
 		if limit := s.nc.MaxPayload() - HeaderRoom; err == nil && int64(len(body)) > limit {
 			err = schemas.Errorf(schemas.CodeTooLarge, "the reply has %d bytes, and NATS carries at most %d; ask for less, or raise its max_payload", len(body), limit)
 		}
@@ -126,16 +161,9 @@ func (s *Server) describe(verb micro.Verb, msg *nats.Msg) {
 // Drain stops taking requests, and waits until those in hand are answered or
 // the context ends.
 func (s *Server) Drain(ctx context.Context) {
-	for _, sub := range s.subs {
-		_ = sub.Drain() // fails only on a closed connection, which has no requests
-	}
-	drained := make(chan struct{})
-	go func() {
-		s.running.Wait()
-		close(drained)
-	}()
-	select {
-	case <-drained:
-	case <-ctx.Done():
-	}
+	s.mu.Lock()
+	drain(append(s.subs, s.standby...))
+	s.subs, s.standby = nil, nil
+	s.mu.Unlock()
+	pace.Join(ctx, &s.running)
 }

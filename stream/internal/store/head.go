@@ -22,6 +22,10 @@ type Head struct {
 	// Deleted makes the head a tombstone.
 	Deleted bool         `json:"deleted"`
 	Spec    schemas.Spec `json:"spec"`
+	// Updates counts the changes of spec. Earlier holds the specs, oldest first,
+	// under which some messages after the newest checkpoint were sent.
+	Updates int           `json:"updates"`
+	Earlier []EarlierSpec `json:"earlier"`
 
 	// Version is the newest version, and Versions those kept, the served one first.
 	Version  uint64            `json:"version"`
@@ -30,8 +34,6 @@ type Head struct {
 	Held bool `json:"held"`
 
 	Lease Lease `json:"lease"`
-	// Capacity is the disk that the stream of rows reserves, in bytes.
-	Capacity int64 `json:"capacity"`
 	// Checkpoints are the follower's last two, the newer first. Rows are kept from
 	// the older, so that a damaged checkpoint loses nothing.
 	Checkpoints []Checkpoint `json:"checkpoints"`
@@ -53,6 +55,14 @@ type Head struct {
 	Writes []string `json:"writes"`
 	// Revision is the sequence number under which the head is stored.
 	Revision uint64 `json:"-"`
+}
+
+// EarlierSpec is the spec, after so many Updates, of the messages up to Through.
+// It lets a replay accept and reject the same rows as the first reading did.
+type EarlierSpec struct {
+	Spec    schemas.Spec `json:"spec"`
+	Updates int          `json:"updates"`
+	Through uint64       `json:"through"`
 }
 
 // Lease names the process that follows a model. Its term rises with each new
@@ -101,16 +111,36 @@ type Letter struct {
 	Sender string `json:"sender"`
 }
 
-// Reported marks the messages whose events are committed, so that replaying
-// them raises none again. Rejections are summed up, and so have their own mark.
+// Reported marks how far the rows' events are committed, so that a replay raises
+// none again.
 type Reported struct {
-	Findings   uint64    `json:"findings"`
-	Rejections uint64    `json:"rejections"`
-	RejectedAt time.Time `json:"rejected_at"`
+	Findings Mark `json:"findings"`
+	// Rejections is the last message whose faults are in an event or in Unsent.
+	// Unsent waits until a second has passed since RejectedAt.
+	Rejections uint64           `json:"rejections"`
+	Unsent     schemas.Rejected `json:"unsent"`
+	RejectedAt time.Time        `json:"rejected_at"`
+}
+
+// Mark is the Index-th event, from 1, that the message Seq raised.
+type Mark struct {
+	Seq   uint64 `json:"seq"`
+	Index int    `json:"index"`
+}
+
+// After reports whether m comes later than other.
+func (m Mark) After(other Mark) bool {
+	return m.Seq > other.Seq || m.Seq == other.Seq && m.Index > other.Index
 }
 
 // Exists reports whether there is such a model. The head may be nil.
 func (h *Head) Exists() bool { return h != nil && !h.Deleted }
+
+// Continues reports whether h is of a living model in the same epoch as earlier.
+func (h *Head) Continues(earlier *Head) bool { return h.Exists() && h.Epoch == earlier.Epoch }
+
+// SameLease reports whether the lease in earlier still stands.
+func (h *Head) SameLease(earlier *Head) bool { return h.Continues(earlier) && h.Lease == earlier.Lease }
 
 // Served returns the version that answers queries, if there is one.
 func (h *Head) Served() (schemas.Version, bool) {
@@ -137,11 +167,52 @@ func (h *Head) Checkpoint() Checkpoint {
 	return h.Checkpoints[0]
 }
 
-// Names reports whether the model still needs an object.
-func (h *Head) Names(object string) bool {
-	return h.Exists() && (h.Job != nil && h.Job.Input.Object == object ||
-		slices.ContainsFunc(h.Checkpoints, func(c Checkpoint) bool { return c.Object == object }) ||
-		slices.ContainsFunc(h.Versions, func(v schemas.Version) bool { return v.Snapshot == object }))
+// SpecOf returns the spec that applies to a message, and how many updates led to it.
+func (h *Head) SpecOf(seq uint64) (*schemas.Spec, int) {
+	for i := range h.Earlier {
+		if e := &h.Earlier[i]; seq <= e.Through {
+			return &e.Spec, e.Updates
+		}
+	}
+	return &h.Spec, h.Updates
+}
+
+// Amend changes the spec for the messages after through. A fit of the old spec
+// is abandoned.
+func (h *Head) Amend(spec schemas.Spec, through uint64) {
+	if _, updates := h.SpecOf(through); updates == h.Updates && through > h.Checkpoint().Cursor {
+		h.Earlier = append(h.Earlier, EarlierSpec{h.Spec, h.Updates, through})
+	}
+	h.Spec, h.Job = spec, nil
+	h.Updates++
+}
+
+// Save makes c the newest checkpoint.
+func (h *Head) Save(c Checkpoint) {
+	h.Checkpoints = append([]Checkpoint{c}, h.Checkpoints[:min(len(h.Checkpoints), 1)]...)
+	h.Earlier = slices.DeleteFunc(h.Earlier, func(e EarlierSpec) bool { return e.Through <= c.Cursor })
+}
+
+// Objects returns the objects that the model needs, each with its shelf.
+func (h *Head) Objects() map[string]Shelf {
+	objects := make(map[string]Shelf)
+	if h.Job != nil {
+		objects[h.Job.Input.Object] = Checkpoints
+	}
+	for _, c := range h.Checkpoints {
+		objects[c.Object] = Checkpoints
+	}
+	for _, v := range h.Versions {
+		objects[v.Snapshot] = Snapshots
+	}
+	return objects
+}
+
+// Counts completes a follower's counts with that of the served model.
+func (h *Head) Counts(rows schemas.RowCounts) schemas.RowCounts {
+	served, _ := h.Served()
+	rows.Fitted = served.Fitted
+	return rows
 }
 
 // Promote serves a model under the next version number, and announces it.
@@ -203,10 +274,26 @@ func (h *Head) HeldError() error {
 	return schemas.Errorf(schemas.CodeBadRequest, "%s is held at version %d by a rollback, so it is not refitted; release it with `ogive rollback %[1]s --release`", h.Model, h.Version)
 }
 
+// Bury turns the head into a tombstone.
+func (h *Head) Bury() {
+	*h = Head{Model: h.Model, Epoch: h.Epoch, Deleted: true, Writes: h.Writes, Revision: h.Revision}
+}
+
+// Unknown is the error for a model that does not exist.
+func Unknown(model string) error {
+	return schemas.Errorf(schemas.CodeUnknownModel, "there is no model %.80q; declare it with `ogive create`, or see `ogive list`", model)
+}
+
+// TooFewRows is the error for a model that cannot be fitted yet.
+func TooFewRows(model string, needed int) error {
+	return schemas.Errorf(schemas.CodeNotReady, "%s needs %d more rows before it can be fitted; send them, or lower min_rows with `ogive update`", model, needed)
+}
+
 // clone returns a head that can be changed without changing h.
 func (h *Head) clone() *Head {
 	c := *h
 	c.Versions, c.Checkpoints, c.Outbox = slices.Clone(h.Versions), slices.Clone(h.Checkpoints), slices.Clone(h.Outbox)
+	c.Earlier = slices.Clone(h.Earlier)
 	if h.Job != nil {
 		c.Job = new(*h.Job)
 	}

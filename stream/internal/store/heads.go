@@ -76,11 +76,40 @@ func (s *Store) Update(ctx context.Context, model string, change func(*Head) err
 				return nil, err
 			}
 			if err = s.swap(ctx, next, write); err == nil {
+				s.retire(current, next)
 				return next, nil
 			}
 		}
 		if backoff.Wait(ctx) != nil {
 			return nil, fmt.Errorf("changing the head of %s: %w", model, err)
+		}
+	}
+}
+
+// UpdateWith stores an object, and then lets change name it in the head. An object
+// that ends up unnamed is left to the sweep, since a change that seems to have
+// failed may yet take effect.
+func (s *Store) UpdateWith(ctx context.Context, of *Head, shelf Shelf, data []byte, change func(h *Head, object string) error) (*Head, error) {
+	object, err := s.put(ctx, shelf, of, data)
+	if err != nil {
+		return nil, err
+	}
+	stored := time.Now()
+	return s.Update(ctx, of.Model, func(h *Head) error {
+		if time.Since(stored) > CommitWindow/2 {
+			return fmt.Errorf("the process was paused, and %s may have been swept", object)
+		}
+		return change(h, object)
+	})
+}
+
+// retire reports the objects that a change has made needless. No head names
+// them ever again.
+func (s *Store) retire(before, after *Head) {
+	needed := after.Objects()
+	for object, shelf := range before.Objects() {
+		if needed[object] == "" {
+			s.Retired(shelf, object)
 		}
 	}
 }
@@ -103,8 +132,8 @@ func (s *Store) swap(ctx context.Context, head *Head, write string) error {
 	return err
 }
 
-// Bury replaces a head that is damaged with a tombstone.
-func (s *Store) Bury(ctx context.Context, model string) error {
+// BuryDamaged replaces a head that is damaged with a tombstone.
+func (s *Store) BuryDamaged(ctx context.Context, model string) error {
 	head, err := s.Head(ctx, model)
 	if errors.Is(err, schemas.ErrDamaged) {
 		return s.swap(ctx, head, NewID())
@@ -129,15 +158,27 @@ func (s *Store) ForgetDeleted(ctx context.Context, model string, grace time.Dura
 	return s.purge(ctx, s.keyLog(heads), jetstream.WithPurgeSubject(m.Subject), jetstream.WithPurgeSequence(m.Seq+1))
 }
 
-// Names asks the leader which models have a head or a tombstone.
-func (s *Store) Names(ctx context.Context) (map[string]bool, error) {
+// Census is the state of the bucket of heads.
+type Census struct {
+	// Born is when the bucket was created, or zero if it is gone.
+	Born time.Time
+	// Revision is that of its latest change.
+	Revision uint64
+	// Names holds the models that have a head or a tombstone.
+	Names map[string]bool
+}
+
+// Census asks the leader.
+func (s *Store) Census(ctx context.Context) (Census, error) {
 	info, err := s.streamInfo(ctx, s.keyLog(heads), jetstream.WithSubjectFilter(">"))
-	if err != nil {
-		return nil, err
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return Census{}, nil
+	} else if err != nil {
+		return Census{}, err
 	}
-	names := make(map[string]bool, len(info.State.Subjects))
+	c := Census{info.Created, info.State.LastSeq, make(map[string]bool, len(info.State.Subjects))}
 	for subject := range info.State.Subjects {
-		names[schemas.LastToken(subject)] = true
+		c.Names[schemas.LastToken(subject)] = true
 	}
-	return names, nil
+	return c, nil
 }

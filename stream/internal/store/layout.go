@@ -41,6 +41,9 @@ func (l Layout) notice(of, rest string) string { return l.Prefix + ".notice." + 
 // Members is where processes send their heartbeats.
 func (l Layout) Members() string { return l.Prefix + ".cluster.members" }
 
+// Links starts the subjects on which processes listen, to show that they are connected.
+func (l Layout) Links() string { return l.Prefix + ".cluster.link." }
+
 // Process is where one process takes questions about the models it follows.
 func (l Layout) Process(id, verb string) string { return l.Prefix + ".cluster." + id + "." + verb }
 

@@ -5,16 +5,23 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ogive-project/ogive/schemas"
 )
 
 // Timeout bounds one exchange with the server. It is short so that a request
 // that went to a dead node is soon sent again.
 const Timeout = 2 * time.Second
+
+// SecondOpinion is the pause before asking again whether something is really
+// gone. A leader that was frozen answers from its old state for a moment.
+const SecondOpinion = 500 * time.Millisecond
 
 const (
 	batchMessages = 1024
@@ -180,6 +187,27 @@ func (l Log) askLeader(ctx context.Context, at position) (Message, error) {
 
 // IsAbsent reports whether err says that a message does not exist.
 func IsAbsent(err error) bool { return errors.Is(err, jetstream.ErrMsgNotFound) }
+
+// IsFull reports whether a publish was refused, for now, for want of room.
+func IsFull(err error) bool {
+	return HasCode(err, codeStoreFailed) || HasCode(err, codeAccountFull) || HasCode(err, codeServerFull) || HasCode(err, codeTooManyRequests)
+}
+
+// NeverServed reports whether a read failed because the service's streams do not exist.
+func NeverServed(err error) bool {
+	return errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, nats.ErrNoResponders)
+}
+
+// Unavailable gives a code to a failure of NATS that may pass, and returns any
+// other error as it is.
+func Unavailable(err error) error {
+	api, fromServer := errors.AsType[*jetstream.APIError](err)
+	if fromServer && api.Code == http.StatusServiceUnavailable || errors.Is(err, errLeaderless) ||
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) || errors.Is(err, nats.ErrNoResponders) {
+		return schemas.Errorf(schemas.CodeOverloaded, "JetStream is not answering (%v); try again shortly", err)
+	}
+	return err
+}
 
 // HasCode reports whether err is JetStream's error with this number.
 func HasCode(err error, code jetstream.ErrorCode) bool {

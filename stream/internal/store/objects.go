@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/pace"
 )
 
 // Shelf is one of the two object stores. They are apart so that a querier can
@@ -47,8 +49,8 @@ func (l Layout) metaSubject(shelf Shelf, token string) string {
 
 func nameToken(name string) string { return base64.URLEncoding.EncodeToString([]byte(name)) }
 
-// Put stores a new object and returns its name, which is never used again.
-func (s *Store) Put(ctx context.Context, shelf Shelf, head *Head, data []byte) (string, error) {
+// put stores a new object and returns its name, which is never used again.
+func (s *Store) put(ctx context.Context, shelf Shelf, head *Head, data []byte) (string, error) {
 	// The library waits out the whole deadline for a lost acknowledgement.
 	ctx, cancel := context.WithTimeout(ctx, 2*Timeout+time.Duration(len(data)>>20)*time.Second/4)
 	defer cancel()
@@ -73,6 +75,14 @@ func (r *Reader) objectInfo(ctx context.Context, shelf Shelf, name string) (info
 // Get reads an object. Memory grows with the chunks that arrive, not with the
 // size that the object declares; the content carries its own checksum.
 func (r *Reader) Get(ctx context.Context, shelf Shelf, name string) ([]byte, error) {
+	data, err := r.get(ctx, shelf, name)
+	if errors.Is(err, ErrLost) && pace.Sleep(ctx, SecondOpinion) == nil {
+		return r.get(ctx, shelf, name)
+	}
+	return data, cmp.Or(ctx.Err(), err)
+}
+
+func (r *Reader) get(ctx context.Context, shelf Shelf, name string) ([]byte, error) {
 	if err := r.downloads.Take(ctx); err != nil {
 		return nil, err
 	}

@@ -46,9 +46,58 @@ func (s *Store) AllRows(ctx context.Context, model string) ([]Rows, error) {
 	return all, names.Err()
 }
 
-// Create makes the stream, with room for capacity bytes and its first message
-// after cursor. It succeeds if the stream exists.
-func (r Rows) Create(ctx context.Context, capacity int64, cursor uint64) error {
+// Every stream reserves its capacity on disk. A few models each get room for a
+// long burst; many share that room, down to what the largest message needs.
+const (
+	sharedCapacity = 1 << 30
+	mostCapacity   = 256 << 20
+	leastCapacity  = schemas.MaxMessageBytes + 1<<20
+)
+
+// RestingCapacity is the capacity of a quiet stream among so many models.
+func RestingCapacity(models int, limit int64) int64 {
+	return min(max(sharedCapacity/int64(max(models, 1)), leastCapacity), mostCapacity, limit)
+}
+
+// Provide makes the stream, with its first message after cursor, unless it
+// exists. It settles for less than capacity where disk is short.
+func (r Rows) Provide(ctx context.Context, capacity int64, cursor uint64) error {
+	if err := r.store.RemoveStrays(ctx, r.Model); err != nil {
+		return err
+	}
+	err := r.create(ctx, capacity, cursor)
+	for errors.Is(err, ErrNoRoom) && capacity > leastCapacity {
+		capacity = max(capacity/4, leastCapacity)
+		err = r.create(ctx, capacity, cursor)
+	}
+	if err != nil {
+		return err
+	}
+	head, err := r.store.Head(ctx, r.Model)
+	if err == nil && (head.Deleted || head.Epoch != r.Epoch) {
+		return errors.Join(Unknown(r.Model), r.Delete(ctx))
+	}
+	return err
+}
+
+// RemoveStrays deletes the streams that a model's earlier epochs have left.
+func (s *Store) RemoveStrays(ctx context.Context, model string) error {
+	// A head is written before its stream, so in this order no stream is newer
+	// than the head that it is judged by.
+	all, err := s.AllRows(ctx, model)
+	if err != nil || len(all) == 0 {
+		return err
+	}
+	head, err := s.Head(ctx, model)
+	for _, rows := range all {
+		if err == nil && (head.Deleted || head.Epoch != rows.Epoch) {
+			err = rows.Delete(ctx)
+		}
+	}
+	return err
+}
+
+func (r Rows) create(ctx context.Context, capacity int64, cursor uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
 	defer cancel()
 	s := r.store

@@ -29,9 +29,31 @@ type Status struct {
 	Needed     int               `json:"needed"`
 	Scores     *schemas.Rolling  `json:"scores"`
 	Correction *live.Correction  `json:"correction"`
+	// Switches lists where the latest versions came into use, so that a replay
+	// scores each row under the same model and ends with the same correction.
+	Switches []Switch `json:"switches"`
 
 	// Revision is the sequence number under which the status is stored.
 	Revision uint64 `json:"-"`
+}
+
+// Switch says that a version was served from the message after Cursor.
+type Switch struct {
+	Cursor  uint64 `json:"cursor"`
+	Version uint64 `json:"version"`
+}
+
+// Of returns the status if it is of the head's epoch, and otherwise that of a
+// model with no rows. It may be nil.
+func (s *Status) Of(head *Head) *Status {
+	if s != nil && s.Epoch == head.Epoch {
+		return s
+	}
+	blank := &Status{Model: head.Model, Epoch: head.Epoch, Needed: head.Spec.MinRows}
+	if s != nil {
+		blank.Revision = s.Revision
+	}
+	return blank
 }
 
 // DecodeStatus reads a message of the bucket of statuses. With an error it
@@ -77,12 +99,10 @@ func (s *Store) ClaimStatus(ctx context.Context, head *Head) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Saw(current); !current.Exists() || current.Epoch != head.Epoch || current.Lease != head.Lease {
+	if s.Saw(current); !current.SameLease(head) {
 		return nil, ErrFenced
 	}
-	if status.Epoch != head.Epoch {
-		status = &Status{Model: head.Model, Epoch: head.Epoch, Needed: head.Spec.MinRows, Revision: status.Revision}
-	}
+	status = status.Of(head)
 	status.Term = head.Lease.Term
 	return status, s.PutStatus(ctx, status)
 }

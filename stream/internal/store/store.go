@@ -31,6 +31,10 @@ func NewReader(nc *nats.Conn, prefix string) *Reader {
 	return &Reader{Layout{schemas.Subjects{Prefix: prefix}}, nc, make(pace.Slots, 4)}
 }
 
+// Reconnects counts the times that the connection has been lost and made again.
+// Notices may have been missed at each.
+func (r *Reader) Reconnects() uint64 { return r.nc.Stats().Reconnects }
+
 func (r *Reader) keyLog(bucket string) Log { return Log{r.nc, "KV_" + r.bucket(bucket)} }
 
 func (l Layout) keySubject(bucket, key string) string { return "$KV." + l.bucket(bucket) + "." + key }
@@ -44,6 +48,8 @@ type Store struct {
 	*Reader
 	// Saw hears of each head that this process reads in order to change, or writes.
 	Saw func(*Head)
+	// Retired hears of each object that a change by this process has made needless.
+	Retired func(shelf Shelf, object string)
 
 	js       jetstream.JetStream
 	process  string
@@ -63,7 +69,8 @@ func Open(ctx context.Context, nc *nats.Conn, prefix, process string, replicas i
 		return nil, err
 	}
 	s := &Store{
-		Reader: NewReader(nc, prefix), Saw: func(*Head) {}, js: js, process: process, replicas: replicas,
+		Reader: NewReader(nc, prefix), js: js, process: process, replicas: replicas,
+		Saw: func(*Head) {}, Retired: func(Shelf, string) {},
 		keys: make(map[string]jetstream.KeyValue), shelves: make(map[Shelf]jetstream.ObjectStore),
 	}
 	// A cluster that has just started answers nothing until it has a leader.
@@ -97,6 +104,10 @@ const (
 	codeOverlap         jetstream.ErrorCode = 10065
 	codeReplicasNoPeers jetstream.ErrorCode = 10074
 	codeTooManyStreams  jetstream.ErrorCode = 10027
+	codeStoreFailed     jetstream.ErrorCode = 10077
+	codeAccountFull     jetstream.ErrorCode = 10002
+	codeServerFull      jetstream.ErrorCode = 10023
+	codeTooManyRequests jetstream.ErrorCode = 10167
 	codeNoPeers         jetstream.ErrorCode = 10005
 )
 
@@ -154,22 +165,6 @@ func (s *Store) provision(ctx context.Context) error {
 // notices makes a stream announce what it stores, without the bodies.
 func (l Layout) notices(source, of, rest string) *jetstream.RePublish {
 	return &jetstream.RePublish{Source: source, Destination: l.notice(of, rest), HeadersOnly: true}
-}
-
-// Replicas is how many copies of everything are kept.
-func (s *Store) Replicas() int { return s.replicas }
-
-// Born is when the bucket of heads was created. If that changes, the server has
-// lost its data or been restored, and every cursor into it is void. It is zero
-// if the bucket is gone.
-func (s *Store) Born(ctx context.Context) (time.Time, error) {
-	info, err := s.streamInfo(ctx, s.keyLog(heads))
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return time.Time{}, nil
-	} else if err != nil {
-		return time.Time{}, err
-	}
-	return info.Created, nil
 }
 
 func (s *Store) setKey(ctx context.Context, bucket, key string, value []byte, revision uint64) (uint64, error) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -25,11 +26,16 @@ func NewBell() *Bell { return &Bell{Nudge: pace.NewNudge()} }
 
 // Ring says that the stream holds this sequence number.
 func (b *Bell) Ring(seq uint64) {
-	b.announced.Store(seq)
+	for known := b.Announced(); known < seq && !b.announced.CompareAndSwap(known, seq); {
+		known = b.Announced()
+	}
 	b.Send()
 }
 
-// Announced is the last sequence number that was rung.
+// Forget discards what was rung, once the stream has gone back to an earlier state.
+func (b *Bell) Forget() { b.announced.Store(0) }
+
+// Announced is the highest sequence number that was rung.
 func (b *Bell) Announced() uint64 { return b.announced.Load() }
 
 // Await waits for a ring, or at most d. If the reader's cursor is short of what
@@ -51,39 +57,55 @@ func announcedSeq(notice *nats.Msg) uint64 {
 // tailPoll bounds the delay that a lost notice causes.
 const tailPoll = 500 * time.Millisecond
 
-// Tail follows the messages on some subjects of a stream. One goroutine may use it.
+// ErrRewound says that the server has lost its data, or been restored, and that
+// a tail has started again from the first message.
+var ErrRewound = errors.New("the stream has gone back to an earlier state")
+
+// Tail follows the messages on some subjects of a stream. One goroutine at a time
+// may read it, and one may wait on it.
 type Tail struct {
 	log     Log
 	subject string
-	cursor  uint64
 	bell    *Bell
 	sub     *nats.Subscription
+	cursor  atomic.Uint64
+	at      time.Time               // of the message at the cursor, if it was read
+	notice  atomic.Pointer[Message] // the latest
 }
 
-func (l Log) tail(cursor uint64, subject, notices string) (*Tail, error) {
-	t := &Tail{log: l, subject: subject, cursor: cursor, bell: NewBell()}
-	var err error
-	t.sub, err = l.nc.Subscribe(notices, func(notice *nats.Msg) { t.bell.Ring(announcedSeq(notice)) })
+func (l Log) tail(cursor uint64, subject, notices string) (t *Tail, err error) {
+	t = &Tail{log: l, subject: subject, bell: NewBell()}
+	t.cursor.Store(cursor)
+	t.sub, err = l.nc.Subscribe(notices, func(notice *nats.Msg) {
+		m, _ := stored(notice)
+		t.notice.Store(&m)
+		t.bell.Ring(m.Seq)
+	})
 	return t, err
 }
 
 // Read returns the next batch, which is empty if the tail has caught up.
 func (t *Tail) Read(ctx context.Context) (batch []Message, more bool, err error) {
-	batch, more, err = t.log.Read(ctx, t.cursor, t.subject)
-	if err == nil && len(batch) > 0 {
-		t.cursor = batch[len(batch)-1].Seq
+	if n := t.notice.Load(); n != nil && !t.at.IsZero() && n.Seq <= t.cursor.Load() && n.Time.After(t.at) {
+		t.at = time.Time{}
+		t.cursor.Store(0)
+		t.notice.Store(nil)
+		t.bell.Forget()
+		return nil, true, ErrRewound
 	}
-	return batch, more, err
-}
-
-// CatchUp visits the messages that have been stored since the last call.
-func (t *Tail) CatchUp(ctx context.Context, visit func(Message)) (err error) {
-	t.cursor, err = t.log.Scan(ctx, t.cursor, t.subject, visit)
-	return err
+	batch, more, err = t.log.Read(ctx, t.cursor.Load(), t.subject)
+	if err != nil {
+		return nil, false, err
+	}
+	if n := len(batch); n > 0 {
+		t.cursor.Store(batch[n-1].Seq)
+		t.at = batch[n-1].Time
+	}
+	return batch, more, nil
 }
 
 // Await waits until there may be something to read.
-func (t *Tail) Await(ctx context.Context) error { return t.bell.Await(ctx, t.cursor, tailPoll) }
+func (t *Tail) Await(ctx context.Context) error { return t.bell.Await(ctx, t.cursor.Load(), tailPoll) }
 
 // Close stops listening.
 func (t *Tail) Close() { _ = t.sub.Unsubscribe() } // fails only if already closed

@@ -1,0 +1,174 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/pace"
+)
+
+func admin[Reply any](ctx context.Context, c *Client, verb string, request schemas.AdminRequest) (*Reply, error) {
+	body, err := schemas.MessagePack.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	call := call{subject: c.reader.Admin(verb), body: body, timeout: 5 * time.Second}
+	if verb == schemas.VerbRollback || verb == schemas.VerbDelete {
+		call.once, call.timeout = true, retryPatience
+	}
+	return do[Reply](ctx, c, call)
+}
+
+// Create declares a model. Repeating the same declaration succeeds.
+func (c *Client) Create(ctx context.Context, model string, spec schemas.Spec) (*schemas.Info, error) {
+	return admin[schemas.Info](ctx, c, schemas.VerbCreate, schemas.AdminRequest{Model: model, Spec: &spec})
+}
+
+// Update replaces a model's whole spec, keeps its rows, and starts a refit.
+func (c *Client) Update(ctx context.Context, model string, spec schemas.Spec) (*schemas.Info, error) {
+	return admin[schemas.Info](ctx, c, schemas.VerbUpdate, schemas.AdminRequest{Model: model, Spec: &spec})
+}
+
+// Info returns the state of a model.
+func (c *Client) Info(ctx context.Context, model string) (*schemas.Info, error) {
+	return admin[schemas.Info](ctx, c, schemas.VerbInfo, schemas.AdminRequest{Model: model})
+}
+
+// Refit starts a refit that takes in every row stored so far.
+func (c *Client) Refit(ctx context.Context, model string) (*schemas.Info, error) {
+	return admin[schemas.Info](ctx, c, schemas.VerbRefit, schemas.AdminRequest{Model: model})
+}
+
+// Rollback serves an earlier version's model under a new number, and holds it
+// until [Client.Release]. Version 0 means the model before the served one.
+func (c *Client) Rollback(ctx context.Context, model string, version uint64) (*schemas.Info, error) {
+	return admin[schemas.Info](ctx, c, schemas.VerbRollback, schemas.AdminRequest{Model: model, Version: version})
+}
+
+// Release ends the hold of a rollback, and starts a refit.
+func (c *Client) Release(ctx context.Context, model string) (*schemas.Info, error) {
+	return admin[schemas.Info](ctx, c, schemas.VerbRelease, schemas.AdminRequest{Model: model})
+}
+
+// Describe says what the served model's fit chose.
+func (c *Client) Describe(ctx context.Context, model string) (*schemas.Description, error) {
+	return admin[schemas.Description](ctx, c, schemas.VerbDescribe, schemas.AdminRequest{Model: model})
+}
+
+// History returns a model's latest scored rows, and its scores over time.
+func (c *Client) History(ctx context.Context, model string) (*schemas.History, error) {
+	return admin[schemas.History](ctx, c, schemas.VerbHistory, schemas.AdminRequest{Model: model})
+}
+
+// Delete removes a model, with its rows and versions.
+func (c *Client) Delete(ctx context.Context, model string) error {
+	_, err := admin[schemas.Deleted](ctx, c, schemas.VerbDelete, schemas.AdminRequest{Model: model})
+	return err
+}
+
+// List returns every model, in order of name.
+func (c *Client) List(ctx context.Context) ([]schemas.Summary, error) {
+	models := []schemas.Summary{}
+	for after := ""; ; {
+		page, err := admin[schemas.Listing](ctx, c, schemas.VerbList, schemas.AdminRequest{After: after})
+		if err != nil {
+			return nil, err
+		}
+		if models, after = append(models, page.Models...), page.Next; after == "" {
+			return models, nil
+		}
+	}
+}
+
+// Sources returns, for each source given to [Client.Import], the offset of its
+// next new row. It takes in every row stored so far.
+func (c *Client) Sources(ctx context.Context, model string) (map[string]int64, error) {
+	if _, err := c.AwaitRows(ctx, model, nil); err != nil {
+		return nil, err
+	}
+	sources, err := admin[schemas.Sources](ctx, c, schemas.VerbSources, schemas.AdminRequest{Model: model})
+	if err != nil {
+		return nil, err
+	}
+	return sources.Next, nil
+}
+
+// Snapshot is a stored model. Package batch loads its Data.
+type Snapshot struct {
+	Epoch   string
+	Version uint64
+	Data    []byte
+}
+
+// Export returns the snapshot of a kept version, or with 0 of the served one.
+func (c *Client) Export(ctx context.Context, model string, version uint64) (*Snapshot, error) {
+	for s := (Snapshot{Version: version}); ; {
+		part, err := admin[schemas.SnapshotPart](ctx, c, schemas.VerbExport, schemas.AdminRequest{Model: model, Version: s.Version, Offset: len(s.Data)})
+		if err != nil {
+			return nil, err
+		}
+		if len(part.Data) == 0 || s.Epoch != "" && s.Epoch != part.Epoch {
+			return nil, fmt.Errorf("%s was replaced during the export; try again", model)
+		}
+		if s = (Snapshot{part.Epoch, part.Version, append(s.Data, part.Data...)}); len(s.Data) >= part.Bytes {
+			return &s, nil
+		}
+	}
+}
+
+// AwaitRows waits until every row stored so far is in the model's counts.
+// progress, unless nil, is shown each state on the way.
+func (c *Client) AwaitRows(ctx context.Context, model string, progress func(*schemas.Info)) (*schemas.Info, error) {
+	first, err := c.Info(ctx, model)
+	if err != nil {
+		return nil, err
+	}
+	return c.await(ctx, first, progress, func(info *schemas.Info) bool { return info.Cursor >= first.Cursor+first.Pending })
+}
+
+// RefitAndWait returns once the served model has learned from every row stored
+// so far. It fails with the cause if there are too few rows, the fit fails, or a
+// rollback holds the model. progress, unless nil, is shown each state on the way.
+func (c *Client) RefitAndWait(ctx context.Context, model string, progress func(*schemas.Info)) (*schemas.Info, error) {
+	first, err := c.Refit(ctx, model)
+	if err != nil {
+		return nil, err
+	}
+	info, err := c.await(ctx, first, progress, func(info *schemas.Info) bool { return info.Refits.Settled >= first.Refits.Requested })
+	if err == nil && info.Refits.Error != nil {
+		return nil, info.Refits.Error
+	}
+	return info, err
+}
+
+// stallPatience is how long a wait goes on while no process has the role that it needs.
+const stallPatience = 30 * time.Second
+
+func (c *Client) await(ctx context.Context, info *schemas.Info, progress func(*schemas.Info), done func(*schemas.Info) bool) (*schemas.Info, error) {
+	model, epoch := info.Model, info.Epoch
+	for start, manned := time.Now(), time.Now(); ; {
+		if progress != nil {
+			progress(info)
+		}
+		switch {
+		case info.Epoch != epoch:
+			return nil, schemas.Errorf(schemas.CodeUnknownModel, "%s was deleted and created again in the meantime", model)
+		case done(info):
+			return info, nil
+		case info.Lacks == "":
+			manned = time.Now()
+		case time.Since(manned) > stallPatience:
+			return nil, schemas.Errorf(schemas.CodeNotReady, "%s is waiting for a process with the %s role; start `ogive serve --roles %[2]s`", model, info.Lacks)
+		}
+		// Waiting adds a twentieth at most to the time that the work takes.
+		err := pace.Sleep(ctx, min(10*time.Millisecond+time.Since(start)/20, 250*time.Millisecond))
+		if err == nil {
+			info, err = c.Info(ctx, model)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}

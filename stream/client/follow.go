@@ -1,0 +1,46 @@
+package client
+
+import (
+	"context"
+	"time"
+
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/catalog"
+)
+
+// Follower answers one model's queries in-process, as a replica of the service
+// would. It takes up each new version and live correction by itself, and goes on
+// answering from the last while NATS is away. It is safe for concurrent use.
+type Follower struct {
+	model   string
+	catalog *catalog.Catalog
+}
+
+// Follow loads a model's served snapshot, if it has one yet. The context bounds
+// only the start.
+func (c *Client) Follow(ctx context.Context, model string) (*Follower, error) {
+	if err := schemas.CheckModelName(model); err != nil {
+		return nil, err
+	}
+	if _, err := c.reader.Head(ctx, model); err != nil {
+		return nil, c.explainRead(err)
+	}
+	mirror, err := catalog.Open(ctx, c.reader, catalog.Options{Scope: model, Serve: true})
+	if err != nil {
+		return nil, c.explainRead(err)
+	}
+	if _, err := mirror.Fetch(ctx, model); err != nil {
+		mirror.Close()
+		return nil, err
+	}
+	mirror.AwaitLoaded(ctx, time.Minute)
+	return &Follower{model, mirror}, nil
+}
+
+// Query answers like [Client.Query], without a round trip.
+func (f *Follower) Query(ctx context.Context, q *schemas.Query) (*schemas.Reply, error) {
+	return f.catalog.Answer(ctx, f.model, q)
+}
+
+// Close stops following.
+func (f *Follower) Close() { f.catalog.Close() }

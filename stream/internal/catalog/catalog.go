@@ -1,0 +1,284 @@
+// Package catalog mirrors the models' heads and statuses in memory, loads their
+// snapshots, and answers queries from them. A query replica and a following Go
+// client are the same code.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ogive-project/ogive/stream/internal/pace"
+	"github.com/ogive-project/ogive/stream/internal/store"
+)
+
+// Options configure a catalog. The functions may be nil.
+type Options struct {
+	// Scope is the name of one model, or "*" for all.
+	Scope string
+	// Serve keeps each served snapshot loaded, for [Catalog.Answer].
+	Serve bool
+	// Changed hears of each new head. It must not block.
+	Changed func(model string)
+	// Damaged hears of a snapshot that is lost or damaged.
+	Damaged func(ctx context.Context, model, snapshot string, cause error)
+	// Fault hears of failures that the catalog works around or retries.
+	Fault func(error)
+}
+
+// Catalog is safe for concurrent use.
+type Catalog struct {
+	ctx     context.Context
+	stop    context.CancelFunc
+	reader  *store.Reader
+	options Options
+	running sync.WaitGroup
+	feeds   [2]feed
+	cache   cache
+
+	mu      sync.RWMutex
+	entries map[string]*entry
+}
+
+// feed brings in the changes to one bucket.
+type feed struct {
+	mu    sync.Mutex
+	tail  *store.Tail
+	visit func(store.Message)
+}
+
+// entry is what is known of one model.
+type entry struct {
+	view    atomic.Pointer[view]
+	changed pace.Signal
+	loading bool // under the catalog's lock
+}
+
+// view is replaced whole, so that a query needs no lock to read it.
+type view struct {
+	head   *store.Head
+	status *store.Status
+	// promoted is when the head's version was first seen.
+	promoted time.Time
+	loaded   loaded
+}
+
+// Open reads the present state, and keeps up with it until [Catalog.Close].
+func Open(ctx context.Context, reader *store.Reader, options Options) (*Catalog, error) {
+	c := &Catalog{reader: reader, options: options, entries: make(map[string]*entry)}
+	c.ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
+	heads, err := reader.TailHeads(options.Scope)
+	statuses, statusErr := reader.TailStatuses(options.Scope)
+	c.feeds = [2]feed{{tail: heads, visit: c.readHead}, {tail: statuses, visit: c.readStatus}}
+	if err = cmp.Or(err, statusErr); err == nil {
+		err = c.Refresh(ctx)
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	for i := range c.feeds {
+		c.running.Go(func() { c.keepUp(&c.feeds[i]) })
+	}
+	return c, nil
+}
+
+// Close stops following. What is loaded still answers.
+func (c *Catalog) Close() {
+	c.mu.Lock()
+	c.stop() // under the lock, so that no loader starts after the wait below
+	c.mu.Unlock()
+	c.running.Wait()
+	for i := range c.feeds {
+		c.feeds[i].tail.Close()
+	}
+}
+
+// Refresh reads the changes that have not been announced yet.
+func (c *Catalog) Refresh(ctx context.Context) error {
+	return cmp.Or(c.catchUp(ctx, &c.feeds[0]), c.catchUp(ctx, &c.feeds[1]))
+}
+
+func (c *Catalog) catchUp(ctx context.Context, f *feed) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for {
+		batch, more, err := f.tail.Read(ctx)
+		if errors.Is(err, store.ErrRewound) {
+			c.forgetRevisions(f == &c.feeds[0])
+			continue
+		}
+		for _, m := range batch {
+			f.visit(m)
+		}
+		if !more {
+			return err
+		}
+	}
+}
+
+func (c *Catalog) keepUp(f *feed) {
+	for f.tail.Await(c.ctx) == nil {
+		c.fault(c.catchUp(c.ctx, f))
+	}
+}
+
+func (c *Catalog) fault(err error) {
+	if err != nil && c.ctx.Err() == nil && c.options.Fault != nil {
+		c.options.Fault(err)
+	}
+}
+
+func (c *Catalog) readHead(m store.Message) {
+	head, err := store.DecodeHead(m)
+	c.fault(err)
+	c.SawHead(head)
+}
+
+func (c *Catalog) readStatus(m store.Message) {
+	status, _ := store.DecodeStatus(m) // its follower replaces an unreadable one
+	c.SawStatus(status)
+}
+
+// forgetRevisions lets the heads or the statuses of a rewound bucket in again.
+func (c *Catalog) forgetRevisions(ofHeads bool) {
+	for _, model := range c.Names() {
+		c.edit(model, func(v *view) bool {
+			if ofHeads {
+				v.head = nil
+			} else {
+				v.status = nil
+			}
+			return true
+		})
+	}
+}
+
+// SawHead takes in a head, unless a later one is known.
+func (c *Catalog) SawHead(head *store.Head) {
+	if head.Revision == 0 {
+		return
+	}
+	fresh := c.edit(head.Model, func(v *view) bool {
+		if v.head != nil && v.head.Revision >= head.Revision {
+			return false
+		}
+		if v.head == nil || v.head.Version != head.Version {
+			v.promoted = time.Now()
+		}
+		v.head = head
+		return true
+	})
+	if fresh && c.options.Changed != nil {
+		c.options.Changed(head.Model)
+	}
+}
+
+// SawStatus takes in a status, unless a later one is known.
+func (c *Catalog) SawStatus(status *store.Status) {
+	c.edit(status.Model, func(v *view) bool {
+		if v.status != nil && v.status.Revision >= status.Revision {
+			return false
+		}
+		v.status = status
+		return true
+	})
+}
+
+// edit replaces a model's view, if change reports that it changed the copy.
+func (c *Catalog) edit(model string, change func(*view) bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[model]
+	if e == nil {
+		e = new(entry)
+		e.view.Store(new(view))
+		c.entries[model] = e
+	}
+	v := *e.view.Load()
+	if !change(&v) {
+		return false
+	}
+	v.align()
+	e.view.Store(&v)
+	e.changed.Broadcast()
+	if c.options.Serve && v.behind() && !e.loading && c.ctx.Err() == nil {
+		e.loading = true
+		c.running.Go(func() { c.keepLoaded(model, e) })
+	}
+	return true
+}
+
+// Prune drops the models that had no head, not even a tombstone, at a census.
+func (c *Catalog) Prune(census store.Census) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for model, e := range c.entries {
+		if head := e.view.Load().head; !census.Names[model] && (head == nil || head.Revision <= census.Revision) {
+			e.view.Store(new(view))
+			delete(c.entries, model)
+		}
+	}
+}
+
+func (c *Catalog) entry(model string) *entry {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.entries[model]
+}
+
+func (c *Catalog) view(model string) *view {
+	if e := c.entry(model); e != nil {
+		return e.view.Load()
+	}
+	return new(view)
+}
+
+// Head returns the latest known head of a model, which may be nil or a tombstone.
+func (c *Catalog) Head(model string) *store.Head { return c.view(model).head }
+
+// Status returns the latest known status of a model, in its head's epoch.
+func (c *Catalog) Status(head *store.Head) *store.Status { return c.view(head.Model).status.Of(head) }
+
+// Fetch asks the leader for the head of a model that should exist.
+func (c *Catalog) Fetch(ctx context.Context, model string) (*store.Head, error) {
+	head, err := c.reader.Head(ctx, model)
+	if err != nil {
+		return nil, store.Unavailable(err)
+	}
+	if c.SawHead(head); head.Deleted {
+		return nil, store.Unknown(model)
+	}
+	return head, nil
+}
+
+// Await waits at most d for a model's head to meet a condition.
+func (c *Catalog) Await(ctx context.Context, model string, d time.Duration, holds func(*store.Head) bool) bool {
+	e := c.entry(model)
+	return e != nil && e.changed.Await(ctx, d, func() bool { return holds(e.view.Load().head) })
+}
+
+// Names lists the models that are known, deleted ones included, in no order.
+func (c *Catalog) Names() []string {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.Collect(maps.Keys(c.entries))
+}
+
+// Heads lists the heads of the models that exist, in no order.
+func (c *Catalog) Heads() []*store.Head {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	heads := make([]*store.Head, 0, len(c.entries))
+	for _, e := range c.entries {
+		if head := e.view.Load().head; head.Exists() {
+			heads = append(heads, head)
+		}
+	}
+	return heads
+}

@@ -1,0 +1,127 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+	"weak"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/batch/live"
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/pace"
+	"github.com/ogive-project/ogive/stream/internal/store"
+)
+
+// loaded is the version that answers here. It trails the head while the next loads.
+type loaded struct {
+	epoch      string
+	version    uint64
+	model      *batch.Model
+	correction *live.Correction
+}
+
+// align drops a model of another epoch, and gives the loaded one its correction.
+// It keeps the one that it has when the follower has moved on to another version.
+func (v *view) align() {
+	if !v.head.Exists() || v.head.Epoch != v.loaded.epoch {
+		v.loaded = loaded{}
+	}
+	if s := v.status; s != nil && s.Epoch == v.loaded.epoch && (s.Correction == nil || s.Correction.Version == v.loaded.version) {
+		v.loaded.correction = s.Correction
+	}
+}
+
+// behind reports whether the head serves a version that is not loaded.
+func (v *view) behind() bool {
+	return v.head.Exists() && len(v.head.Versions) > 0 && v.head.Versions[0].Version > v.loaded.version
+}
+
+// keepLoaded runs while a model is behind.
+func (c *Catalog) keepLoaded(name string, e *entry) {
+	for backoff := new(pace.Backoff); ; {
+		c.mu.Lock()
+		v := e.view.Load()
+		wanted := v.behind() && c.ctx.Err() == nil
+		e.loading = wanted
+		c.mu.Unlock()
+		if !wanted {
+			return
+		}
+		served := v.head.Versions[0]
+		model, err := c.Load(c.ctx, name, served.Snapshot)
+		if err != nil {
+			c.fault(err)
+			e.changed.Await(c.ctx, backoff.Next(), func() bool { return e.view.Load().head != v.head })
+			continue
+		}
+		c.edit(name, func(now *view) bool {
+			now.loaded = loaded{epoch: v.head.Epoch, version: served.Version, model: model}
+			return true
+		})
+	}
+}
+
+// AwaitLoaded waits at most d until every model answers with its served version.
+func (c *Catalog) AwaitLoaded(ctx context.Context, d time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, d)
+	defer cancel()
+	for _, model := range c.Names() {
+		if e := c.entry(model); e != nil && c.options.Serve {
+			e.changed.Await(ctx, d, func() bool { return !e.view.Load().behind() })
+		}
+	}
+}
+
+// Loaded returns the version of a model that answers here, or 0.
+func (c *Catalog) Loaded(model string) uint64 { return c.view(model).loaded.version }
+
+// cache lets the follower, the next refit and the queries share one copy of a
+// model, for as long as any of them holds it.
+type cache struct {
+	models sync.Map // a snapshot's name to a weak.Pointer[batch.Model]
+	loads  singleflight.Group
+}
+
+// Remember spares this process the download of a snapshot that it has made.
+func (c *Catalog) Remember(snapshot string, model *batch.Model) {
+	pointer := weak.Make(model)
+	c.cache.models.Store(snapshot, pointer)
+	models := &c.cache.models
+	runtime.AddCleanup(model, func(name string) { models.CompareAndDelete(name, pointer) }, snapshot)
+}
+
+// Load returns the model in one of the named model's snapshots.
+func (c *Catalog) Load(ctx context.Context, name, snapshot string) (*batch.Model, error) {
+	if pointer, ok := c.cache.models.Load(snapshot); ok {
+		if model := pointer.(weak.Pointer[batch.Model]).Value(); model != nil {
+			return model, nil
+		}
+	}
+	select {
+	case result := <-c.cache.loads.DoChan(snapshot, func() (any, error) { return c.download(name, snapshot) }):
+		return result.Val.(*batch.Model), result.Err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *Catalog) download(name, snapshot string) (model *batch.Model, err error) {
+	data, err := c.reader.Get(c.ctx, store.Snapshots, snapshot)
+	if err == nil {
+		model, err = batch.Load(data)
+	}
+	if err == nil {
+		c.Remember(snapshot, model)
+		return model, nil
+	}
+	if errors.Is(err, schemas.ErrDamaged) && c.options.Damaged != nil {
+		c.options.Damaged(c.ctx, name, snapshot, err)
+	}
+	return nil, fmt.Errorf("loading a snapshot of %s: %w", name, err)
+}
