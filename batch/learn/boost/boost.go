@@ -49,8 +49,8 @@ func withDefaults(p learn.Params, rows int) learn.Params {
 	return learn.Params{
 		Rounds:  cmp.Or(p.Rounds, int(sample.K("rounds", 500))),
 		Rate:    cmp.Or(p.Rate, sample.K("rate", 0.1)),
-		Size:    min(max(cmp.Or(p.Size, int(min(max(root/sample.K("size", 3.5), sample.K("minsize", 8)), 64))), 2), kernel.RouteSplits+1),
-		MinLeaf: cmp.Or(p.MinLeaf, int(min(max(root/sample.K("minleaf", 10), 2), 20))),
+		Size:    min(max(cmp.Or(p.Size, int(min(max(root/sample.K("size", 2.5), sample.K("minsize", 8)), 64))), 2), kernel.RouteSplits+1),
+		MinLeaf: cmp.Or(p.MinLeaf, int(min(max(root/sample.K("minleaf", 20), 2), 20))),
 		Penalty: cmp.Or(p.Penalty, 1),
 	}
 }
@@ -83,7 +83,7 @@ func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	bias := left.start()
 
 	g := newGrower(table, s.Train, params, rng)
-	watch, patience := sample.NewWatch(&task), int(math.Ceil(sample.K("patience", 2.5)/params.Rate))
+	watch, patience := sample.NewWatch(&task), int(math.Ceil(sample.K("patience", 3)/params.Rate))
 	watch.Add(left.loss())
 	var trees [][]kernel.Split
 	var values []tree.Leaves
@@ -119,7 +119,7 @@ func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 // drawRows appends about half of the numbers below n, and at most about
 // shapeRows. The rows are shuffled already, so it takes them in runs.
 func drawRows(rows []int32, n int, rng *rand.Rand) []int32 {
-	share, run := min(sample.K("share", 0.5), shapeRows/float64(n)), min(1+n/400, 64)
+	share, run := min(sample.K("share", 0.6), shapeRows/float64(n)), min(1+n/400, 64)
 	for len(rows) == 0 {
 		for start := 0; start < n; start += run {
 			if rng.Float64() < share {

@@ -44,7 +44,7 @@ func newGrower(table *tree.Table, rows int, params learn.Params, rng *rand.Rand)
 		view:   view{table: table, rows: rows, merit: make([]float32, len(table.Columns))},
 		params: params, rng: rng,
 		cells: make([]kernel.Cell, rows), spare: make([]int32, rows),
-		colShare: uint32(sample.K("cols", 0.7) * 256),
+		colShare: uint32(sample.K("cols", 0.85) * 256),
 	}
 }
 
@@ -60,7 +60,7 @@ func (g *grower) grow(rows []int32, noise float32) ([]kernel.Split, []float32) {
 	g.unit = g.total(g.leaves[0].histogram)[0] / float32(len(rows))
 	g.search(&g.leaves[0])
 
-	least := float32(sample.K("kappa", 4)*g.params.Penalty) * noise
+	least := float32(sample.K("kappa", 2)*g.params.Penalty) * noise
 	splits, gains := make([]kernel.Split, 0, g.params.Size-1), make([]float32, 0, g.params.Size-1)
 	for len(g.leaves) < g.params.Size {
 		best := 0
