@@ -84,7 +84,9 @@ func (c *corrector) begin(targets int, asked int64) (*live.Correction, [2]correc
 	}
 	views := c.views()
 	if asked < c.Row && len(c.Past) > 0 {
-		views = c.Past[0].Views
+		if views = c.Past[0].Views; asked < c.Past[0].Row {
+			views = [2]correct.View{} // the question came before any correction
+		}
 	}
 	return correctionOf(views, targets), [2]correct.Lesson{views[0].Lesson(), views[1].Lesson()}
 }
