@@ -65,6 +65,23 @@ func matMulPortable(c []float32, a Strided, b, bias []float32) {
 	}
 }
 
+// Transpose writes the columns of src, whose number is a multiple of 8, to the
+// rows of dst, which are stride apart.
+func Transpose(dst []float32, stride int, src []float32, columns int) {
+	rows, done := len(src)/columns, 0
+	if vector && rows >= 4 {
+		_ = dst[(columns-1)*stride+rows-1]
+		for ; done+4 <= rows; done += 4 {
+			transpose4(&dst[done], &src[done*columns], stride, columns)
+		}
+	}
+	for i := done; i < rows; i++ {
+		for j, v := range src[i*columns:][:columns] {
+			dst[j*stride+i] = v
+		}
+	}
+}
+
 // Activate replaces each x by x·s(t), and writes the derivative to slope. The
 // gate s(t) = 1/2 + 3t/4 − t³/4 rises smoothly from 0 to 1 as t = 0.4x, held
 // within ±1, does from −1 to 1. The result is close to GELU, and needs no

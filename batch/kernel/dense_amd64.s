@@ -105,6 +105,44 @@ term:
 	VZEROUPPER
 	RET
 
+// transpose4 turns four rows, eight columns at a time.
+TEXT ·transpose4(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), DI
+	MOVQ src+8(FP), SI
+	MOVQ stride+16(FP), R8
+	MOVQ columns+24(FP), CX
+	SHLQ $2, R8
+	LEAQ (R8)(R8*2), R9
+	LEAQ (CX*4), R10
+	LEAQ (R10)(R10*2), R11
+
+loop:
+	VMOVUPS      (SI), Y0
+	VMOVUPS      (SI)(R10*2), Y2
+	VUNPCKHPS    (SI)(R10*1), Y0, Y1
+	VUNPCKLPS    (SI)(R10*1), Y0, Y0
+	VUNPCKHPS    (SI)(R11*1), Y2, Y3
+	VUNPCKLPS    (SI)(R11*1), Y2, Y2
+	VUNPCKLPD    Y2, Y0, Y4
+	VUNPCKHPD    Y2, Y0, Y5
+	VUNPCKLPD    Y3, Y1, Y6
+	VUNPCKHPD    Y3, Y1, Y7
+	VMOVUPS      X4, (DI)
+	VMOVUPS      X5, (DI)(R8*1)
+	VMOVUPS      X6, (DI)(R8*2)
+	VMOVUPS      X7, (DI)(R9*1)
+	LEAQ         (DI)(R8*4), DI
+	VEXTRACTF128 $1, Y4, (DI)
+	VEXTRACTF128 $1, Y5, (DI)(R8*1)
+	VEXTRACTF128 $1, Y6, (DI)(R8*2)
+	VEXTRACTF128 $1, Y7, (DI)(R9*1)
+	LEAQ         (DI)(R8*4), DI
+	ADDQ         $32, SI
+	SUBQ         $8, CX
+	JGT          loop
+	VZEROUPPER
+	RET
+
 // The loops below count CX down from the length, eight entries at a time.
 
 TEXT ·activate(SB), NOSPLIT, $0-48

@@ -32,6 +32,15 @@ func randomCells(rng *rand.Rand, n int) []Cell {
 	return cells
 }
 
+// randomSlots gives each column a stretch of so many slots.
+func randomSlots(rng *rand.Rand, rows, width, each int) []uint16 {
+	slots := integers[uint16](rng, rows*width, each)
+	for i := range slots {
+		slots[i] += uint16(i % width * each)
+	}
+	return slots
+}
+
 func flatten(cells []Cell) (x []float32) {
 	for _, c := range cells {
 		x = append(x, c[:]...)
@@ -91,7 +100,7 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 	},
 	"Histogram, Subtract": func(rng *rand.Rand, n int) []float32 {
 		histogram, width := make([]Cell, 40), rng.IntN(12)
-		Histogram(histogram, randomCells(rng, 9), integers[uint16](rng, 9*width, 40), width, integers[int32](rng, n, 9))
+		Histogram(histogram, randomCells(rng, 9), randomSlots(rng, 9, width, 3), width, integers[int32](rng, n, 9))
 		Subtract(histogram, randomCells(rng, 40))
 		return flatten(histogram)
 	},
@@ -128,6 +137,27 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 		leaves := integers[int32](rng, 3*RouteRows, 9)
 		Route(leaves, integers[uint8](rng, 5*len(leaves), 256), splits)
 		return floats(leaves)
+	},
+	"Walk": func(rng *rand.Rand, n int) []float32 {
+		// Fork i leads to 2i+1 and 2i+2.
+		forks := slices.Repeat([]Fork{{Last: 255}}, 2*n+1)
+		for i := range n {
+			forks[i] = Fork{Skip: uint16(i + 1), Column: uint16(rng.IntN(5)), Last: uint8(rng.IntN(256))}
+		}
+		at, stride := integers[int32](rng, 3*Walks, 1+n/4), Walks*(1+n%2*2)
+		Walk(at, forks, integers[uint8](rng, 5*stride, 256), stride)
+		return floats(at)
+	},
+	"Transpose": func(rng *rand.Rand, n int) []float32 {
+		columns, stride := 8*(1+n%3), n+n%5
+		dst := make([]float32, columns*stride)
+		Transpose(dst, stride, normals(rng, n*columns), columns)
+		return dst
+	},
+	"Orthonormalise": func(rng *rand.Rand, n int) []float32 {
+		rows := normals(rng, 48*n)
+		Orthonormalise(rows, 48)
+		return rows
 	},
 	"Extent, SumAbove": func(rng *rand.Rand, n int) []float32 {
 		bins, rows := make([]Bins, 9), integers[int32](rng, n+1, 9)

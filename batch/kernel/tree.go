@@ -12,7 +12,8 @@ func (c Cell) Plus(d Cell) Cell { return Cell{c[0] + d[0], c[1] + d[1], c[2] + d
 func (c Cell) Minus(d Cell) Cell { return Cell{c[0] - d[0], c[1] - d[1], c[2] - d[2], c[3] - d[3]} }
 
 // Histogram adds cells[i], for each i in rows, to the entries of histogram
-// that row i of slots lists. Slots is stored row by row, with width columns.
+// that row i of slots lists. Slots is stored row by row, with width columns,
+// and names no entry twice in a row.
 func Histogram(histogram, cells []Cell, slots []uint16, width int, rows []int32) {
 	slots = slots[:len(cells)*width]
 	if vector {
@@ -144,6 +145,42 @@ func Route(leaves []int32, bins []uint8, splits []Split) {
 				leaf = int32(s + 1)
 			}
 			leaves[i] = leaf
+		}
+	}
+}
+
+// Fork is a node of a tree that is ready to walk. A row moves on by Skip forks,
+// and by one more if its bin in Column is above Last. At a leaf, Skip is 0 and
+// Last is 255.
+type Fork struct {
+	Skip, Column, Leaf uint16
+	Last               uint8
+}
+
+// Walks is how many walks Walk takes at a time.
+const Walks = 8
+
+// Walk moves each entry of at, whose length is a multiple of Walks, from a fork
+// to the leaf under it. Walk i finds its bin in column j at bins[j*stride+i],
+// or at bins[j*Walks+i%Walks] if stride is Walks.
+func Walk(at []int32, forks []Fork, bins []uint8, stride int) {
+	advance := Walks
+	if stride == Walks {
+		advance = 0
+	}
+	if vector {
+		walk(at, forks, bins, stride, advance)
+		return
+	}
+	// Walks that step together overlap their waits for memory.
+	for ; len(at) > 0; at, bins = at[Walks:], bins[advance:] {
+		for moved := int32(1); moved > 0; {
+			moved = 0
+			for i, here := range at[:Walks] {
+				f := &forks[here]
+				skip := int32(f.Skip) - (int32(f.Last)-int32(bins[int(f.Column)*stride+i]))>>31
+				at[i], moved = here+skip, moved|skip
+			}
 		}
 	}
 }

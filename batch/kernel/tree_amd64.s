@@ -66,10 +66,23 @@ row:
 	JLT     two
 
 four:
-	ADD_TO_SLOT(0)
-	ADD_TO_SLOT(2)
-	ADD_TO_SLOT(4)
-	ADD_TO_SLOT(6)
+	// A row's slots differ, so all four can be read before any is written.
+	MOVWLZX 0(AX), R10
+	MOVWLZX 2(AX), R11
+	MOVWLZX 4(AX), R12
+	MOVWLZX 6(AX), R13
+	ADDL    R10, R10
+	ADDL    R11, R11
+	ADDL    R12, R12
+	ADDL    R13, R13
+	VADDPS  (DI)(R10*8), X0, X1
+	VADDPS  (DI)(R11*8), X0, X2
+	VADDPS  (DI)(R12*8), X0, X3
+	VADDPS  (DI)(R13*8), X0, X4
+	VMOVUPS X1, (DI)(R10*8)
+	VMOVUPS X2, (DI)(R11*8)
+	VMOVUPS X3, (DI)(R12*8)
+	VMOVUPS X4, (DI)(R13*8)
 	ADDQ $8, AX
 	SUBQ $4, CX
 	JGE  four
@@ -360,4 +373,71 @@ row:
 next:
 	DECQ R8
 	JGE  row
+	RET
+
+// STEP moves one walk to its next fork.
+#define STEP(lane, at) \
+	MOVWLZX 2(SI)(at*8), AX; \
+	IMULL   CX, AX; \
+	MOVBLZX lane(DX)(AX*1), AX; \
+	CMPB    6(SI)(at*8), AX; \
+	MOVWLZX (SI)(at*8), AX; \
+	ADCL    AX, at
+
+#define STEP_ALL \
+	STEP(0, R8); \
+	STEP(1, R9); \
+	STEP(2, R10); \
+	STEP(3, R11); \
+	STEP(4, R12); \
+	STEP(5, R13); \
+	STEP(6, R14); \
+	STEP(7, BX)
+
+TEXT ·walk(SB), NOSPLIT, $8-88
+	MOVQ at_base+0(FP), DI
+	MOVQ at_len+8(FP), AX
+	MOVQ AX, left-8(SP)
+	MOVQ forks_base+24(FP), SI
+	MOVQ bins_base+48(FP), DX
+	MOVQ stride+72(FP), CX
+	JMP  next
+
+group:
+	MOVL 0(DI), R8
+	MOVL 4(DI), R9
+	MOVL 8(DI), R10
+	MOVL 12(DI), R11
+	MOVL 16(DI), R12
+	MOVL 20(DI), R13
+	MOVL 24(DI), R14
+	MOVL 28(DI), BX
+
+down:
+	STEP_ALL
+	STEP_ALL
+	MOVWLZX (SI)(R8*8), AX
+	ORW     (SI)(R9*8), AX
+	ORW     (SI)(R10*8), AX
+	ORW     (SI)(R11*8), AX
+	ORW     (SI)(R12*8), AX
+	ORW     (SI)(R13*8), AX
+	ORW     (SI)(R14*8), AX
+	ORW     (SI)(BX*8), AX
+	JNZ     down
+
+	MOVL R8, 0(DI)
+	MOVL R9, 4(DI)
+	MOVL R10, 8(DI)
+	MOVL R11, 12(DI)
+	MOVL R12, 16(DI)
+	MOVL R13, 20(DI)
+	MOVL R14, 24(DI)
+	MOVL BX, 28(DI)
+	ADDQ $32, DI
+	ADDQ advance+80(FP), DX
+
+next:
+	SUBQ $8, left-8(SP)
+	JGE  group
 	RET

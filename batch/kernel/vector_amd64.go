@@ -69,3 +69,9 @@ func tally(histogram *[256]Cell, cells []Cell, bins []uint8, rows []int32)
 
 //go:noescape
 func damp(dst, weights, residuals []float32, delta float32)
+
+//go:noescape
+func walk(at []int32, forks []Fork, bins []uint8, stride, advance int)
+
+//go:noescape
+func transpose4(dst, src *float32, stride, columns int)

@@ -33,3 +33,5 @@ func sumAbove(sums *[4][16]float32, last *Bins, bins []Bins, cells []Cell, rows 
 }
 func tally(histogram *[256]Cell, cells []Cell, bins []uint8, rows []int32) { panic(noAssembly) }
 func damp(dst, weights, residuals []float32, delta float32)                { panic(noAssembly) }
+func walk(at []int32, forks []Fork, bins []uint8, stride, advance int)     { panic(noAssembly) }
+func transpose4(dst, src *float32, stride, columns int)                    { panic(noAssembly) }

@@ -44,11 +44,15 @@ const (
 )
 
 // withDefaults fills in the parameters for so many rows.
-func withDefaults(p learn.Params, rows int) learn.Params {
+func withDefaults(p learn.Params, rows, outputs int) learn.Params {
+	rounds, rate := sample.K("rounds", 400), sample.K("rate", 0.12)
+	if outputs > 1 {
+		rounds, rate = sample.K("vrounds", 200), sample.K("vrate", 0.17)
+	}
 	root := math.Sqrt(float64(rows))
 	return learn.Params{
-		Rounds:  cmp.Or(p.Rounds, int(sample.K("rounds", 500))),
-		Rate:    cmp.Or(p.Rate, sample.K("rate", 0.1)),
+		Rounds:  cmp.Or(p.Rounds, int(rounds)),
+		Rate:    cmp.Or(p.Rate, rate),
 		Size:    min(max(cmp.Or(p.Size, int(min(max(root/sample.K("size", 2.5), sample.K("minsize", 8)), 64))), 2), kernel.RouteSplits+1),
 		MinLeaf: cmp.Or(p.MinLeaf, int(min(max(root/sample.K("minleaf", 20), 2), 20))),
 		Penalty: cmp.Or(p.Penalty, 1),
@@ -74,7 +78,7 @@ func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	}
 	rng := task.Rand()
 	s := sample.Draw(&task, rng, maxResiduals/tree.Width(task.Outputs))
-	params := withDefaults(task.Params, s.Train)
+	params := withDefaults(task.Params, s.Train, task.Outputs)
 	table := tree.NewTable(s)
 	var left residuals = newScalar(s, params)
 	if task.Outputs > 1 {
@@ -88,13 +92,13 @@ func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	var trees [][]kernel.Split
 	var values []tree.Leaves
 	var gains [][]float32
-	rows, leaves := make([]int32, 0, s.Train), make([]int32, table.Stride)
+	all, rows, leaves := sample.Count(s.Train), make([]int32, 0, s.Train), make([]int32, table.Stride)
 	stop := learn.RoundLimit
 	for len(trees) < params.Rounds && len(table.Columns) > 0 {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		rows = drawRows(rows[:0], s.Train, rng)
+		rows = drawRows(rows[:0], all, rng)
 		splits, gain := g.grow(rows, left.cells(g.cells, rows))
 		kernel.Route(leaves, table.Bins, splits)
 		trees, gains = append(trees, splits), append(gains, gain)
@@ -116,16 +120,18 @@ func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	return task.Result(tree.NewSum(bias, table.Columns, trees, values), params, len(trees), stop, importance), nil
 }
 
-// drawRows appends about half of the numbers below n, and at most about
-// shapeRows. The rows are shuffled already, so it takes them in runs.
-func drawRows(rows []int32, n int, rng *rand.Rand) []int32 {
-	share, run := min(sample.K("share", 0.6), shapeRows/float64(n)), min(1+n/400, 64)
+// drawRows appends about 60% of all, and at most about shapeRows. The rows are
+// shuffled already, so it takes them in runs.
+func drawRows(rows, all []int32, rng *rand.Rand) []int32 {
+	share, run := uint8(256*min(0.6, shapeRows/float64(len(all)))), min(1+len(all)/256, 64)
 	for len(rows) == 0 {
-		for start := 0; start < n; start += run {
-			if rng.Float64() < share {
-				for i := start; i < min(start+run, n); i++ {
-					rows = append(rows, int32(i))
-				}
+		var random uint64
+		for k := 0; k*run < len(all); k++ {
+			if random >>= 8; k%8 == 0 {
+				random = rng.Uint64()
+			}
+			if uint8(random) <= share {
+				rows = append(rows, all[k*run:min((k+1)*run, len(all))]...)
 			}
 		}
 	}

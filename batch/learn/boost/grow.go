@@ -25,8 +25,7 @@ type grower struct {
 	histograms []kernel.Cell
 	leaves     []leaf
 	// unit is the mean weight of the rows of the current tree.
-	unit     float32
-	colShare uint32
+	unit float32
 }
 
 // leaf is a leaf of the growing tree, with its best cut.
@@ -44,7 +43,6 @@ func newGrower(table *tree.Table, rows int, params learn.Params, rng *rand.Rand)
 		view:   view{table: table, rows: rows, merit: make([]float32, len(table.Columns))},
 		params: params, rng: rng,
 		cells: make([]kernel.Cell, rows), spare: make([]int32, rows),
-		colShare: uint32(sample.K("cols", 0.85) * 256),
 	}
 }
 
@@ -60,7 +58,7 @@ func (g *grower) grow(rows []int32, noise float32) ([]kernel.Split, []float32) {
 	g.unit = g.total(g.leaves[0].histogram)[0] / float32(len(rows))
 	g.search(&g.leaves[0])
 
-	least := float32(sample.K("kappa", 2)*g.params.Penalty) * noise
+	least := float32(sample.K("kappa", 1)*g.params.Penalty) * noise
 	splits, gains := make([]kernel.Split, 0, g.params.Size-1), make([]float32, 0, g.params.Size-1)
 	for len(g.leaves) < g.params.Size {
 		best := 0
@@ -73,7 +71,7 @@ func (g *grower) grow(rows []int32, noise float32) ([]kernel.Split, []float32) {
 		if gain == 0 || gain < least && len(splits) > 0 {
 			break
 		}
-		split, excess := g.split(best), max(gain-2*least, gain/100)
+		split, excess := g.split(best), max(gain-8*noise, gain/100)
 		splits, gains = append(splits, split), append(gains, excess)
 		g.view.merit[split.Column] += excess / viewTrees
 	}
@@ -96,18 +94,14 @@ func (g *grower) total(histogram []kernel.Cell) kernel.Cell {
 	return kernel.Cell{w, p, q, r}
 }
 
-// search finds a leaf's best cut in a random share of the columns.
+// search finds a leaf's best cut.
 func (g *grower) search(l *leaf) {
 	l.gain = 0
 	if l.depth == maxDepth || len(l.rows) < 2*g.params.MinLeaf {
 		return
 	}
 	node := kernel.NewNode(g.total(l.histogram), g.unit, g.unit*(float32(g.params.MinLeaf)-0.5))
-	certain := g.rng.IntN(len(g.view.parts))
 	for k := range g.view.parts {
-		if k != certain && g.rng.Uint32()&0xff >= g.colShare {
-			continue
-		}
 		p := &g.view.parts[k]
 		if gain, slot := node.BestCut(l.histogram[p.from:p.to]); gain > l.gain {
 			l.gain, l.part, l.slot = gain, k, slot

@@ -54,18 +54,23 @@ func (s *scalar) cells(cells []kernel.Cell, rows []int32) float32 {
 }
 
 func (s *scalar) step(leaves []int32, count int) tree.Leaves {
-	var sums [256][2]float32
+	// Rows take turns among four tables, so that a sum seldom waits for the last.
+	var tables [4][256][2]float32
 	residuals, damped := s.residuals[:s.Train], s.damped[:s.Train]
 	for i, leaf := range leaves[:s.Train] {
-		sum := &sums[uint8(leaf)]
+		sum := &tables[i&3][uint8(leaf)]
 		sum[0], sum[1] = sum[0]+damped[i], sum[1]+damped[i]*residuals[i]
 	}
 	var total float32
-	for _, sum := range sums[:count] {
-		total += sum[0]
+	sums := tables[0][:count]
+	for leaf := range sums {
+		for k := range 2 {
+			sums[leaf][k] += tables[1][leaf][k] + tables[2][leaf][k] + tables[3][leaf][k]
+		}
+		total += sums[leaf][0]
 	}
 	values, ridge := make([]float32, count), s.ridge*total/float32(s.Train)
-	for leaf, sum := range sums[:count] {
+	for leaf, sum := range sums {
 		if s.Task.Loss == learn.Gamma {
 			values[leaf] = s.rate * sample.Log((sum[1]+ridge)/(sum[0]+ridge))
 		} else {

@@ -11,7 +11,7 @@ import (
 )
 
 // maxDraws is the most codes in a leaf.
-const maxDraws = 12
+const maxDraws = 4
 
 // draws makes leaves that hold codes. Every leaf of a tree has as many: the
 // weighted quantiles of its rows' codes, at evenly spaced levels from a random start.
@@ -25,10 +25,7 @@ type draws struct {
 }
 
 func newDraws(s *sample.Sample, rng *rand.Rand, trees int) *draws {
-	d := &draws{Sample: s, rng: rng, order: make([]int32, s.Train), share: 1 / float32(trees)}
-	for i := range d.order {
-		d.order[i] = int32(i)
-	}
+	d := &draws{Sample: s, rng: rng, order: sample.Count(s.Train), share: 1 / float32(trees)}
 	slices.SortFunc(d.order, func(a, b int32) int { return int(d.code(a)) - int(d.code(b)) })
 	return d
 }
@@ -36,7 +33,7 @@ func newDraws(s *sample.Sample, rng *rand.Rand, trees int) *draws {
 func (d *draws) code(i int32) uint8 { return d.Task.Codes[d.Rows[i]] }
 
 func (d *draws) add(leaves [][]int32) {
-	count := min(max(d.Train/len(leaves), 1), int(sample.K("draws", maxDraws)))
+	count := min(max(d.Train/len(leaves), 1), maxDraws)
 	// A leaf's position runs from its random start to count, as its rows come up.
 	type filling struct {
 		position, step float32

@@ -28,7 +28,7 @@ const (
 	maxResponses = 1 << 22
 	maxRows      = 1 << 16
 	// allLeaves bounds a model's size and allMeans, where leaves hold means, its outputs times leaves.
-	allLeaves = 100_000
+	allLeaves = 80_000
 	allMeans  = 600_000
 )
 
@@ -39,23 +39,35 @@ type leafMaker interface {
 	model(columns []tree.Column, trees [][]kernel.Split) learn.Model
 }
 
+// withDefaults fills in the parameters. A tree has about rows/MinLeaf leaves, so
+// where small leaves pay there is room for fewer trees.
+func (g *grower) withDefaults(p learn.Params) learn.Params {
+	leaves := int(sample.K("leaves", allLeaves))
+	if g.Task.Codes == nil {
+		leaves = min(leaves, allMeans/g.Task.Outputs)
+	}
+	fewest := cmp.Or(p.Rounds, int(sample.K("fewest", 16)))
+	trees := func(minLeaf int) int {
+		return cmp.Or(p.Rounds, max(min(leaves*minLeaf/g.Train, int(sample.K("trees", 32))), fewest))
+	}
+	if p.MinLeaf == 0 {
+		p.MinLeaf = g.chooseLeaf(1+g.Train*fewest/leaves, trees)
+	}
+	p.Rounds = trees(p.MinLeaf)
+	return p
+}
+
 func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
 	if task.Objective != nil {
 		return nil, sample.ErrObjective
 	}
 	rng := task.Rand()
 	s := sample.Draw(&task, rng, min(maxRows, maxResponses/tree.Width(task.Outputs)))
-	params := task.Params
-	params.Rounds = cmp.Or(params.Rounds, min(max(int(sample.K("trees", 40))*4096/s.Train, int(sample.K("trees", 40))), 100))
 	g := newGrower(s, rng)
+	params := g.withDefaults(task.Params)
 	var maker leafMaker = newMeans(s, g.responses, params.Rounds)
-	leaves := min(allLeaves, allMeans/task.Outputs)
 	if task.Codes != nil {
-		maker, leaves = newDraws(s, rng, params.Rounds), allLeaves
-	}
-	if params.MinLeaf == 0 {
-		// A tree has about rows/MinLeaf leaves.
-		params.MinLeaf = g.chooseLeaf(1+s.Train*params.Rounds/leaves, params.Rounds)
+		maker = newDraws(s, rng, params.Rounds)
 	}
 
 	importance := make([]float64, len(task.Data.Levels()))

@@ -100,7 +100,7 @@ func (g *grower) aim() {
 	directions := make([]float32, 3*g.width)
 	for k := range 3 {
 		for j := range g.Task.Outputs {
-			directions[k*g.width+j] = float32(g.rng.NormFloat64() * math.Pow(float64(1+j), -sample.K("decay", 1.5)))
+			directions[k*g.width+j] = float32(g.rng.NormFloat64() * math.Pow(float64(1+j), -sample.K("decay", 2.2)))
 		}
 	}
 	kernel.Orthonormalise(directions, g.width)
@@ -184,21 +184,16 @@ func (g *grower) cut(rows []int32, total kernel.Cell) (lane int, last uint8, abo
 	var sums [4][lanes]float32
 	kernel.SumAbove(&sums, &cuts, g.bins, g.cells, rows)
 	unit := total[0] / float32(len(rows))
-	node := kernel.NewNode(total, unit*float32(fridge), unit/100)
+	node := kernel.NewNode(total, unit/2, unit/100)
 	lane, gain = -1, -1
-	// Starting at a random lane and stopping early makes the trees differ more.
-	first, tried := int(g.rng.Uint32()), 0
-	for k := 0; k < lanes && tried < mtry; k++ {
+	// Small nodes are often parted alike by several columns. The random start shares those out.
+	first := int(g.rng.Uint32())
+	for k := range lanes {
 		at := (first + k) & (lanes - 1)
-		if low[at] == high[at] {
-			continue
-		}
 		side := kernel.Cell{sums[0][at], sums[1][at], sums[2][at], sums[3][at]}
-		if tried++; node.Gain(side) > gain {
-			lane, last, above, gain = at, cuts[at], side, node.Gain(side)
+		if won := node.Gain(side); won > gain && low[at] < high[at] {
+			lane, last, above, gain = at, cuts[at], side, won
 		}
 	}
 	return lane, last, above, gain
 }
-
-var mtry, fridge = 16, 1.0

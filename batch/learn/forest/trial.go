@@ -4,18 +4,16 @@ import (
 	"math"
 
 	"github.com/ogive-project/ogive/batch/kernel"
-	"github.com/ogive-project/ogive/batch/learn/internal/sample"
 )
 
 // trialTrees is how many trees choose the size of the leaves.
 const trialTrees = 6
 
 // chooseLeaf returns the MinLeaf, from least upwards, under which a forest of
-// so many trees should score best on the validation rows. It grows a few trees
+// trees(MinLeaf) trees should score best on the validation rows. It grows a few trees
 // in full, and prunes them to each size. The noise of so few is estimated from
 // their differences, and taken out.
-func (g *grower) chooseLeaf(least, trees int) int {
-	mtry, fridge = int(sample.K("mtry", 16)), sample.K("fridge", 1)
+func (g *grower) chooseLeaf(least int, trees func(minLeaf int) int) int {
 	valid := min(len(g.Rows)-g.Train, 4096)
 	if valid == 0 {
 		return max(least, 3)
@@ -48,7 +46,8 @@ func (g *grower) chooseLeaf(least, trees int) int {
 			cross += float64(inner(sum, g.cells[g.Train+i])) / trialTrees
 		}
 		variance := (squares[k] - trialTrees*ofMean) / (trialTrees - 1)
-		if loss := ofMean - 2*cross + variance*(1/float64(trees)/sample.K("folds", 5)-1.0/trialTrees); loss < lowest {
+		// The forests of several folds are averaged, so count some more trees.
+		if loss := ofMean - 2*cross + variance*(1/float64(3*trees(size))-1.0/trialTrees); loss < lowest {
 			best, lowest = size, loss
 		}
 	}

@@ -97,30 +97,21 @@ func (s *soap) step(weights, gradient []float32, rate, decay float32) {
 // follow keeps the eigenbases up to date: often at first, and then rarely.
 func (s *soap) follow(gradient []float32) {
 	early := s.steps < 8
-	if early || s.steps%int(sample.K("observe", 4)) == 0 {
+	if early || s.steps%4 == 0 {
 		s.right.observe(gradient, s.rows)
 		clear(s.half)
-		transpose(s.half, s.left.stride, gradient, s.columns)
+		kernel.Transpose(s.half, s.left.stride, gradient, s.columns)
 		s.left.observe(s.half, s.columns)
 	}
-	if early || s.steps%int(sample.K("turn", 16)) == 0 {
+	if early || s.steps%32 == 0 || s.steps < 256 && s.steps%16 == 0 {
 		s.restore(s.mean, s.mean)
 		s.left.turn()
 		s.right.turn()
-		transpose(s.upright, s.columns, s.right.vectors, s.columns)
+		kernel.Transpose(s.upright, s.columns, s.right.vectors, s.columns)
 		s.rotate(s.mean, s.mean)
 		// The squares are not rotated. This bounds the steps until they catch up.
 		for i, m := range s.mean {
 			s.square[i] = max(s.square[i], m*m)
-		}
-	}
-}
-
-// transpose writes src, which has so many columns, into rows of length stride.
-func transpose(dst []float32, stride int, src []float32, columns int) {
-	for i := range len(src) / columns {
-		for j, v := range src[i*columns:][:columns] {
-			dst[j*stride+i] = v
 		}
 	}
 }

@@ -53,15 +53,12 @@ func newTrainer(start *model, s *sample.Sample, inputs []float32, loss learn.Obj
 	t := &trainer{
 		model: m, average: m.clone(), sample: s, inputs: inputs, loss: loss, params: params, rng: rng,
 		best: m.clone(), watch: sample.NewWatch(s.Task), stop: learn.RoundLimit,
-		allSteps: max(params.Rounds*s.Train/batch, checks), order: make([]int32, s.Train),
+		allSteps: max(params.Rounds*s.Train/batch, checks), order: sample.Count(s.Train),
 		rows: make([]int32, batch), weights: make([]float32, batch),
 		out: make([]float32, max(batch, block)*outputs), pulls: make([]float32, batch*outputs),
 		units:    []kernel.Strided{kernel.ByRows(make([]float32, batch*(len(m.Inputs)+1)), batch, len(m.Inputs)+1)},
 		gradient: make([]float32, max(len(m.Inputs)+1, widest)*widest), turned: make([]float32, widest*widest),
 		back: make([]float32, batch*widest), spare: make([]float32, block*m.spareSize()),
-	}
-	for i := range t.order {
-		t.order[i] = int32(i)
 	}
 	for l := range m.Layers {
 		rows, columns := m.size(l)
@@ -149,7 +146,7 @@ func (t *trainer) backward(rate float32) {
 			if l == last {
 				above.Columns = outputs
 			}
-			transpose(t.turned, rows, m.Layers[l], columns)
+			kernel.Transpose(t.turned, rows, m.Layers[l], columns)
 			kernel.MatMul(t.back, above, t.turned, zeros[:rows])
 			kernel.Multiply(t.slopes[l-1], t.back)
 		}

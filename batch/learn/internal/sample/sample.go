@@ -104,6 +104,15 @@ func (s *Sample) Moments(values []float32, width, rows int) (mean, variance []fl
 	return mean, variance
 }
 
+// Count returns the numbers from 0 up to n.
+func Count(n int) []int32 {
+	numbers := make([]int32, n)
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
+	return numbers
+}
+
 // Log is the logarithm of a mean under the Gamma loss, finite even at zero.
 func Log(mean float32) float32 { return float32(math.Log(max(float64(mean), 1e-17))) }
 
