@@ -6,6 +6,7 @@ import (
 
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/internal/catalog"
+	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
 // Follower answers one model's queries in-process, as a replica of the service
@@ -22,17 +23,18 @@ func (c *Client) Follow(ctx context.Context, model string) (*Follower, error) {
 	if err := schemas.CheckModelName(model); err != nil {
 		return nil, err
 	}
-	if _, err := c.reader.Head(ctx, model); err != nil {
-		return nil, c.explainRead(err)
-	}
-	mirror, err := catalog.Open(ctx, c.reader, catalog.Options{Scope: model, Serve: true})
+	head, err := c.reader.Head(ctx, model)
 	if err != nil {
 		return nil, c.explainRead(err)
+	} else if head.Deleted {
+		return nil, store.Unknown(model)
 	}
-	if _, err := mirror.Fetch(ctx, model); err != nil {
+	mirror := catalog.New(c.reader, catalog.Options{Scope: model, Serve: true})
+	if err := mirror.Follow(ctx); err != nil {
 		mirror.Close()
-		return nil, err
+		return nil, c.explainRead(err)
 	}
+	mirror.SawHead(head)
 	mirror.AwaitLoaded(ctx, time.Minute)
 	return &Follower{model, mirror}, nil
 }

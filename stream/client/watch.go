@@ -43,11 +43,7 @@ func (c *Client) Watch(ctx context.Context, model string, options WatchOptions) 
 	if options.After > 0 {
 		cursor = options.After
 	}
-	tail, err := c.reader.TailEvents(model, cursor)
-	if err != nil {
-		return nil, err
-	}
-	return &Watcher{tail: tail, more: true, cursor: cursor}, nil
+	return &Watcher{tail: c.reader.TailEvents(model, cursor), more: true, cursor: cursor}, nil
 }
 
 // explainRead names the likely cause of a failure to read the service's streams.

@@ -68,24 +68,27 @@ type view struct {
 	loaded   loaded
 }
 
-// Open reads the present state, and keeps up with it until [Catalog.Close].
-func Open(ctx context.Context, reader *store.Reader, options Options) (*Catalog, error) {
+// New returns an empty catalog, which must be closed.
+func New(reader *store.Reader, options Options) *Catalog {
 	c := &Catalog{reader: reader, options: options, entries: make(map[string]*entry)}
-	c.ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
-	heads, err := reader.TailHeads(options.Scope)
-	statuses, statusErr := reader.TailStatuses(options.Scope)
-	c.feeds = [2]feed{{tail: heads, visit: c.readHead}, {tail: statuses, visit: c.readStatus}}
-	if err = cmp.Or(err, statusErr); err == nil {
-		err = c.Refresh(ctx)
+	c.ctx, c.stop = context.WithCancel(context.Background())
+	c.feeds = [2]feed{
+		{tail: reader.TailHeads(options.Scope), visit: c.readHead},
+		{tail: reader.TailStatuses(options.Scope), visit: c.readStatus},
 	}
-	if err != nil {
-		c.Close()
-		return nil, err
+	return c
+}
+
+// Follow reads the present state, and then keeps up with it until [Catalog.Close].
+// After an error it may be called again.
+func (c *Catalog) Follow(ctx context.Context) error {
+	if err := c.Refresh(ctx); err != nil {
+		return err
 	}
 	for i := range c.feeds {
 		c.running.Go(func() { c.keepUp(&c.feeds[i]) })
 	}
-	return c, nil
+	return nil
 }
 
 // Close stops following. What is loaded still answers.

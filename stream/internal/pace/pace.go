@@ -37,6 +37,17 @@ func (b *Backoff) Next() time.Duration {
 // Wait sleeps for the next pause.
 func (b *Backoff) Wait(ctx context.Context) error { return Sleep(ctx, b.Next()) }
 
+// Retry calls try until it succeeds, for about d at most, and returns its last error.
+func Retry(ctx context.Context, d time.Duration, try func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, d)
+	defer cancel()
+	for backoff := new(Backoff); ; {
+		if err := try(ctx); err == nil || backoff.Wait(ctx) != nil {
+			return err
+		}
+	}
+}
+
 // Jitter returns a time between half of d and d.
 func Jitter(d time.Duration) time.Duration { return d - rand.N(d/2+1) }
 
@@ -122,16 +133,6 @@ func (s Slots) Take(ctx context.Context) error {
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
-	}
-}
-
-// TryTake takes a slot if one is free.
-func (s Slots) TryTake() bool {
-	select {
-	case s <- struct{}{}:
-		return true
-	default:
-		return false
 	}
 }
 

@@ -24,6 +24,7 @@ import (
 type Server struct {
 	ctx       context.Context
 	nc        *nats.Conn
+	prefix    string
 	identity  micro.ServiceIdentity
 	endpoints []*Endpoint
 	started   time.Time
@@ -36,8 +37,8 @@ type Server struct {
 }
 
 // Serve subscribes the endpoints in micro's queue group. Handlers get ctx.
-func Serve(ctx context.Context, nc *nats.Conn, identity micro.ServiceIdentity, endpoints ...*Endpoint) (*Server, error) {
-	s := &Server{ctx: ctx, nc: nc, identity: identity, endpoints: endpoints, started: time.Now().UTC()}
+func Serve(ctx context.Context, nc *nats.Conn, prefix string, identity micro.ServiceIdentity, endpoints ...*Endpoint) (*Server, error) {
+	s := &Server{ctx: ctx, nc: nc, prefix: prefix, identity: identity, endpoints: endpoints, started: time.Now().UTC()}
 	var err error
 	for _, e := range endpoints {
 		err = cmp.Or(err, s.subscribe(&s.subs, e.Subject, micro.DefaultQueueGroup, func(msg *nats.Msg) { s.dispatch(e, msg) }))
@@ -99,7 +100,7 @@ func drain(subs []*nats.Subscription) {
 // dispatch never waits, so the subscription's buffer, which drops in silence
 // when full, stays empty: a request that finds no room is told so.
 func (s *Server) dispatch(e *Endpoint, msg *nats.Msg) {
-	if msg.Reply == "" {
+	if !s.mayReply(msg) {
 		return
 	}
 	start := time.Now()
@@ -123,6 +124,12 @@ func (s *Server) dispatch(e *Endpoint, msg *nats.Msg) {
 	})
 }
 
+// mayReply keeps a caller from borrowing the service's permissions: NATS does not
+// check a reply subject against the caller's own.
+func (s *Server) mayReply(msg *nats.Msg) bool {
+	return msg.Reply != "" && msg.Reply[0] != '$' && !strings.HasPrefix(msg.Reply, s.prefix+".")
+}
+
 // send drops the error: it means that the connection is gone, and with it any
 // way to tell the caller.
 func (s *Server) send(msg *nats.Msg) { _ = s.nc.PublishMsg(msg) }
@@ -138,6 +145,9 @@ func failure(subject string, encoding schemas.Encoding, err error) *nats.Msg {
 }
 
 func (s *Server) describe(verb micro.Verb, msg *nats.Msg) {
+	if !s.mayReply(msg) {
+		return
+	}
 	var body []byte
 	switch verb {
 	case micro.PingVerb:

@@ -33,7 +33,7 @@ func (s *Store) Send(ctx context.Context, head *Head, letter Letter) error {
 }
 
 // TailEvents follows the events after a cursor, of one model or with "*" of all.
-func (r *Reader) TailEvents(model string, cursor uint64) (*Tail, error) {
+func (r *Reader) TailEvents(model string, cursor uint64) *Tail {
 	return Log{r.nc, r.eventStream()}.tail(cursor, r.Event(model, "*"), r.notice("events", model+".*"))
 }
 

@@ -122,6 +122,12 @@ type Reported struct {
 	RejectedAt time.Time        `json:"rejected_at"`
 }
 
+// Clone returns a copy that shares no memory with r.
+func (r Reported) Clone() Reported {
+	r.Unsent.Causes = slices.Clone(r.Unsent.Causes)
+	return r
+}
+
 // Mark is the Index-th event, from 1, that the message Seq raised.
 type Mark struct {
 	Seq   uint64 `json:"seq"`
@@ -191,6 +197,19 @@ func (h *Head) Amend(spec schemas.Spec, through uint64) {
 func (h *Head) Save(c Checkpoint) {
 	h.Checkpoints = append([]Checkpoint{c}, h.Checkpoints[:min(len(h.Checkpoints), 1)]...)
 	h.Earlier = slices.DeleteFunc(h.Earlier, func(e EarlierSpec) bool { return e.Through <= c.Cursor })
+}
+
+// DropCheckpoint forgets a checkpoint that is damaged.
+func (h *Head) DropCheckpoint(object string) {
+	h.Checkpoints = slices.DeleteFunc(h.Checkpoints, func(c Checkpoint) bool { return c.Object == object })
+}
+
+// Queue asks for a fit to a checkpoint. It answers the open request if it has its rows.
+func (h *Head) Queue(input Checkpoint) {
+	h.Job = &Job{Input: input, Queued: time.Now().UTC()}
+	if input.Cursor >= h.Request.Through {
+		h.Job.Request = h.Request.Number
+	}
 }
 
 // Objects returns the objects that the model needs, each with its shelf.

@@ -52,7 +52,7 @@ func (r *Reader) Head(ctx context.Context, model string) (*Head, error) {
 }
 
 // TailHeads follows the head of one model, or with "*" of all.
-func (r *Reader) TailHeads(model string) (*Tail, error) { return r.tailKeys(heads, model) }
+func (r *Reader) TailHeads(model string) *Tail { return r.tailKeys(heads, model) }
 
 // Update changes a model's head by compare-and-set, and returns the new head.
 // change gets a copy of the current one, and is called again after a conflict.

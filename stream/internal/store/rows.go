@@ -107,7 +107,7 @@ func (r Rows) create(ctx context.Context, capacity int64, cursor uint64) error {
 		Replicas:    s.replicas,
 		MaxBytes:    capacity,
 		Discard:     jetstream.DiscardNew, // refuse producers; never drop unread rows
-		Duplicates:  DuplicateWindow,
+		Duplicates:  s.Duplicates,
 		AllowDirect: true,
 		RePublish:   s.notices(s.Observe(r.Model), "rows", r.Model),
 	}

@@ -24,6 +24,8 @@ type Status struct {
 	Epoch  string `json:"epoch"`
 	Term   uint64 `json:"term"`
 	Cursor uint64 `json:"cursor"`
+	// Updates counts the changes of spec that the follower has taken in.
+	Updates int `json:"updates"`
 
 	Rows       schemas.RowCounts `json:"rows"`
 	Needed     int               `json:"needed"`
@@ -72,7 +74,7 @@ func DecodeStatus(m Message) (*Status, error) {
 }
 
 // TailStatuses follows the status of one model, or with "*" of all.
-func (r *Reader) TailStatuses(model string) (*Tail, error) { return r.tailKeys(statuses, model) }
+func (r *Reader) TailStatuses(model string) *Tail { return r.tailKeys(statuses, model) }
 
 // Status asks the leader for a model's status. One that is absent or unreadable
 // has no epoch, and its follower will replace it.

@@ -39,7 +39,7 @@ func (r *Reader) keyLog(bucket string) Log { return Log{r.nc, "KV_" + r.bucket(b
 
 func (l Layout) keySubject(bucket, key string) string { return "$KV." + l.bucket(bucket) + "." + key }
 
-func (r *Reader) tailKeys(bucket, key string) (*Tail, error) {
+func (r *Reader) tailKeys(bucket, key string) *Tail {
 	return r.keyLog(bucket).tail(0, r.keySubject(bucket, key), r.notice(bucket, key))
 }
 
@@ -50,6 +50,8 @@ type Store struct {
 	Saw func(*Head)
 	// Retired hears of each object that a change by this process has made needless.
 	Retired func(shelf Shelf, object string)
+	// Duplicates is how long new streams of rows remember a message's id.
+	Duplicates time.Duration
 
 	js       jetstream.JetStream
 	process  string
@@ -70,7 +72,7 @@ func Open(ctx context.Context, nc *nats.Conn, prefix, process string, replicas i
 	}
 	s := &Store{
 		Reader: NewReader(nc, prefix), js: js, process: process, replicas: replicas,
-		Saw: func(*Head) {}, Retired: func(Shelf, string) {},
+		Saw: func(*Head) {}, Retired: func(Shelf, string) {}, Duplicates: DuplicateWindow,
 		keys: make(map[string]jetstream.KeyValue), shelves: make(map[Shelf]jetstream.ObjectStore),
 	}
 	// A cluster that has just started answers nothing until it has a leader.
@@ -166,6 +168,9 @@ func (s *Store) provision(ctx context.Context) error {
 func (l Layout) notices(source, of, rest string) *jetstream.RePublish {
 	return &jetstream.RePublish{Source: source, Destination: l.notice(of, rest), HeadersOnly: true}
 }
+
+// Replicas is how many copies of everything are kept.
+func (s *Store) Replicas() int { return s.replicas }
 
 func (s *Store) setKey(ctx context.Context, bucket, key string, value []byte, revision uint64) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)

@@ -24,12 +24,17 @@ type Bell struct {
 // NewBell returns a bell that has not rung.
 func NewBell() *Bell { return &Bell{Nudge: pace.NewNudge()} }
 
-// Ring says that the stream holds this sequence number.
+// Ring announces a sequence number and wakes the reader.
 func (b *Bell) Ring(seq uint64) {
+	b.Announce(seq)
+	b.Send()
+}
+
+// Announce says that the stream holds this sequence number.
+func (b *Bell) Announce(seq uint64) {
 	for known := b.Announced(); known < seq && !b.announced.CompareAndSwap(known, seq); {
 		known = b.Announced()
 	}
-	b.Send()
 }
 
 // Forget discards what was rung, once the stream has gone back to an earlier state.
@@ -73,15 +78,16 @@ type Tail struct {
 	notice  atomic.Pointer[Message] // the latest
 }
 
-func (l Log) tail(cursor uint64, subject, notices string) (t *Tail, err error) {
-	t = &Tail{log: l, subject: subject, bell: NewBell()}
+func (l Log) tail(cursor uint64, subject, notices string) *Tail {
+	t := &Tail{log: l, subject: subject, bell: NewBell()}
 	t.cursor.Store(cursor)
-	t.sub, err = l.nc.Subscribe(notices, func(notice *nats.Msg) {
+	// This fails only on a closed connection, which the first read reports.
+	t.sub, _ = l.nc.Subscribe(notices, func(notice *nats.Msg) {
 		m, _ := stored(notice)
 		t.notice.Store(&m)
 		t.bell.Ring(m.Seq)
 	})
-	return t, err
+	return t
 }
 
 // Read returns the next batch, which is empty if the tail has caught up.

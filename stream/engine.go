@@ -1,0 +1,167 @@
+package stream
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/admin"
+	"github.com/ogive-project/ogive/stream/internal/catalog"
+	"github.com/ogive-project/ogive/stream/internal/follow"
+	"github.com/ogive-project/ogive/stream/internal/member"
+	"github.com/ogive-project/ogive/stream/internal/metrics"
+	"github.com/ogive-project/ogive/stream/internal/node"
+	"github.com/ogive-project/ogive/stream/internal/pace"
+	"github.com/ogive-project/ogive/stream/internal/refit"
+	"github.com/ogive-project/ogive/stream/internal/store"
+	"github.com/ogive-project/ogive/stream/internal/upkeep"
+)
+
+// loadPatience bounds the wait for the served models at the start. One that is
+// still missing then must not keep the others from answering.
+const loadPatience = 30 * time.Second
+
+// engine is all of a process that holds cursors into JetStream.
+type engine struct {
+	node.Node
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+	// born identifies the bucket of heads.
+	born time.Time
+
+	admin     admin.Admin
+	followers *follow.Followers
+	worker    *refit.Worker // nil without the role
+	courier   *upkeep.Courier
+	janitor   *upkeep.Janitor
+
+	mu      sync.Mutex
+	changed map[string]bool // the models that await a review
+	nudge   pace.Nudge
+}
+
+// openEngine reads the stored state. Nothing is done about it until the start.
+func (s *Service) openEngine(ctx context.Context) (*engine, error) {
+	config := s.config
+	state, err := store.Open(ctx, config.Conn, config.Prefix, s.id, config.Replicas)
+	if err != nil {
+		return nil, err
+	}
+	e := &engine{changed: make(map[string]bool), nudge: pace.NewNudge()}
+	e.Node = node.Node{Store: state, Metrics: s.metrics, Log: config.Logger, MaxBacklog: config.MaxBacklog, Review: e.review}
+	e.life, e.end = context.WithCancel(s.life)
+	e.admin = admin.Admin{Node: &e.Node, Conn: config.Conn}
+	e.followers, e.courier = follow.New(e.life, &e.Node), upkeep.NewCourier(e.life, &e.Node)
+	e.janitor = upkeep.NewJanitor(&e.Node, config.grace)
+	e.Catalog = catalog.New(state.Reader, catalog.Options{
+		Scope: "*", Serve: config.has(schemas.RoleQuery), Changed: e.review,
+		Fault: func(err error) { e.Fault(metrics.Catalog, "", err) },
+		Damaged: func(ctx context.Context, model, snapshot string, cause error) {
+			e.Fault(metrics.Upkeep, model, upkeep.DropSnapshot(ctx, state, model, snapshot, cause))
+		},
+	})
+	state.Saw, state.Retired, state.Duplicates = e.Catalog.SawHead, e.janitor.Retire, config.duplicates
+	err = pace.Retry(ctx, time.Minute, func(ctx context.Context) error {
+		census, err := state.Census(ctx)
+		if err != nil {
+			return err
+		}
+		e.born = census.Born
+		return e.Catalog.Follow(ctx)
+	})
+	if err != nil {
+		e.close(ctx)
+		return nil, err
+	}
+	e.Catalog.AwaitLoaded(ctx, loadPatience)
+	return e, nil
+}
+
+func (e *engine) start(group *member.Group, config Config) {
+	e.Group = group
+	if config.has(schemas.RoleRefit) {
+		e.worker = refit.Start(e.life, &e.Node, config.Workers)
+	}
+	e.running.Go(func() { e.janitor.Run(e.life) })
+	e.running.Go(e.dispatch)
+	for _, model := range e.Catalog.Names() {
+		e.consider(model)
+	}
+}
+
+// review never blocks, since it is called from within changes of a head.
+func (e *engine) review(model string) {
+	e.mu.Lock()
+	e.changed[model] = true
+	e.mu.Unlock()
+	e.nudge.Send()
+}
+
+func (e *engine) reviewAll() {
+	for _, model := range e.Catalog.Names() {
+		e.review(model)
+	}
+}
+
+func (e *engine) dispatch() {
+	for e.nudge.Wait(e.life, time.Hour) == nil {
+		e.mu.Lock()
+		models := slices.Collect(maps.Keys(e.changed))
+		clear(e.changed)
+		e.mu.Unlock()
+		for _, model := range models {
+			e.consider(model)
+		}
+	}
+}
+
+func (e *engine) consider(model string) {
+	e.followers.Review(model)
+	e.courier.Review(model)
+	if e.worker != nil {
+		e.worker.Review(model)
+	}
+}
+
+// current reports whether JetStream still holds the state that the engine has seen.
+func (e *engine) current(ctx context.Context) (bool, error) {
+	var seen uint64
+	for _, head := range e.Catalog.Heads() {
+		seen = max(seen, head.Revision)
+	}
+	for range 2 {
+		census, err := e.Store.Census(ctx)
+		if err != nil {
+			return false, err
+		}
+		if census.Born.Equal(e.born) && census.Revision >= seen && e.life.Err() == nil {
+			e.Catalog.Prune(census)
+			return true, nil
+		}
+		if err := pace.Sleep(ctx, store.SecondOpinion); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// close lets the parts finish until the context ends, and then cuts them short.
+func (e *engine) close(ctx context.Context) {
+	defer context.AfterFunc(ctx, e.end)()
+	if e.Group != nil {
+		var parts sync.WaitGroup
+		parts.Go(func() { e.followers.Close(ctx) })
+		if e.worker != nil {
+			parts.Go(func() { e.worker.Close(ctx) })
+		}
+		parts.Wait()
+		e.courier.Close(ctx)
+	}
+	e.end()
+	e.running.Wait()
+	e.Catalog.Close()
+}

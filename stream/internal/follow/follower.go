@@ -1,0 +1,246 @@
+package follow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ogive-project/ogive/online"
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/metrics"
+	"github.com/ogive-project/ogive/stream/internal/pace"
+	"github.com/ogive-project/ogive/stream/internal/rpc"
+	"github.com/ogive-project/ogive/stream/internal/store"
+)
+
+const (
+	// linger lets small messages gather, so that they share a read.
+	linger = 20 * time.Millisecond
+	// A quiet stream is read now and then, in case a notice was lost.
+	firstPoll, lastPoll = 250 * time.Millisecond, 20 * time.Second
+	// behindRows is the backlog at which only a sample of the rows is scored.
+	behindRows = 30_000
+)
+
+// follower is one term of a lease. One goroutine drives it.
+type follower struct {
+	*post
+	// lease is the head that began the term, and head the latest one.
+	lease, head *store.Head
+
+	mu   sync.Mutex // held to change the loop, and by others to read it
+	loop *online.Loop
+	// forgotten counts the rows from before the loop's start, if its checkpoints were lost.
+	forgotten schemas.RowCounts
+	// updates says which of the head's specs the loop has, or is -1.
+	updates  int
+	switches []store.Switch
+	// loadAgain is when a snapshot that failed to load may be tried again.
+	loadAgain time.Time
+
+	// cursor is the last message that the loop has seen, and at when it was stored.
+	cursor atomic.Uint64
+	at     time.Time
+	// counted is where the cursor stood before the stream was last rewound.
+	counted store.Checkpoint
+	// stalls counts the reads in a row that fell short of what was announced.
+	stalls int
+	// importing is when a message of an import was last read.
+	importing time.Time
+
+	uncommitted
+	published published
+}
+
+// follow runs until the post is left, or an error ends the term.
+func (f *follower) follow(ctx context.Context) error {
+	var retry pace.Backoff
+	for poll := firstPoll; f.stay.Err() == nil; {
+		if f.head = f.Catalog.Head(f.model); !f.head.SameLease(f.lease) {
+			return store.ErrFenced
+		}
+		before := f.cursor.Load()
+		more, readErr := f.read(ctx)
+		if errors.Is(readErr, schemas.ErrUnknownModel) {
+			return store.ErrFenced
+		} else if errors.Is(readErr, errUnsure) {
+			return readErr
+		}
+		f.adopt(ctx)
+		wake, err := f.settle(ctx, more)
+		if err != nil {
+			return err
+		}
+		poll = min(2*poll, lastPoll)
+		switch {
+		case readErr != nil:
+			if readErr != errUnborn {
+				f.Fault(metrics.Follower, f.model, readErr)
+			}
+			f.doubt.Store(true)
+			_ = f.bell.Wait(f.stay, retry.Next())
+			continue
+		case more:
+			continue
+		case f.cursor.Load() != before:
+			poll = firstPoll
+			_ = pace.Sleep(f.stay, linger)
+		}
+		retry = pace.Backoff{}
+		_ = f.bell.Await(f.stay, f.cursor.Load(), time.Until(earliest(wake, time.Now().Add(pace.Jitter(poll)))))
+	}
+	return nil
+}
+
+// earliest takes the zero time for never.
+func earliest(times ...time.Time) (first time.Time) {
+	for _, t := range times {
+		if first.IsZero() || !t.IsZero() && t.Before(first) {
+			first = t
+		}
+	}
+	return first
+}
+
+// read passes the next batch of messages to the loop.
+func (f *follower) read(ctx context.Context) (more bool, err error) {
+	if f.doubt.Swap(false) {
+		if err := f.verify(ctx); err != nil {
+			return false, err
+		}
+	}
+	if err := f.reading.Take(ctx); err != nil {
+		return false, err
+	}
+	defer f.reading.Release()
+	batch, more, err := f.next(ctx)
+	if err != nil || len(batch) == 0 {
+		return false, err
+	}
+	f.bell.Announce(batch[len(batch)-1].Seq)
+	for _, m := range batch {
+		if m.Seq != f.cursor.Load()+1 {
+			return true, nil
+		}
+		f.adopt(ctx)
+		f.observe(m)
+	}
+	return more, nil
+}
+
+func (f *follower) observe(m store.Message) {
+	defer f.cursor.Store(m.Seq)
+	if m.Seq <= f.counted.Cursor && !m.Time.After(f.counted.At) {
+		return
+	}
+	message, err := decode(m)
+	if message.Rows != nil {
+		message.Behind = (f.bell.Announced()-m.Seq)*uint64(message.Rows.Rows) > behindRows
+	}
+	if message.Source != "" {
+		f.importing = time.Now()
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.note(m.Seq, f.loop.Observe(message), err)
+	f.at = m.Time
+	f.unsaved += int64(len(m.Data)) + store.MessageOverhead
+	f.published.stale = true
+}
+
+// decode leaves the rows nil in a message that cannot be read.
+func decode(m store.Message) (message online.Message, err error) {
+	message = online.Message{At: m.Time, Source: m.Header.Get(schemas.HeaderSource)}
+	if message.Source != "" {
+		offset, err := strconv.ParseUint(m.Header.Get(schemas.HeaderOffset), 10, 62)
+		if err != nil || len(message.Source) > schemas.MaxSourceBytes {
+			return message, fmt.Errorf("the header %s must have at most %d bytes, and come with a row number in %s",
+				schemas.HeaderSource, schemas.MaxSourceBytes, schemas.HeaderOffset)
+		}
+		message.Offset = int64(offset)
+	}
+	message.Rows, err = rpc.EncodingOf(m.Header).DecodeRows(m.Data)
+	return message, err
+}
+
+// replaying reports whether an earlier follower has already read the next message.
+func (f *follower) replaying() bool { return f.cursor.Load() < f.published.replayTo }
+
+// adopt gives the loop the spec and the model that apply to the next message.
+func (f *follower) adopt(ctx context.Context) {
+	cursor := f.cursor.Load()
+	if spec, updates := f.head.SpecOf(cursor + 1); updates != f.updates {
+		f.mu.Lock()
+		err := f.loop.Update(*spec)
+		f.mu.Unlock()
+		f.Fault(metrics.Follower, f.model, err)
+		f.updates, f.published.stale = updates, true
+	}
+	for _, s := range f.switches {
+		if s.Cursor == cursor {
+			f.serve(ctx, s.Version)
+		}
+	}
+	if !f.replaying() && f.serve(ctx, f.head.Version) {
+		recent := f.switches[max(len(f.switches)-store.KeptVersions, 0):]
+		f.switches = append(slices.Clone(recent), store.Switch{Cursor: cursor, Version: f.head.Version})
+	}
+}
+
+// serve reports whether the loop has moved on to the version.
+func (f *follower) serve(ctx context.Context, number uint64) bool {
+	if serving, _ := f.loop.Versions(); serving >= number {
+		return false
+	}
+	version, kept := f.head.Kept(number)
+	if !kept || time.Now().Before(f.loadAgain) {
+		return false
+	}
+	model, err := f.Catalog.Load(ctx, f.model, version.Snapshot)
+	if err != nil { // rows are counted all the same, under the model before
+		f.Fault(metrics.Follower, f.model, err)
+		f.loadAgain = time.Now().Add(time.Second)
+		return false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	fitted := online.Fitted{Model: model}
+	if version.Fitted > f.forgotten.Accepted {
+		fitted.Rows, fitted.Recency = version.Fitted-f.forgotten.Accepted, version.Recency
+	}
+	f.loop.Serve(number, fitted, version.Reason == schemas.ReasonRefit)
+	f.published.stale = true
+	return true
+}
+
+// counts leaves Fitted to the head.
+func (f *follower) counts() schemas.RowCounts {
+	return schemas.RowCounts{
+		Accepted: f.forgotten.Accepted + f.loop.Accepted(),
+		Rejected: f.forgotten.Rejected + f.loop.Rejected(),
+		Window:   f.loop.WindowRows(),
+	}
+}
+
+// settle commits and publishes what is due, and says when more will be.
+func (f *follower) settle(ctx context.Context, more bool) (wake time.Time, err error) {
+	commitAt, err := f.commit(ctx, more)
+	if err != nil {
+		return time.Time{}, err
+	}
+	publishAt, err := f.publish(ctx)
+	return earliest(commitAt, publishAt, f.loadRetry()), err
+}
+
+// loadRetry is when to try again to load the served model, if that has failed.
+func (f *follower) loadRetry() time.Time {
+	if time.Now().Before(f.loadAgain) {
+		return f.loadAgain
+	}
+	return time.Time{}
+}

@@ -1,0 +1,147 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/admin"
+	"github.com/ogive-project/ogive/stream/internal/pace"
+	"github.com/ogive-project/ogive/stream/internal/rpc"
+	"github.com/ogive-project/ogive/stream/internal/store"
+)
+
+const (
+	// A request is heavy if its body, or the work that it asks for, passes these.
+	lightBytes, lightNumbers = 16 << 10, 2000
+	// heavyPatience is how long a heavy request waits for a core.
+	heavyPatience = 900 * time.Millisecond
+	// relayPatience bounds a request that this process passes on over NATS.
+	relayPatience = 10 * time.Second
+)
+
+// endpoints bound and count the requests of each kind, over NATS and HTTP alike.
+type endpoints struct {
+	queries, observations, admin, follower *rpc.Endpoint
+	// heavy bounds the memory of large requests, and leaves small ones their turn.
+	heavy pace.Slots
+}
+
+func (s *Service) newEndpoints(cores int) endpoints {
+	endpoint := func(name, subject string, limit int, repeatable func(string) bool, handle rpc.Handler) *rpc.Endpoint {
+		return &rpc.Endpoint{
+			Name: name, Subject: subject, Limit: limit, Repeatable: repeatable, Handle: handle,
+			Done: s.metrics.Requests(name), Log: s.config.Logger,
+		}
+	}
+	return endpoints{
+		queries:      endpoint("query", s.layout.Query("*"), 8192, func(string) bool { return true }, s.answer),
+		observations: endpoint("observe", "", 1024, nil, nil),
+		admin: endpoint("admin", s.layout.Admin("*"), 512, admin.Reads, func(ctx context.Context, r rpc.Request) ([]byte, error) {
+			return s.engine.Load().admin.Handle(ctx, r)
+		}),
+		follower: endpoint("follower", s.layout.Process(s.id, "*"), 1024, nil, func(ctx context.Context, r rpc.Request) ([]byte, error) {
+			return s.engine.Load().followers.Handle(ctx, r)
+		}),
+		heavy: make(pace.Slots, cores),
+	}
+}
+
+// subscribed lists the endpoints that this process takes over NATS.
+func (s *Service) subscribed() []*rpc.Endpoint {
+	var list []*rpc.Endpoint
+	if s.config.has(schemas.RoleQuery) {
+		list = append(list, s.queries)
+	}
+	if list = append(list, s.admin); s.config.has(schemas.RoleIngest) {
+		list = append(list, s.follower)
+	}
+	return list
+}
+
+// weigh runs work, and if it is heavy first waits for a core.
+func (s *Service) weigh(ctx context.Context, heavy bool, work func() error) error {
+	if heavy {
+		ctx, cancel := context.WithTimeout(ctx, heavyPatience)
+		defer cancel()
+		if s.heavy.Take(ctx) != nil {
+			return schemas.Errorf(schemas.CodeOverloaded, "every core of this replica is busy with a large request; try again shortly, or add replicas")
+		}
+		defer s.heavy.Release()
+	}
+	return work()
+}
+
+func (s *Service) answer(ctx context.Context, r rpc.Request) (body []byte, err error) {
+	large := len(r.Body) > lightBytes
+	err = s.weigh(ctx, large, func() error {
+		q, err := r.Encoding.DecodeQuery(r.Body)
+		if err != nil {
+			return err
+		}
+		return s.weigh(ctx, !large && laborious(q), func() error {
+			reply, err := s.engine.Load().Catalog.Answer(ctx, r.Key, q)
+			if err == nil {
+				body, err = r.Encoding.Marshal(reply)
+			}
+			return err
+		})
+	})
+	return body, err
+}
+
+// laborious works in floating point, since the query's sizes are not yet checked.
+func laborious(q *schemas.Query) bool {
+	each := float64(10+len(q.Levels())) + float64(q.Grid) + float64(q.Samples) + float64(q.JointGrid)*float64(q.JointGrid)
+	return float64(max(len(q.Rows), 1))*each > lightNumbers
+}
+
+// Query answers as the query subject does. Without the query role, it asks a
+// process that has it.
+func (s *Service) Query(ctx context.Context, model string, encoding schemas.Encoding, body []byte) ([]byte, error) {
+	handle := s.answer
+	if !s.config.has(schemas.RoleQuery) {
+		handle = s.relayQuery
+	}
+	return s.queries.Call(ctx, rpc.Request{Key: model, Encoding: encoding, Body: body}, handle)
+}
+
+func (s *Service) relayQuery(ctx context.Context, r rpc.Request) ([]byte, error) {
+	if schemas.CheckModelName(r.Key) != nil {
+		return nil, store.Unknown(r.Key)
+	}
+	ctx, cancel := context.WithTimeout(ctx, relayPatience)
+	defer cancel()
+	reply, err := rpc.Ask(ctx, s.config.Conn, s.layout.Query(r.Key), r.Encoding, r.Body)
+	if errors.Is(err, nats.ErrNoResponders) {
+		return nil, schemas.Errorf(schemas.CodeNotReady, "no process has the query role; start `ogive serve --roles query`")
+	}
+	return reply, store.Unavailable(err)
+}
+
+// Admin answers as the admin subject of the verb does.
+func (s *Service) Admin(ctx context.Context, verb string, encoding schemas.Encoding, body []byte) ([]byte, error) {
+	return s.admin.Call(ctx, rpc.Request{Key: verb, Encoding: encoding, Body: body}, s.admin.Handle)
+}
+
+// Observe stores an observation message, once for each id that is not empty.
+// Unlike a publish to the observe subject, it refuses a body that cannot be read.
+func (s *Service) Observe(ctx context.Context, model string, encoding schemas.Encoding, body []byte, id string) (ack schemas.Ack, err error) {
+	_, err = s.observations.Call(ctx, rpc.Request{Key: model, Body: body}, func(ctx context.Context, _ rpc.Request) ([]byte, error) {
+		err := s.weigh(ctx, len(body) > lightBytes, func() error {
+			_, err := encoding.DecodeRows(body)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, relayPatience)
+		defer cancel()
+		ack, err = s.client.Publish(ctx, model, encoding, body, id)
+		return nil, store.Unavailable(err)
+	})
+	return ack, err
+}
