@@ -26,10 +26,15 @@ for (name in names(train)[-1]) {
 }
 
 cpu <- function(work) sum(system.time(work)[c("user.self", "sys.self")])
-fit <- cpu(forest <- ranger(
-  x = train[-1], y = train[[1]], num.trees = 200, mtry = ceiling((ncol(train) - 1) / 3),
-  quantreg = TRUE, num.threads = 1, seed = 1, verbose = FALSE
-))
+grow <- function(trees, mtry, ...) {
+  ranger(x = train[-1], y = train[[1]], num.trees = trees, mtry = mtry, num.threads = 1, seed = 1, verbose = FALSE, ...)
+}
+# Small forests choose, by their out-of-bag error, how many features a split tries.
+fit <- cpu({
+  choices <- unique(ceiling((ncol(train) - 1) * c(1 / 3, 2 / 3, 1)))
+  errors <- sapply(choices, function(mtry) grow(20, mtry)$prediction.error)
+  forest <- grow(200, choices[which.min(errors)], quantreg = TRUE)
+})
 ask <- function(rows, levels) {
   predict(forest, rows[-1], type = "quantiles", quantiles = levels, num.threads = 1)$predictions
 }

@@ -8,6 +8,7 @@ The target is the first column. Early stopping watches 15% of the training rows.
 import json
 import sys
 import time
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -47,6 +48,7 @@ def lightgbm_quantile(x: Array, y: Array, categories: list[int]) -> tuple[Quanti
     train = lgb.Dataset(x[fit], y[fit], categorical_feature=categories, params={"verbose": -1})
     valid = train.create_valid(x[watch], y[watch])
     settings = {"objective": "quantile", "learning_rate": 0.1, "num_leaves": 31, "num_threads": 1, "verbose": -1}
+    settings["min_data_in_leaf"] = 20 if len(y) >= 2000 else 5
     models = [
         lgb.train(settings | {"alpha": level}, train, 400, [valid], callbacks=[lgb.early_stopping(20, verbose=False)])
         for level in FITTED_LEVELS
@@ -96,6 +98,7 @@ def per_call(work: Callable[[], object]) -> float:
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", FutureWarning)
     peer = {"lgbm_quantile": lightgbm_quantile, "ngboost": ngboost_normal}[sys.argv[1]]
     (train, test), categories = read(sys.argv[2:4], sys.argv[4:])
     # Importing is no part of a fit.

@@ -1,0 +1,239 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/batch/dist"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// truthColumn, where a data set has it, holds the true density at each row's target.
+const truthColumn = "true_pdf"
+
+// densityBench holds the flags of the density subcommand.
+type densityBench struct {
+	folder, recorded string
+	sets, peers      []string
+	references       []string
+	// peerSets narrows the sets of each peer.
+	peerSets map[string]*[]string
+	speed    bool
+	large    int
+	spec     schemas.Spec
+}
+
+func init() {
+	b := densityBench{peerSets: map[string]*[]string{}}
+	cmd := &cobra.Command{
+		Use:   "density FOLDER",
+		Short: "Compare one-target densities with LightGBM quantiles, NGBoost and ranger",
+		Long: `Compare one-target densities with LightGBM quantiles, NGBoost and ranger.
+
+FOLDER holds NAME.train.csv and NAME.test.csv for each set, with the target in
+the first column. A column ` + truthColumn + ` is the true density, and no feature.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			b.folder = args[0]
+			results, err := b.run(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return b.report(cmd.OutOrStdout(), results)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&b.sets, "sets", nil, "the sets to run (default all)")
+	flags.StringSliceVar(&b.peers, "peers", []string{lightGBM, ngBoost, ranger}, "the peers to run; empty for none")
+	for _, peer := range []string{ngBoost, ranger} {
+		b.peerSets[peer] = flags.StringSlice(peer+"-sets", nil, "run "+peer+" on these sets only")
+	}
+	flags.StringVar(&b.recorded, "recorded", "", "a CSV of more peers' accuracy, with the columns dataset, peer and crps")
+	flags.StringSliceVar(&b.references, "references", []string{"oracle", "prototype"}, "recorded names that are not peers")
+	flags.BoolVar(&b.speed, "speed", true, "also time one core, a refit and answers, on the large sets")
+	flags.IntVar(&b.large, "large", 2000, "the fewest training rows of a large set")
+	flags.StringVar(&b.spec.Learner, "learner", "", "ogive's learner (default auto)")
+	flags.StringVar(&b.spec.Start, "start", "", "ogive's start (default auto)")
+	flags.StringVar(&b.spec.Basis, "basis", "", "ogive's basis (default auto)")
+	root.AddCommand(cmd)
+}
+
+// densityTimes are in CPU seconds: of a cold fit, of a row in a batch of
+// answers, and of one answer. NaN marks what was not timed.
+type densityTimes struct{ Fit, Batch, Single float64 }
+
+// densityResult is what was measured on one set.
+type densityResult struct {
+	name   string
+	rows   int
+	scores schemas.Evaluation
+	// truthGap is the log score's distance from the truth's.
+	truthGap float64
+	bytes    int
+
+	densityTimes
+	// speedUp is a cold fit's wall time on one core over that on two.
+	speedUp, refit float64
+
+	// peers holds those that were run, and recorded the CRPS of the others.
+	peers    map[string]densityPeer
+	recorded map[string]float64
+}
+
+func (b *densityBench) run(ctx context.Context) (results []densityResult, err error) {
+	for _, peer := range b.peers {
+		if err := schemas.CheckChoice("peer", peer, lightGBM, ngBoost, ranger); err != nil {
+			return nil, err
+		}
+	}
+	if len(b.sets) == 0 {
+		paths, _ := filepath.Glob(b.path("*", "train"))
+		for _, path := range paths {
+			b.sets = append(b.sets, strings.TrimSuffix(filepath.Base(path), ".train.csv"))
+		}
+	}
+	if len(b.sets) == 0 {
+		return nil, fmt.Errorf("%s holds no file named NAME.train.csv", b.folder)
+	}
+	recorded, err := b.readRecorded()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range b.sets {
+		notef("%s", name)
+		r, err := b.runSet(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		r.recorded = recorded[name]
+		results = append(results, r)
+	}
+	return results, nil
+}
+
+func (b *densityBench) path(set, part string) string {
+	return filepath.Join(b.folder, set+"."+part+".csv")
+}
+
+func (b *densityBench) runSet(ctx context.Context, name string) (r densityResult, err error) {
+	train, err := readTable(b.path(name, "train"))
+	if err != nil {
+		return r, err
+	}
+	test, err := readTable(b.path(name, "test"))
+	if err != nil {
+		return r, err
+	}
+	spec := b.spec
+	spec.Target = schemas.Names{train.Columns[0].Name}
+	if train.Find(truthColumn) != nil {
+		spec.Ignore = schemas.Names{truthColumn}
+	}
+	nan := math.NaN()
+	r = densityResult{name: name, rows: train.Rows, truthGap: nan, densityTimes: densityTimes{nan, nan, nan}, speedUp: nan, refit: nan}
+	model, onTwo, err := timeFit(ctx, spec, train, nil, 2)
+	if err != nil {
+		return r, err
+	}
+	r.Fit = onTwo.CPU
+	if err := r.score(model, test); err != nil {
+		return r, err
+	}
+	if b.speed && train.Rows >= b.large {
+		if err := r.timeFits(ctx, spec, train, onTwo); err != nil {
+			return r, err
+		}
+		if err := r.timeAnswers(model, test); err != nil {
+			return r, err
+		}
+	}
+	r.peers = map[string]densityPeer{}
+	for _, peer := range b.peers {
+		if only := b.peerSets[peer]; only == nil || len(*only) == 0 || slices.Contains(*only, name) {
+			if r.peers[peer], err = b.runPeer(ctx, peer, name, test.Columns[0].Numbers); err != nil {
+				return r, err
+			}
+		}
+	}
+	return r, nil
+}
+
+// timeFit fits a model on so many cores.
+func timeFit(ctx context.Context, spec schemas.Spec, t *schemas.Table, previous *batch.Model, cores int) (m *batch.Model, c cost, err error) {
+	err = onCores(cores, func() error {
+		c, err = measure(func() error {
+			m, err = batch.Fit(ctx, spec, t, batch.Options{Previous: previous, Workers: cores})
+			return err
+		})
+		return err
+	})
+	return m, c, err
+}
+
+func (r *densityResult) score(model *batch.Model, test *schemas.Table) error {
+	var scores batch.Scores
+	if rejected := model.Evaluate(&scores, test, 0, time.Time{}); len(rejected) > 0 {
+		return fmt.Errorf("test row %d: %s: %s", rejected[0].Row+1, rejected[0].Field, rejected[0].Cause)
+	}
+	r.scores = scores.Result()
+	if truth := test.Find(truthColumn); truth != nil {
+		r.truthGap = r.scores.NLL
+		for _, density := range truth.Numbers {
+			r.truthGap += math.Log(density) / float64(test.Rows)
+		}
+	}
+	snapshot, err := model.MarshalBinary()
+	r.bytes = len(snapshot)
+	return err
+}
+
+// timeFits times a cold fit on one core, as the peers have, and a refit after
+// the rows have grown by a tenth.
+func (r *densityResult) timeFits(ctx context.Context, spec schemas.Spec, train *schemas.Table, onTwo cost) error {
+	_, onOne, err := timeFit(ctx, spec, train, nil, 1)
+	if err != nil {
+		return err
+	}
+	previous, err := batch.Fit(ctx, spec, train.Slice(0, train.Rows*10/11), batch.Options{})
+	if err != nil {
+		return err
+	}
+	_, warm, err := timeFit(ctx, spec, train, previous, 1)
+	r.Fit, r.speedUp, r.refit = onOne.CPU, onOne.Wall/onTwo.Wall, warm.CPU
+	return err
+}
+
+// timeAnswers times three quantiles and the log density, from fields as they came.
+func (r *densityResult) timeAnswers(model *batch.Model, test *schemas.Table) (err error) {
+	levels, quantiles, y := []float64{0.05, 0.5, 0.95}, make([]float64, 3), test.Columns[0].Numbers
+	answer := func(i int, p *batch.Prediction) {
+		dist.Quantiles(quantiles, p.Margin(0), levels)
+		p.Margin(0).LogProb(y[i])
+	}
+	const least = 150 * time.Millisecond
+	r.Batch = perCall(least, func() { model.Each(test, time.Time{}, answer) }) / float64(test.Rows)
+
+	rows, evaluator := make([]schemas.Row, min(test.Rows, 1000)), model.NewEvaluator()
+	for i := range rows {
+		rows[i] = test.Row(i, nil)
+	}
+	r.Single = perCall(least, func() {
+		for i, row := range rows {
+			p, cause := evaluator.At(row, time.Time{})
+			if cause != nil {
+				err = cause
+				return
+			}
+			answer(i, p)
+		}
+	}) / float64(len(rows))
+	return err
+}
