@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -223,4 +224,16 @@ func TestObservationContractAgreesWithDecoder(t *testing.T) {
 		_, err := schemas.JSON.DecodeRows(body)
 		return err
 	}, []string{`{"y":1}`, `[{"y":1},{"y":"2","x":null}]`, repeated("{}", schemas.MaxMessageRows)}, []string{`7`, repeated("{}", schemas.MaxMessageRows+1)})
+}
+
+// Each JSON block of the protocol's page names its schema after its language.
+func TestDocumentedMessagesFollowContracts(t *testing.T) {
+	page, err := os.ReadFile("../docs/protocol.md")
+	blocks := regexp.MustCompile("(?s)```json ([a-z_.]+)\n(.*?)```").FindAllSubmatch(page, -1)
+	if len(blocks) == 0 {
+		t.Fatal("found no examples:", err)
+	}
+	for _, block := range blocks {
+		contracttest.Check(t, string(block[1]), block[2])
+	}
 }
