@@ -71,8 +71,12 @@ func rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Try it:", []*cobra.Command{datasetCommand()}},
-		{"With files:", []*cobra.Command{fitCommand(), describeCommand(), predictCommand(), evaluateCommand(), backtestCommand()}},
+		{"Try it:", []*cobra.Command{demoCommand(), datasetCommand()}},
+		{"With files:", []*cobra.Command{fitCommand(), describeCommand(), predictCommand(), evaluateCommand(), backtestCommand(), reportCommand()}},
+		{"With a stream:", []*cobra.Command{
+			serveCommand(), createCommand(), importCommand(), queryCommand(), watchCommand(), listCommand(), infoCommand(),
+			updateCommand(), refitCommand(), rollbackCommand(), exportCommand(), deleteCommand(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

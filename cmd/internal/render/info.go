@@ -43,8 +43,8 @@ func Info(w io.Writer, info *schemas.Info) {
 	if info.Pending > 0 {
 		t.fact("pending", "%s stored and not yet counted", Count(info.Pending, "message"))
 	}
-	if info.Follower == "" {
-		t.row("warning", "no process is reading its rows; one must serve with the ingest role")
+	if info.Lacks != "" {
+		t.fact("warning", "no process has the %s role; start \"ogive serve --roles %[1]s\"", info.Lacks)
 	}
 	if info.Refits.Running {
 		t.row("refit", "under way")

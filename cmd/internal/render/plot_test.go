@@ -28,7 +28,7 @@ func TestPlot(t *testing.T) {
   ──────┬──────────┬──────────┬──────────▲─────────┬───────
         199996     199998     200000     200002    200004
 `},
-		"counts":        {&schemas.Grid{Y: []float64{0, 1, 2, 3}, CDF: []float64{0.5, 0.6, 0.9, 1}}, 2, `
+		"counts": {&schemas.Grid{Y: []float64{0, 1, 2, 3}, CDF: []float64{0.5, 0.6, 0.9, 1}}, 2, `
   ████
   ████
   ████    ████
@@ -37,7 +37,7 @@ func TestPlot(t *testing.T) {
   ─┬───┬───▲───┬──
    0   1   2   3
 `},
-		"constant":      {&schemas.Grid{Y: []float64{3}, CDF: []float64{1}}, 3, ""},
+		"constant": {&schemas.Grid{Y: []float64{3}, CDF: []float64{1}}, 3, ""},
 	} {
 		var b strings.Builder
 		if plot(&b, c.grid, c.seen); b.String() != c.want {

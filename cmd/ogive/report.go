@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ogive-project/ogive/cmd/internal/datafile"
+	"github.com/ogive-project/ogive/cmd/internal/output"
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/console"
+)
+
+func reportCommand() *cobra.Command {
+	var (
+		files   fileFlags
+		options console.ReportOptions
+		out     string
+	)
+	cmd := &cobra.Command{
+		Use:     "report MODEL [FILE] --out PAGE.html",
+		Short:   "Write a page of plots that needs no server",
+		Long:    "Write a page of plots that needs no server and no network.\nA FILE of held-out rows adds their predicted bands, calibration and scores.",
+		Example: `  ogive report delay.ogive december.csv --out delay.html`,
+		Args:    arguments(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if out == "" {
+				return errors.New("name the page to write, as in --out report.html")
+			}
+			model, err := loadModel(args[0])
+			if err != nil {
+				return err
+			}
+			if len(args) == 2 {
+				r, err := files.openAbout(args[1], model, model.Spec().Target)
+				if err != nil {
+					return err
+				}
+				defer r.Close()
+				options.Rows = new(schemas.Table)
+				if err := eachChunk(cmd.Context(), r, "reading", func(chunk *datafile.Chunk) error {
+					options.Rows.AppendTable(chunk.Table)
+					return nil
+				}); err != nil {
+					return err
+				}
+			}
+			options.Now = time.Now()
+			defer status.Progress("drawing", nil)()
+			if err := output.Write(out, os.Stdout, args, func(w io.Writer) error { return console.Report(w, model, options) }); err != nil {
+				return err
+			}
+			status.Notef("wrote %s", outputName(out))
+			return nil
+		},
+	}
+	cmd.Flags().StringVarP(&out, "out", "o", "", "the `PAGE` to write")
+	cmd.Flags().StringVar(&options.Title, "title", "", "the page's `TITLE` (default: the target's name)")
+	files.register(cmd)
+	return cmd
+}
