@@ -81,8 +81,8 @@ type Options struct {
 	Seed uint64
 	// Previous is the posterior to start from. Its covariates may differ.
 	Previous *Posterior
-	// Margins is what [FitMargins] returned for the same data, if it was
-	// called, and saves repeating that work.
+	// Margins is what [FitMargins] returned for the same covariates and much
+	// the same targets, if it was called. It saves choosing the kernels again.
 	Margins *MarginFit
 	// Workers bounds the goroutines; 0 means GOMAXPROCS. It never changes the result.
 	Workers int

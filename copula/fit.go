@@ -1,43 +1,185 @@
 package copula
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ogive-project/ogive/copula/family"
+	"github.com/ogive-project/ogive/copula/internal/gp"
+	"github.com/ogive-project/ogive/copula/internal/linalg"
+	"github.com/ogive-project/ogive/copula/internal/mcmc"
 )
 
-// Draws holds the thinned draws of the calibration function.
-type Draws struct{}
+// manyRows is the size beyond which the posterior is so nearly Gaussian that a
+// fit can economise.
+const manyRows = 3000
 
-// MarginFit is the two Gaussian process margins, fitted each by itself.
-type MarginFit struct {
-	// HeldOut is each row's leave-one-out log density, by target.
-	HeldOut [2][]float64
+// Each use of randomness has a stream of its own, so that none depends on another.
+const (
+	marginStream = iota
+	searchStream
+	testStream
+	chainStream
+)
+
+// pool is a bound on goroutines.
+type pool int
+
+// each does tasks 0 to n−1, and returns an error if any does.
+func (p pool) each(ctx context.Context, n int, task func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(int(p))
+	for i := range n {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return task(i)
+		})
+	}
+	return group.Wait()
 }
 
-// FitMargins fits the margins alone.
-func FitMargins(ctx context.Context, data Data, options Options) (*MarginFit, error) {
-	return nil, errors.ErrUnsupported
+// fitter is one fit in progress.
+type fitter struct {
+	*prepared
+	Options
+	pool
+	// choices and bases describe the margins, unless they are given.
+	choices [2]gp.Choice
+	bases   []*gp.Basis
 }
 
-// Fit chooses and samples a model.
+func newFitter(data Data, options Options) (*fitter, error) {
+	p, err := prepare(data, options)
+	if err != nil {
+		return nil, err
+	}
+	options.Chains, options.ESS = cmp.Or(options.Chains, 2), cmp.Or(options.ESS, 200)
+	return &fitter{prepared: p, Options: options, pool: pool(cmp.Or(max(options.Workers, 0), runtime.GOMAXPROCS(0)))}, nil
+}
+
+func (f *fitter) random(stream, i int) *rand.Rand {
+	return rand.New(rand.NewPCG(f.Seed, uint64(stream)<<32|uint64(i)))
+}
+
+func (f *fitter) tell(fraction float64) {
+	if f.Progress != nil {
+		f.Progress(fraction)
+	}
+}
+
+// Fit chooses a model and samples its posterior. It fits the margins, compares
+// families, directions and covariates by the Laplace approximation, tests the
+// simplifying assumption, and then samples the models that are still in
+// contention. The same data and options give the same posterior.
 func Fit(ctx context.Context, data Data, options Options) (*Posterior, error) {
-	return nil, errors.ErrUnsupported
+	f, err := newFitter(data, options)
+	if err != nil {
+		return nil, err
+	}
+	if !data.Scores {
+		if err := f.fitMargins(ctx); err != nil {
+			return nil, err
+		}
+	}
+	f.tell(0.15)
+	s, err := f.search(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f.tell(0.4)
+	var test *verdict
+	if !f.SkipTest {
+		if test, err = f.testSimplifying(ctx, s.problem, s.best().family); err != nil {
+			return nil, err
+		}
+	}
+	f.tell(0.55)
+	c, err := f.contest(ctx, s, test)
+	if err != nil {
+		return nil, err
+	}
+	defer f.tell(1)
+	return f.posterior(c)
 }
 
-// Validate checks a decoded posterior.
-func (p *Posterior) Validate() error { return errors.ErrUnsupported }
+// search compares the models. With many rows, a sample of them first thins out
+// the families. With rows in order of time, it measures how far they repeat one
+// another, and if they do it discounts them and compares again.
+func (f *fitter) search(ctx context.Context) (*search, error) {
+	whole := newProblem(f.prepared, f.bases)
+	s := &search{problem: whole, pool: f.pool, families: familiesOf(f.Families), rng: f.random(searchStream, 0), previous: f.previousState()}
+	index := f.Calibration != Constant
+	var screened []*mode
+	if whole.rows() > 2*manyRows {
+		s.problem = whole.subset(linalg.Spaced(whole.rows(), manyRows))
+		if err := s.run(ctx, index); err != nil {
+			return nil, err
+		}
+		screened = slices.Concat(s.constant, s.index)
+		s.problem, s.families = whole, s.shortlist(screened)
+	}
+	if err := s.run(ctx, index); err != nil {
+		return nil, err
+	}
+	if memory := f.memory(s); memory > 1 {
+		s.problem = whole.withMemory(memory)
+		return s, s.run(ctx, index)
+	}
+	return s, nil
+}
 
-// Evaluator answers for one goroutine.
-type Evaluator struct{}
+// shortlist returns the families of the best few models.
+func (s *search) shortlist(modes []*mode) (families []*family.Family) {
+	const most, behind = 3, 12
+	slices.SortStableFunc(modes, s.byMerit)
+	for _, m := range modes {
+		if len(families) < 2 || len(families) < most && s.merit(m) > s.merit(modes[0])-behind {
+			if !slices.Contains(families, m.family) {
+				families = append(families, m.family)
+			}
+		}
+	}
+	return families
+}
 
-// NewEvaluator returns scratch memory for one goroutine.
-func (p *Posterior) NewEvaluator() *Evaluator { return &Evaluator{} }
+// memory returns the autocorrelation time of the rows' evidence about τ, or 1 if
+// it is no more than independent rows might show.
+func (f *fitter) memory(s *search) float64 {
+	const noticeable, leastWorth = 1.5, 60
+	if !f.Timed {
+		return 1
+	}
+	best := s.best()
+	scores := workingResponse(newModel(s.problem, best.family, best.Columns).tauScores(best.q), s.weights)
+	ess, _ := mcmc.Diagnose([][]float64{scores})
+	if memory := min(float64(len(scores))/ess, floats.Sum(s.weights)/leastWorth); memory > noticeable {
+		return memory
+	}
+	return 1
+}
 
-// Taus returns the draws of τ(x), in no particular order.
-func (e *Evaluator) Taus(x []float64) []float64 { return nil }
-
-// Margin returns the predictive mean and standard deviation of target k at x.
-func (e *Evaluator) Margin(k int, x []float64) (mean, sd float64) { return 0, 1 }
-
-// Summarize returns the mean and the central 95% interval of draws, which it sorts.
-func Summarize(draws []float64) (mean, lo, hi float64) { return 0, 0, 0 }
+// previousState returns the last draw of the previous posterior, in terms of
+// the present covariates. It has no columns if none of its own remain.
+func (f *fitter) previousState() State {
+	if f.Previous == nil {
+		return State{}
+	}
+	s := f.Previous.Last
+	s.Columns, s.Direction = nil, nil
+	for c, old := range f.Previous.Last.Columns {
+		j := slices.Index(f.Names, f.Previous.Names[old])
+		if j >= 0 && f.scaler[j].Varies() && !slices.Contains(s.Columns, j) {
+			s.Columns = append(s.Columns, j)
+			s.Direction = append(s.Direction, f.Previous.Last.Direction[c]*f.scaler[j].Scale/f.Previous.Scaler[old].Scale)
+		}
+	}
+	return s
+}

@@ -54,3 +54,9 @@ func (m Matrix) Eigen() (values []float64, vectors Matrix, ok bool) {
 	slices.Reverse(values)
 	return values, columns.T().PickRows(order), ok
 }
+
+// Inverse returns m⁻¹ and log det m. It reports false if m is not positive definite.
+func (m Matrix) Inverse() (inverse Matrix, logDet float64, ok bool) {
+	w, logDet, ok := m.Whitener()
+	return w.T().Gram(), logDet, ok
+}

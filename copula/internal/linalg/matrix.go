@@ -1,9 +1,14 @@
 // Package linalg has the dense products that a sampler's inner loop is made of.
 // They run on the calling goroutine, with AVX2 where there is one, and accept
-// empty matrices. Factorisations are left to gonum.
+// empty matrices.
 package linalg
 
-import "gonum.org/v1/gonum/floats"
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // Matrix is a row-major view of memory. Its products are fastest when rows are long.
 type Matrix struct {
@@ -57,8 +62,8 @@ func (m Matrix) PickCols(cols []int) Matrix {
 }
 
 // Pick returns the listed entries of x.
-func Pick(x []float64, at []int) []float64 {
-	out := make([]float64, len(at))
+func Pick[T any](x []T, at []int) []T {
+	out := make([]T, len(at))
 	for i, j := range at {
 		out[i] = x[j]
 	}
@@ -175,4 +180,52 @@ func (m Matrix) Quadratic(x []float64) float64 {
 		sum += v * floats.Dot(m.Row(i), x)
 	}
 	return sum
+}
+
+// Identity returns the identity matrix.
+func Identity(n int) Matrix {
+	m := New(n, n)
+	m.AddDiagonal(1)
+	return m
+}
+
+// AddDiagonal adds v to each entry of the diagonal.
+func (m Matrix) AddDiagonal(v float64) {
+	for i := range m.Rows {
+		m.Row(i)[i] += v
+	}
+}
+
+// Stack returns a copy of the rows of a and then b.
+func Stack(a, b Matrix) Matrix {
+	out := New(a.Rows+b.Rows, a.Cols)
+	for i := range a.Rows {
+		copy(out.Row(i), a.Row(i))
+	}
+	for i := range b.Rows {
+		copy(out.Row(a.Rows+i), b.Row(i))
+	}
+	return out
+}
+
+// Is reports whether a decoded matrix is whole, finite and of the given size.
+func (m Matrix) Is(rows, cols int) bool {
+	const most = 1 << 15 // so that the product cannot overflow
+	return m.Rows == rows && m.Cols == cols && m.Stride == cols && min(rows, cols) >= 0 && max(rows, cols) < most &&
+		len(m.Data) == rows*cols && Finite(m.Data...)
+}
+
+// Finite reports whether no value is infinite or NaN.
+func Finite(values ...float64) bool {
+	return !slices.ContainsFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+}
+
+// Corner returns a view of the square block of the given size that begins at (at, at).
+func (m Matrix) Corner(at, size int) Matrix { return m.RowRange(at, at+size).ColRange(at, at+size) }
+
+// ScaleCols multiplies each column by its factor.
+func (m Matrix) ScaleCols(factors []float64) {
+	for i := range m.Rows {
+		floats.Mul(m.Row(i), factors[:m.Cols])
+	}
 }

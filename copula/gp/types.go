@@ -1,5 +1,0 @@
-// Package gp fits sparse Gaussian process regressions.
-package gp
-
-type Scaler struct{}
-type Regression struct{}

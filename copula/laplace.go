@@ -1,0 +1,89 @@
+package copula
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/ogive-project/ogive/copula/family"
+	"github.com/ogive-project/ogive/copula/internal/linalg"
+	"github.com/ogive-project/ogive/copula/internal/mcmc"
+)
+
+// score is a model's two cross-validated criteria.
+type score struct{ cvml, ccvml float64 }
+
+// mode is a peak of one model's posterior, judged by the Laplace approximation.
+// That costs a hundredth of sampling, so every model is judged this way first.
+type mode struct {
+	family *family.Family
+	State
+	q []float64
+	score
+	// evidence is the log marginal likelihood, up to a constant of the problem.
+	// It is −∞ if the model could not be fitted.
+	evidence float64
+	// wald is each entry of the direction over its standard error, squared.
+	wald []float64
+}
+
+// climb finds the peak nearest to a state, with the margins of the parameters from.
+func (p *problem) climb(f *family.Family, from []float64, start State) *mode {
+	const rounds, settled = 5, 0.5
+	m := newModel(p, f, start.Columns)
+	q := m.encode(from, start)
+	grad := make([]float64, len(q))
+	failed := &mode{family: f, State: start, q: q, score: score{math.Inf(-1), math.Inf(-1)}, evidence: math.Inf(-1)}
+	height := m.logDensity(q, grad)
+	for round := 1; linalg.Finite(height); round++ {
+		whole, prior := m.information(q)
+		whitener, logDet, ok := whole.Whitener()
+		if !ok {
+			break
+		}
+		// Near the peak, half the squared whitened gradient is the height left to gain.
+		fit, _ := m.posterior(q, grad)
+		whitener.Vec(grad, append([]float64(nil), grad...))
+		if round > 1 && floats.Dot(grad, grad)/2 < settled || round == rounds {
+			peak := &mode{family: f, State: m.calibration.decode(q[m.calibrationAt:], start.Columns), q: q}
+			peak.evidence = height - logDet/2 + m.calibration.logDirectionDensity()
+			peak.judge(m, fit, whitener.T().Gram(), prior)
+			return peak
+		}
+		height = mcmc.Ascent{Whitener: whitener, Reach: math.Inf(1), Steps: 8 * round, Tolerance: 0.01}.Climb(m.logDensity, q)
+	}
+	return failed
+}
+
+// judge estimates the criteria. To first order, leaving each row out in turn
+// costs the log likelihood one nat for each effective parameter.
+func (peak *mode) judge(m *model, fit likelihood, covariance, prior linalg.Matrix) {
+	peak.cvml = fit.joint - (float64(covariance.Rows) - floats.Dot(covariance.Data, prior.Data))
+	margins, weight := fit.margins, floats.Sum(m.weights)
+	for _, g := range m.margins {
+		margins -= 2 * weight * covariance.Row(g.at)[g.at]
+		for j, power := range g.basis.Power {
+			at := g.at + 1 + hyperparameters + j
+			margins -= weight * power * g.scale[j] * g.scale[j] * math.Exp(-2*g.logNoise) * covariance.Row(at)[at]
+		}
+	}
+	peak.ccvml = peak.cvml - margins/2
+	for at := len(peak.q) - len(peak.Columns); at < len(peak.q); at++ {
+		peak.wald = append(peak.wald, peak.q[at]*peak.q[at]/covariance.Row(at)[at])
+	}
+}
+
+// firstLevel returns the η of a Gaussian copula on the margins fitted by themselves.
+func (p *problem) firstLevel() (float64, error) {
+	z := p.y
+	for k, basis := range p.bases {
+		z[k] = p.values[k].VecT(make([]float64, p.rows()), basis.Mean)
+		floats.SubTo(z[k], p.y[k], z[k])
+	}
+	rho := stat.Correlation(z[0], z[1], p.weights)
+	if math.IsNaN(rho) {
+		rho = 0
+	}
+	return math.Atanh(math.Asin(min(max(rho, -0.9999), 0.9999)) * 2 / math.Pi), checkDependence(z, p.weights)
+}

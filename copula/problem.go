@@ -1,0 +1,63 @@
+package copula
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ogive-project/ogive/copula/internal/gp"
+	"github.com/ogive-project/ogive/copula/internal/linalg"
+)
+
+// problem is the data as a likelihood reads it. It is never changed.
+type problem struct {
+	// x has one row a covariate.
+	x linalg.Matrix
+	y [2][]float64
+	// weights multiply the rows' log likelihoods.
+	weights []float64
+	// memory is how many neighbouring rows say as much as one independent row.
+	// The weights have been divided by it.
+	memory float64
+	// bases and values, their functions at the rows, are empty if y holds scores.
+	bases  []*gp.Basis
+	values []linalg.Matrix
+}
+
+func newProblem(p *prepared, bases []*gp.Basis) *problem {
+	out := &problem{x: p.x.T(), y: p.y, weights: p.weights, memory: 1, bases: bases}
+	for _, b := range bases {
+		out.values = append(out.values, b.Values)
+	}
+	return out
+}
+
+func (p *problem) rows() int { return len(p.weights) }
+
+// subset returns the listed rows.
+func (p *problem) subset(at []int) *problem {
+	out := &problem{x: p.x.PickCols(at), weights: linalg.Pick(p.weights, at), memory: p.memory, bases: p.bases}
+	for k, y := range p.y {
+		out.y[k] = linalg.Pick(y, at)
+	}
+	for _, values := range p.values {
+		out.values = append(out.values, values.PickCols(at))
+	}
+	return out
+}
+
+// withMemory returns the problem in which so many rows count as one.
+func (p *problem) withMemory(memory float64) *problem {
+	out := *p
+	out.memory, out.weights = memory, floats.ScaleTo(make([]float64, p.rows()), p.memory/memory, p.weights)
+	return &out
+}
+
+// panelRows is how many rows are evaluated at once, so that their basis
+// functions are still in cache for the gradient.
+const panelRows = 256
+
+// panels visits the rows in ranges.
+func (p *problem) panels(visit func(from, to int)) {
+	for from := 0; from < p.rows(); from += panelRows {
+		visit(from, min(from+panelRows, p.rows()))
+	}
+}

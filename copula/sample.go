@@ -1,0 +1,176 @@
+package copula
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ogive-project/ogive/copula/internal/gp"
+	"github.com/ogive-project/ogive/copula/internal/linalg"
+	"github.com/ogive-project/ogive/copula/internal/mcmc"
+)
+
+const (
+	// probes is at how many rows τ(x) is watched for convergence.
+	probes = 24
+	// Sampling goes on while R̂ is above settledRHat, and a fit warns above poorRHat.
+	settledRHat, poorRHat = 1.02, 1.05
+)
+
+// chain is one Markov chain on the joint posterior, with its draws.
+type chain struct {
+	*mcmc.Chain
+	model *model
+	// draws holds the parameters, and traces τ at each probe.
+	draws  [][]float64
+	traces [][]float64
+}
+
+// sampler runs several chains on one model.
+type sampler struct {
+	pool
+	*mode
+	problem *problem
+	chains  []*chain
+	// ess and rhat are the worst over the probes.
+	ess, rhat float64
+}
+
+// newSampler starts a chain at each of the peaks in turn, and warms them up. The
+// peaks belong to one model, and the first is the highest.
+func newSampler(ctx context.Context, workers pool, p *problem, peaks []*mode, chains int, rng *rand.Rand) (*sampler, error) {
+	s := &sampler{pool: workers, mode: peaks[0], problem: p, rhat: math.Inf(1)}
+	for i := range chains {
+		m := newModel(p, s.family, s.Columns)
+		own := rand.New(rand.NewPCG(rng.Uint64(), rng.Uint64()))
+		s.chains = append(s.chains, &chain{
+			Chain: mcmc.NewChain(m.logDensity, peaks[i%len(peaks)].q, own), model: m, traces: make([][]float64, min(probes, p.rows())),
+		})
+	}
+	return s, s.each(ctx, chains, func(i int) error { return s.chains[i].warmUp(ctx) })
+}
+
+// warmUp tunes the step size, under a metric that is the information averaged
+// over the states of the stage before.
+func (c *chain) warmUp(ctx context.Context) error {
+	stages, every := []int{12, 24, 24}, 3
+	if c.model.rows() > manyRows {
+		stages, every = []int{12, 18}, 12 // the posterior is nearly Gaussian
+	}
+	sum, _ := c.model.information(c.Position())
+	count := 1.0
+	for stage, length := range stages {
+		floats.Scale(1/count, sum.Data)
+		if whitener, _, ok := sum.Whitener(); ok {
+			c.SetMetric(whitener)
+		}
+		if stage == 0 {
+			c.Scatter(1)
+		}
+		clear(sum.Data)
+		count = 0
+		for i := 1; i <= length; i++ {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if c.Tune(); i%every == 0 && stage < len(stages)-1 {
+				information, _ := c.model.information(c.Position())
+				floats.Add(sum.Data, information.Data)
+				count++
+			}
+		}
+	}
+	return nil
+}
+
+func (c *chain) draw(ctx context.Context, count int) error {
+	m := c.model
+	rows := linalg.Spaced(m.rows(), len(c.traces))
+	for range count {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		c.Step()
+		q := append([]float64(nil), c.Position()...)
+		c.draws = append(c.draws, q)
+		m.calibration.set(q[m.calibrationAt:])
+		for j, row := range rows {
+			c.traces[j] = append(c.traces[j], m.calibration.evaluate(row, row+1)[0])
+		}
+	}
+	return nil
+}
+
+// advance draws until the chains agree and have the given effective size, or
+// have drawn so many times that size in vain.
+func (s *sampler) advance(ctx context.Context, ess, patience int) error {
+	const least = 20
+	most := max(patience*ess/len(s.chains), least)
+	for s.ess < float64(ess) || s.rhat > settledRHat {
+		have, wanted := len(s.chains[0].draws), ess/len(s.chains)
+		if have >= most {
+			break
+		}
+		if have > 0 {
+			wanted = min(int(float64(have)*(1.05*float64(ess)/s.ess-1)), have)
+		}
+		count := min(max(wanted, least), most-have)
+		if err := s.each(ctx, len(s.chains), func(i int) error { return s.chains[i].draw(ctx, count) }); err != nil {
+			return err
+		}
+		s.diagnose()
+	}
+	return nil
+}
+
+func (s *sampler) diagnose() {
+	s.ess, s.rhat = math.Inf(1), 0
+	traces := make([][]float64, len(s.chains))
+	for j := range s.chains[0].traces {
+		for i, c := range s.chains {
+			traces[i] = c.traces[j]
+		}
+		ess, rhat := mcmc.Diagnose(traces)
+		s.ess, s.rhat = min(s.ess, ess), max(s.rhat, rhat)
+	}
+}
+
+func (s *sampler) count() int { return len(s.chains) * len(s.chains[0].draws) }
+
+// thinned returns at most so many draws, evenly spaced over all the chains.
+func (s *sampler) thinned(most int) [][]float64 {
+	var all [][]float64
+	for _, c := range s.chains {
+		all = append(all, c.draws...)
+	}
+	return linalg.Pick(all, linalg.Spaced(len(all), most))
+}
+
+// calibrations tabulates τ under each of the draws.
+func (s *sampler) calibrations(draws [][]float64) Draws {
+	m := s.chains[0].model
+	d := Draws{Count: len(draws), Columns: s.Columns}
+	for _, q := range draws {
+		m.calibration.set(q[m.calibrationAt:])
+		d.Directions = append(d.Directions, m.calibration.beta...)
+		for _, tau := range m.calibration.table {
+			d.Taus = append(d.Taus, float32(tau))
+		}
+	}
+	return d
+}
+
+// regression summarises the draws of margin k.
+func (s *sampler) regression(k int, draws [][]float64) (gp.Regression, error) {
+	m := s.chains[0].model
+	g := m.margins[k]
+	coefficients, noises := linalg.New(len(draws), len(g.coefficients)), make([]float64, len(draws))
+	for t, q := range draws {
+		m.set(q)
+		copy(coefficients.Row(t), g.coefficients)
+		noises[t] = math.Exp(g.logNoise)
+	}
+	return g.basis.Regression(coefficients, noises)
+}

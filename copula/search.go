@@ -1,0 +1,260 @@
+package copula
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/combin"
+
+	"github.com/ogive-project/ogive/copula/family"
+	"github.com/ogive-project/ogive/copula/internal/gp"
+	"github.com/ogive-project/ogive/copula/internal/linalg"
+)
+
+// search compares models on one problem by the Laplace approximation.
+type search struct {
+	*problem
+	pool
+	families []*family.Family
+	rng      *rand.Rand
+	// previous, if it has columns, is where the last fit ended.
+	previous State
+
+	// constant and index hold the models found, the best first.
+	constant, index []*mode
+	// rivals are other peaks in the direction that were nearly as high as the best.
+	rivals []*mode
+}
+
+var errNoFit = errors.New("no copula family has a finite likelihood on these rows")
+
+// attempt is a climb to make.
+type attempt struct {
+	family *family.Family
+	start  State
+}
+
+// climbAll makes the attempts, from the margins of the parameters from, and
+// returns those that succeeded.
+func (s *search) climbAll(ctx context.Context, from []float64, attempts ...attempt) ([]*mode, error) {
+	modes := make([]*mode, len(attempts))
+	err := s.each(ctx, len(attempts), func(i int) error {
+		modes[i] = s.climb(attempts[i].family, from, attempts[i].start)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(modes, func(m *mode) bool { return !linalg.Finite(m.evidence, m.cvml, m.ccvml) }), nil
+}
+
+// charge is what a model's CVML must earn, in nats, before it is preferred: for
+// its family, and for each covariate, more if there were many to pick from.
+func (s *search) charge(m *mode) float64 {
+	perColumn := max(0.5, math.Log(float64(s.x.Rows)/6))
+	return nuCharge(m.family) + twinCharge(m.family, m.Level, s.families) + float64(len(m.Columns))*perColumn
+}
+
+func (s *search) merit(m *mode) float64 { return m.cvml - s.charge(m) }
+
+func (s *search) byMerit(a, b *mode) int { return cmp.Compare(s.merit(b), s.merit(a)) }
+
+// support returns a model's log evidence, with a prior that is uniform over the
+// numbers of covariates in the index and over the sets of each size.
+func (s *search) support(m *mode) float64 {
+	evidence, d := m.evidence-nuCharge(m.family), float64(s.x.Rows)
+	if len(m.Columns) == 0 {
+		return evidence
+	}
+	return evidence - math.Log(d) - combin.LogGeneralizedBinomial(d, float64(len(m.Columns)))
+}
+
+func (s *search) bySupport(a, b *mode) int { return cmp.Compare(s.support(b), s.support(a)) }
+
+// logBayesFactor weighs the best supported index against the best constant.
+func (s *search) logBayesFactor() float64 {
+	if len(s.index) == 0 {
+		return math.Inf(-1)
+	}
+	return s.support(slices.MinFunc(s.index, s.bySupport)) - s.support(slices.MinFunc(s.constant, s.bySupport))
+}
+
+// best returns the model that the Laplace approximation alone would choose.
+func (s *search) best() *mode {
+	if s.logBayesFactor() > 0 {
+		return s.index[0]
+	}
+	return s.constant[0]
+}
+
+// run fits a constant copula in each family and, if asked, looks for an index.
+func (s *search) run(ctx context.Context, index bool) error {
+	level, err := s.firstLevel()
+	if err != nil {
+		return err
+	}
+	var attempts []attempt
+	for _, f := range distinctOver(s.families, level, level) {
+		attempts = append(attempts, attempt{f, State{Level: level}})
+	}
+	s.index, s.rivals = nil, nil
+	if s.constant, err = s.climbAll(ctx, nil, attempts...); err != nil {
+		return err
+	}
+	if len(s.constant) == 0 {
+		return errNoFit
+	}
+	if slices.SortStableFunc(s.constant, s.byMerit); !index {
+		return nil
+	}
+	return s.findIndex(ctx)
+}
+
+// findIndex settles the direction under the best constant's family, then the
+// family, then the covariates.
+func (s *search) findIndex(ctx context.Context) error {
+	const nearly = 3 // nats of evidence
+	base := s.constant[0]
+	columns, starts := s.scan(base)
+	var attempts []attempt
+	for _, start := range starts {
+		attempts = append(attempts, attempt{base.family, start})
+	}
+	peaks, err := s.climbAll(ctx, base.q, attempts...)
+	if err != nil || len(peaks) == 0 {
+		return err
+	}
+	slices.SortStableFunc(peaks, s.bySupport)
+	top := peaks[0]
+	s.rivals = slices.DeleteFunc(peaks[1:], func(m *mode) bool { return s.support(m) < s.support(top)-nearly })
+
+	s.index = []*mode{top}
+	if err := s.compareFamilies(ctx); err != nil {
+		return err
+	}
+	before := s.index[0]
+	if err := s.selectColumns(ctx, columns); err != nil || slices.Equal(s.index[0].Columns, before.Columns) {
+		return err
+	}
+	return s.compareFamilies(ctx)
+}
+
+// scan returns the covariates that an index may use, and states to climb from.
+// Near a constant fit, each row's score in η is a noisy measure of η at that row.
+func (s *search) scan(base *mode) (columns []int, starts []State) {
+	const tolerance = 5 // nats of the scanner's evidence
+	scanner := gp.NewScanner(s.x, workingResponse(newModel(s.problem, base.family, nil).tauScores(base.q), s.weights), s.weights)
+	axes := scanner.Axes()
+	if len(axes) == 0 {
+		return nil, nil
+	}
+	columns = gp.ColumnsOf(axes[:min(len(axes), min(max(s.rows()/20, 4), 48))])
+	leads := axes[:1:1]
+	// Among many covariates a direction in a few is lost, unless sought by itself.
+	for _, few := range slices.Compact([]int{min(3, len(columns)), len(columns)}) {
+		if few == 1 {
+			break
+		}
+		found := scanner.Search(columns[:few], s.rng)
+		for _, lead := range found[:min(len(found), 3)] {
+			if lead.Evidence > found[0].Evidence-tolerance {
+				leads = append(leads, lead)
+			}
+		}
+	}
+	for _, lead := range leads {
+		starts = append(starts, State{base.Level, lead.Columns, lead.Direction, lead.Curve, amplitudePrior.Mean, math.Log(lead.Length)})
+	}
+	if len(s.previous.Columns) > 0 {
+		starts = append(starts, s.previous)
+	}
+	return columns, starts
+}
+
+// workingResponse turns scores into Newton steps for η, in place. It first clips
+// them, since some families' scores have long tails.
+func workingResponse(scores, weights []float64) []float64 {
+	const clip = 2.5
+	var mean, sd float64
+	for range 2 {
+		mean, sd = stat.PopMeanStdDev(scores, weights)
+		for i, v := range scores {
+			scores[i] = min(max(v, mean-clip*sd), mean+clip*sd)
+		}
+	}
+	floats.Scale(1/max(sd*sd, 1), scores)
+	return scores
+}
+
+// compareFamilies refits the best index in each family that might suit it better.
+func (s *search) compareFamilies(ctx context.Context) error {
+	top := s.index[0]
+	// A family can gain more from the index than the best one did, but not without limit.
+	hopeless := s.constant[0].cvml - 20 - 2*max(top.cvml-s.constant[0].cvml, 0)
+	lo, hi := top.tauRange()
+	var attempts []attempt
+	for _, f := range distinctOver(append([]*family.Family{top.family}, s.families...), lo, hi)[1:] {
+		tried := func(m *mode) bool { return m.family == f && slices.Equal(m.Columns, top.Columns) }
+		behind := func(m *mode) bool { return m.family == f && m.cvml < hopeless }
+		if !slices.ContainsFunc(s.index, tried) && !slices.ContainsFunc(s.constant, behind) {
+			attempts = append(attempts, attempt{f, top.State})
+		}
+	}
+	return s.add(s.climbAll(ctx, top.q, attempts...))
+}
+
+func (s *search) add(modes []*mode, err error) error {
+	s.index = append(s.index, modes...)
+	slices.SortStableFunc(s.index, s.byMerit)
+	return err
+}
+
+// tauRange returns the least and greatest τ where most rows lie.
+func (s State) tauRange() (lo, hi float64) {
+	eta := gp.Cosines.VecT(make([]float64, gp.Knots), s.Curve)[gp.Locate(-2).First:gp.Locate(2).First]
+	return math.Tanh(s.Level + floats.Min(eta)), math.Tanh(s.Level + floats.Max(eta))
+}
+
+// selectColumns widens the best index to all the columns, then drops the
+// weakest in turn until that has clearly gone too far.
+func (s *search) selectColumns(ctx context.Context, columns []int) error {
+	const tooFar = 4 // nats
+	current := s.index[0]
+	wider := slices.Compact(slices.Sorted(slices.Values(slices.Concat(columns, current.Columns))))
+	if len(wider) == len(current.Columns) {
+		wider = current.narrower()
+	}
+	for next := wider; len(next) > 0; next = current.narrower() {
+		start, ok := current.over(next)
+		if !ok {
+			break
+		}
+		found, err := s.climbAll(ctx, current.q, attempt{current.family, start})
+		if err != nil || len(found) == 0 {
+			return err
+		}
+		current = found[0]
+		if err := s.add(found, nil); len(next) < len(wider) && s.merit(current) < s.merit(s.index[0])-tooFar && slices.Min(current.wald) > 4 {
+			return err
+		}
+	}
+	return nil
+}
+
+// narrower returns the columns without the weakest, and without any that are
+// well within a standard error of 0.
+func (m *mode) narrower() (columns []int) {
+	cut, strongest := max(slices.Min(m.wald), 0.7), floats.MaxIdx(m.wald)
+	for c, column := range m.Columns {
+		if m.wald[c] > cut || c == strongest && len(m.Columns) > 1 {
+			columns = append(columns, column)
+		}
+	}
+	return columns
+}
