@@ -10,8 +10,12 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// maxHeldBytes bounds the request bodies in memory, over all connections.
-const maxHeldBytes = 8 * schemas.MaxMessageBytes
+const (
+	// maxHeldBytes bounds the request bodies in memory, over all connections.
+	maxHeldBytes = 8 * schemas.MaxMessageBytes
+	// A body of smallBytes is let in regardless, so uploads never shut out queries.
+	smallBytes = 16 << 10
+)
 
 // request is an HTTP request, in the terms of the service's handlers.
 type request struct {
@@ -73,7 +77,7 @@ var (
 func (m *meteredReader) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
 	m.read += int64(n)
-	if n > 0 && m.held.Add(int64(n)) > maxHeldBytes {
+	if m.held.Add(int64(n)) > maxHeldBytes && m.read > smallBytes {
 		return n, errNoRoom
 	}
 	return n, err
