@@ -108,7 +108,7 @@ func (e *engine) reviewAll() {
 }
 
 func (e *engine) dispatch() {
-	for e.nudge.Wait(e.life, time.Hour) == nil {
+	for e.nudge.Wait(e.life, pace.Forever) == nil {
 		e.mu.Lock()
 		models := slices.Collect(maps.Keys(e.changed))
 		clear(e.changed)

@@ -87,9 +87,9 @@ func (a *Admin) info(ctx context.Context, r request) (*schemas.Info, error) {
 func (a *Admin) state(ctx context.Context, of *store.Head, last uint64) (*schemas.Info, error) {
 	head := a.Catalog.Head(of.Model)
 	status := a.Catalog.Status(of)
-	if head.Continues(of) && (status.Cursor < last || status.Updates < head.Updates || status.Cursor < head.Checkpoint().Cursor) {
+	if head.Continues(of) && (status.Cursor < last || status.Updates < head.Updates) {
 		// Without an answer, the stored status will do: Pending says what it lacks.
-		if fresh, err := ask[store.Status](ctx, a, follow.VerbSync, head, max(last, head.Checkpoint().Cursor)); err == nil && fresh.Cursor >= status.Cursor {
+		if fresh, err := ask[store.Status](ctx, a, follow.VerbSync, head, last); err == nil && fresh.Cursor >= status.Cursor {
 			status = fresh
 		}
 		head = a.Catalog.Head(of.Model)
@@ -100,7 +100,7 @@ func (a *Admin) state(ctx context.Context, of *store.Head, last uint64) (*schema
 	status = status.Of(head)
 	info := &schemas.Info{
 		Model: head.Model, Epoch: head.Epoch, Created: head.Created, Spec: head.Spec, Version: head.Version,
-		Rows: head.Counts(status.Rows), Pending: max(last, status.Cursor) - status.Cursor, Cursor: status.Cursor, Needed: status.Needed,
+		Rows: status.Rows, Pending: max(last, status.Cursor) - status.Cursor, Cursor: status.Cursor, Needed: status.Needed,
 		Held: head.Held, Scores: status.Scores, Versions: append([]schemas.Version{}, head.Versions...),
 		Refits: schemas.Refits{
 			Running:   head.Job != nil || head.Request.Open(),
@@ -135,7 +135,7 @@ func (a *Admin) list(ctx context.Context, r request) (*schemas.Listing, error) {
 		served, _ := head.Served()
 		listing.Models = append(listing.Models, schemas.Summary{
 			Model: head.Model, Target: head.Spec.Target, Version: head.Version,
-			Rows: head.Counts(a.Catalog.Status(head).Rows), Updated: served.Time, Held: head.Held,
+			Rows: a.Catalog.Status(head).Rows, Updated: served.Time, Held: head.Held,
 		})
 	}
 	return listing, nil

@@ -52,14 +52,14 @@ func (c *Catalog) awaitVersion(ctx context.Context, model string, q *schemas.Que
 	if e == nil {
 		return nil, store.Unknown(model)
 	}
-	patience := versionPatience
-	if v.loaded.version >= max(q.MinVersion, 1) {
-		patience = swapPatience - time.Since(v.promoted)
+	await := func(d time.Duration, done func() bool) {
+		e.changed.Await(ctx, d, func() bool {
+			v = e.view.Load()
+			return !v.head.Exists() || done()
+		})
 	}
-	e.changed.Await(ctx, patience, func() bool {
-		v = e.view.Load()
-		return !v.head.Exists() || v.loaded.version >= q.MinVersion && (!v.behind() || q.MinVersion > 0 && patience == versionPatience)
-	})
+	await(versionPatience, func() bool { return v.loaded.version >= q.MinVersion && (v.loaded.model != nil || !v.behind()) })
+	await(swapPatience-time.Since(v.promoted), func() bool { return !v.behind() })
 	switch {
 	case !v.head.Exists():
 		return nil, store.Unknown(model)

@@ -134,7 +134,7 @@ func (f *follower) save(ctx context.Context, change func(*store.Head, store.Chec
 	if err != nil {
 		return err
 	}
-	c := store.Checkpoint{Cursor: f.cursor.Load(), At: f.at, Rows: f.counts()}
+	c := store.Checkpoint{Cursor: f.cursor.Load(), At: f.at, Rows: f.counts(), Counted: f.counted}
 	f.unsaved, f.mustSave = 0, false
 	return f.took(f.Store.UpdateWith(ctx, f.head, store.Checkpoints, data, func(h *store.Head, object string) error {
 		return f.fenced(h, func(h *store.Head) {

@@ -47,7 +47,7 @@ type follower struct {
 	cursor atomic.Uint64
 	at     time.Time
 	// counted is where the cursor stood before the stream was last rewound.
-	counted store.Checkpoint
+	counted store.Position
 	// stalls counts the reads in a row that fell short of what was announced.
 	stalls int
 	// importing is when a message of an import was last read.

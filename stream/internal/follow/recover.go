@@ -49,7 +49,7 @@ func Load(ctx context.Context, s *store.Store, c store.Checkpoint) (*online.Loop
 
 func (f *follower) resume(c store.Checkpoint) {
 	f.cursor.Store(c.Cursor)
-	f.at = c.At
+	f.at, f.counted = c.At, c.Counted
 	f.forgotten = schemas.RowCounts{Accepted: c.Rows.Accepted - f.loop.Accepted(), Rejected: c.Rows.Rejected - f.loop.Rejected()}
 }
 
@@ -184,6 +184,9 @@ func (f *follower) furthest() uint64 {
 }
 
 func (f *follower) replaceStream(ctx context.Context) error {
+	if _, err := f.Catalog.Fetch(ctx, f.model); err != nil { // most often, the model has just been deleted
+		return err
+	}
 	known := f.furthest()
 	if err := f.rows.Provide(ctx, f.RestingCapacity(), known); err != nil {
 		return err
@@ -198,7 +201,7 @@ func (f *follower) replaceStream(ctx context.Context) error {
 // rewind goes on from a stream that has lost its newest messages, as after a power
 // cut without fsync, or a restore. Their sequence numbers will be used again.
 func (f *follower) rewind(ctx context.Context, usage store.Usage) error {
-	f.counted = store.Checkpoint{Cursor: f.cursor.Load(), At: f.at}
+	f.counted = store.Position{Cursor: f.cursor.Load(), At: f.at}
 	resume := min(usage.Last, f.counted.Cursor)
 	if resume > 0 {
 		m, err := f.rows.FirstSince(ctx, f.at.Add(1))

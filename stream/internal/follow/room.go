@@ -131,7 +131,7 @@ func (p *post) trim(ctx context.Context, head *store.Head, usage store.Usage) er
 	if len(head.Checkpoints) < 2 || head.Checkpoints[1].Cursor < max(usage.First, 1) {
 		return nil
 	}
-	through, horizon := head.Checkpoints[1].Cursor, usage.Now.Add(-p.Store.Duplicates)
+	through, horizon := head.Checkpoints[1].Cursor, usage.Now.Add(-usage.Duplicates)
 	if at := head.Checkpoints[1].At; at.IsZero() || !at.Before(horizon) {
 		young, err := p.rows.FirstSince(ctx, horizon)
 		if err == nil {

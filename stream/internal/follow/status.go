@@ -120,16 +120,17 @@ func ErrMoving(model string) error {
 	return schemas.Errorf(schemas.CodeOverloaded, "no process with the ingest role is following %s just now; try again shortly", model)
 }
 
-func (p *post) sync(ctx context.Context, q Question) (status *store.Status) {
-	of := &store.Head{Model: q.Model, Epoch: q.Epoch}
+// sync returns the status once it answers the question, or else as it stands.
+func (p *post) sync(ctx context.Context, q Question) *store.Status {
+	epoch := &store.Head{Model: q.Model, Epoch: q.Epoch}
 	p.bell.Announce(q.Through)
 	p.Catalog.Await(ctx, p.model, syncPatience, func(*store.Head) bool {
-		if status = p.Catalog.Status(of); status.Cursor >= q.Through && status.Updates >= q.Updates {
+		if status := p.Catalog.Status(epoch); status.Cursor >= q.Through && status.Updates >= q.Updates {
 			return true
 		}
 		p.hurry.Store(true)
 		p.bell.Send()
 		return false
 	})
-	return status.Of(of)
+	return p.Catalog.Status(epoch)
 }

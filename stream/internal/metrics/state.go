@@ -102,7 +102,7 @@ func (p Process) collect(out sink) {
 }
 
 func (f Followed) collect(out sink) {
-	model, rows := f.Head.Model, f.Head.Counts(f.Status.Rows)
+	model, rows := f.Head.Model, f.Status.Rows
 	out.gauge(version, float64(f.Head.Version), model)
 	if served, ok := f.Head.Served(); ok {
 		out.gauge(updated, float64(served.Time.Unix()), model)

@@ -4,10 +4,14 @@ package pace
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"time"
 )
+
+// Forever is a wait that only its context or its event ends.
+const Forever = time.Duration(math.MaxInt64)
 
 // Sleep waits for d, and returns the context's error if that ends first.
 func Sleep(ctx context.Context, d time.Duration) error {

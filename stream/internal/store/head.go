@@ -78,6 +78,15 @@ type Checkpoint struct {
 	Cursor uint64            `json:"cursor"`
 	At     time.Time         `json:"at"`
 	Rows   schemas.RowCounts `json:"rows"`
+	// Counted is where the cursor stood when the stream last went back. A message
+	// that is neither further on nor younger than that has been counted.
+	Counted Position `json:"counted"`
+}
+
+// Position is the message Cursor, which was stored at At.
+type Position struct {
+	Cursor uint64    `json:"cursor"`
+	At     time.Time `json:"at"`
 }
 
 // Job asks for a fit to a checkpoint.
@@ -225,13 +234,6 @@ func (h *Head) Objects() map[string]Shelf {
 		objects[v.Snapshot] = Snapshots
 	}
 	return objects
-}
-
-// Counts completes a follower's counts with that of the served model.
-func (h *Head) Counts(rows schemas.RowCounts) schemas.RowCounts {
-	served, _ := h.Served()
-	rows.Fitted = served.Fitted
-	return rows
 }
 
 // Promote serves a model under the next version number, and announces it.

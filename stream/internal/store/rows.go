@@ -136,6 +136,7 @@ type Usage struct {
 	First, Last     uint64
 	Bytes, Capacity int64
 	Replicas        int
+	Duplicates      time.Duration
 	Now             time.Time // by the server's clock
 }
 
@@ -147,7 +148,7 @@ func (r Rows) Usage(ctx context.Context) (Usage, error) {
 		return Usage{}, err
 	}
 	state, config := info.State, info.Config
-	return Usage{state.FirstSeq, state.LastSeq, int64(state.Bytes), config.MaxBytes, config.Replicas, info.TimeStamp}, nil
+	return Usage{state.FirstSeq, state.LastSeq, int64(state.Bytes), config.MaxBytes, config.Replicas, config.Duplicates, info.TimeStamp}, nil
 }
 
 // Resize changes the stream's capacity, and brings its replication in line with

@@ -45,17 +45,21 @@ type Switch struct {
 	Version uint64 `json:"version"`
 }
 
-// Of returns the status if it is of the head's epoch, and otherwise that of a
-// model with no rows. It may be nil.
+// Of returns a copy that agrees with a head: it has the head's epoch, and counts
+// no older than its checkpoint's. The status may be nil.
 func (s *Status) Of(head *Head) *Status {
+	of := Status{Model: head.Model, Epoch: head.Epoch, Needed: head.Spec.MinRows}
 	if s != nil && s.Epoch == head.Epoch {
-		return s
+		of = *s
+	} else if s != nil {
+		of.Revision = s.Revision
 	}
-	blank := &Status{Model: head.Model, Epoch: head.Epoch, Needed: head.Spec.MinRows}
-	if s != nil {
-		blank.Revision = s.Revision
+	if c := head.Checkpoint(); c.Cursor > of.Cursor {
+		of.Cursor, of.Rows, of.Needed = c.Cursor, c.Rows, max(head.Spec.MinRows-c.Rows.Window, 0)
 	}
-	return blank
+	served, _ := head.Served()
+	of.Rows.Fitted = served.Fitted
+	return &of
 }
 
 // DecodeStatus reads a message of the bucket of statuses. With an error it
