@@ -1,147 +1,113 @@
-// Package density estimates the conditional density of one target.
+// Package density estimates the conditional density of one target by an
+// orthogonal series whose coefficients are regressions:
+//
+//	f(y|x) = g(y|x) · Σ_j E[φ_j(U)|x] φ_j(u),  where u = G(y|x).
+//
+// G is a start: a first guess at the distribution, which gives the tails. The
+// coefficients are fitted on K folds, the cutoff minimises their held-out
+// risk, and the fold models are averaged. With the uniform start this is the
+// plain cross-validated series estimator. By default several starts are mixed,
+// and the learners, the transform and the weights are chosen on held-out rows.
+//
+// Each stage of a fit learns from the out-of-fold values of the stages before
+// it. The same data and seed give the same model on any number of cores.
 package density
 
 import (
-	"context"
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
-	"github.com/ogive-project/ogive/batch/basis"
-	"github.com/ogive-project/ogive/batch/density/mixture"
-	"github.com/ogive-project/ogive/batch/dist"
-	"github.com/ogive-project/ogive/batch/feature"
-	"github.com/ogive-project/ogive/batch/fold"
+	"github.com/ogive-project/ogive/batch/density/series"
+	"github.com/ogive-project/ogive/batch/density/target"
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// Data is what a fit learns from, oldest row first.
-type Data struct {
-	X     *feature.Matrix
-	Names []string
-	Y     []float64
-	// Weights are positive; nil means equal.
-	Weights []float64
-	// Numbers are the rows' numbers in their stream; nil means 0, 1, 2 and so on.
-	Numbers []int64
-	// Timed says that the rows have event times.
-	Timed bool
-}
-
-// Options tune one fit.
-type Options struct {
-	Spec     schemas.Spec
-	Previous *Model
-	Workers  int
-	Progress func(fraction float64)
-}
-
-// HeldOut says, by row, what the fold models that did not learn from the row say of it.
-type HeldOut struct{ U, Below, Mass, LogProb []float64 }
-
-// Model is a fitted density.
+// Model is a fitted density. It is immutable, and safe for concurrent use.
 type Model struct {
-	stored struct {
-		Center, Spread float64
-		Shape          mixture.Mixture
-	}
+	parts
+	levels      []int
+	masses      []float64
+	calibration *series.Warp
 }
 
-// CheckSpec checks that the spec's basis and learner are registered.
-func CheckSpec(spec schemas.Spec) error {
-	if spec.Basis != "" && spec.Basis != schemas.Auto {
-		if _, err := basis.Lookup(spec.Basis); err != nil {
-			return schemas.Errorf(schemas.CodeBadRequest, "%v", err)
-		}
-	}
-	return nil
+// parts is what a model stores.
+type parts struct {
+	Version int           `json:"version"`
+	Layout  target.Layout `json:"layout"`
+	// Location is the centre on the working scale. If there is one, every
+	// other regression but the network takes it as its last feature.
+	Location *regression `json:"location"`
+	// Spread is the log of the scale about it.
+	Spread *regression `json:"spread"`
+	Atoms  *atoms      `json:"atoms"`
+	// Starts are the terms of the mixture, heaviest first.
+	Starts []*start `json:"starts"`
+	// Calibration, unless empty, is the density of the mixture's levels at
+	// calibrationKnots.
+	Calibration []float64 `json:"calibration"`
+	Lineage     lineage   `json:"lineage"`
+
+	Importance []schemas.FeatureImportance `json:"importance"`
+	Copies     int                         `json:"copies"`
+	HeldOutNLL float64                     `json:"held_out_nll"`
 }
 
-// Fit fits the density.
-func Fit(ctx context.Context, data Data, o Options) (*Model, *HeldOut, error) {
-	m, n := new(Model), len(data.Y)
-	s := &m.stored
-	s.Center, s.Spread = stat.PopMeanStdDev(data.Y, data.Weights)
-	s.Spread = max(s.Spread, 1e-9*math.Abs(s.Center), 1e-30)
-	observations := make([]mixture.Observation, n)
-	for i, y := range data.Y {
-		t := (y-s.Center)/s.Spread + 1e-6*fold.Uniform(0, int64(i))
-		observations[i] = mixture.Observation{Cell: mixture.Cell{Lo: t, Hi: t}, Weight: 1}
-	}
-	s.Shape = mixture.Fit(observations, 3)
-	h := &HeldOut{U: make([]float64, n), Mass: make([]float64, n), LogProb: make([]float64, n)}
-	d := m.NewEvaluator()
-	for i, y := range data.Y {
-		h.U[i], h.LogProb[i] = d.CDF(y), d.LogProb(y)
-	}
-	h.Below = h.U
-	return m, h, ctx.Err()
-}
+const formatVersion = 1
 
-// MarshalBinary encodes the model.
-func (m *Model) MarshalBinary() ([]byte, error) { return schemas.MarshalMsgpack(&m.stored) }
+var errDamaged = errors.New("the density is damaged; fit it again")
 
-// Load reads what MarshalBinary wrote, for features with the given levels.
+// MarshalBinary encodes the model. The same model always gives the same bytes.
+func (m *Model) MarshalBinary() ([]byte, error) { return schemas.MarshalMsgpack(&m.parts) }
+
+// Load reads what MarshalBinary wrote, for features with the given levels, as
+// in feature.Matrix. The model answers bit for bit as the saved one did.
 func Load(b []byte, levels []int) (*Model, error) {
-	m := new(Model)
-	if err := schemas.UnmarshalMsgpack(b, &m.stored); err != nil || !m.stored.Shape.Valid() {
-		return nil, errors.New("the density is damaged")
+	m := &Model{levels: levels}
+	if err := schemas.UnmarshalMsgpack(b, &m.parts); err != nil {
+		return nil, fmt.Errorf("%w: %v", errDamaged, err)
+	}
+	if m.Version != formatVersion {
+		return nil, fmt.Errorf("the density has format version %d, and this ogive reads version %d; upgrade ogive", m.Version, formatVersion)
+	}
+	if err := m.prepare(); err != nil {
+		return nil, err
 	}
 	return m, nil
 }
 
-// Describe says what the fit chose.
-func (m *Model) Describe() schemas.DensityDescription {
-	start := schemas.StartDescription{Name: "marginal", Weight: 1, Basis: "cosine", Terms: 1, Risk: []float64{-1}}
-	return schemas.DensityDescription{Terms: 1, Risk: start.Risk, Basis: start.Basis, Transform: "none", Starts: []schemas.StartDescription{start}}
-}
-
-// Evaluator holds the memory with which one goroutine asks a model.
-type Evaluator struct {
-	model          *Model
-	center, spread float64
-}
-
-// NewEvaluator returns an evaluator of the model.
-func (m *Model) NewEvaluator() *Evaluator { return &Evaluator{m, m.stored.Center, m.stored.Spread} }
-
-// At returns the distribution at x, valid until the next call.
-func (e *Evaluator) At(x []float32) dist.Movable { e.Move(0, 1); return e }
-
-// Each visits the distribution at every row of x, in order.
-func (e *Evaluator) Each(x *feature.Matrix, visit func(i int, d dist.Movable)) {
-	for i := range x.Rows {
-		visit(i, e.At(x.Row(i)))
+// prepare checks the parts, and derives from them what answering needs.
+func (m *Model) prepare() error {
+	if !m.consistent() {
+		return errDamaged
 	}
+	m.masses = m.Layout.PointMasses()
+	if len(m.Calibration) > 0 {
+		m.calibration = series.NewWarp(calibrationKnots, m.Calibration)
+	}
+	extended := m.levels
+	if m.Location != nil {
+		extended = append(slices.Clip(m.levels), 0)
+	}
+	err := errors.Join(m.Location.prepare(m.levels, 1), m.Spread.prepare(extended, 1), m.Atoms.prepare(extended, len(m.Layout.Atoms)))
+	for _, s := range m.Starts {
+		err = errors.Join(err, s.prepare(m.levels, extended))
+	}
+	return err
 }
 
-func (e *Evaluator) at(y float64) mixture.Point {
-	return e.model.stored.Shape.At((y - e.center) / e.spread)
-}
-func (e *Evaluator) LogProb(y float64) float64  { return math.Log(e.at(y).Density / e.spread) }
-func (e *Evaluator) Mass(float64) float64       { return 0 }
-func (e *Evaluator) CDF(y float64) float64      { return e.at(y).Below }
-func (e *Evaluator) Survival(y float64) float64 { return e.at(y).Above }
-func (e *Evaluator) Masses() dist.Masses        { return dist.Masses{} }
-func (e *Evaluator) Residual(y float64) float64 {
-	return (y - e.model.stored.Center) / e.model.stored.Spread
-}
-func (e *Evaluator) Move(shift, scale float64) {
-	e.center, e.spread = e.model.stored.Center+shift*e.model.stored.Spread, scale*e.model.stored.Spread
-}
-func (e *Evaluator) Moments() (mean, sd float64) {
-	mean, variance := e.model.stored.Shape.Moments()
-	return e.center + e.spread*mean, e.spread * math.Sqrt(variance)
-}
-func (e *Evaluator) Quantile(p float64) float64 {
-	lo, hi := -1e5, 1e5
-	for range 50 {
-		if t := (lo + hi) / 2; e.model.stored.Shape.At(t).Below < p {
-			lo = t
-		} else {
-			hi = t
+func (m *Model) consistent() bool {
+	if len(m.Starts) > maxStarts || !m.Layout.Valid() || !m.Lineage.Scheme.Valid() || (m.Atoms == nil) != (len(m.Layout.Atoms) == 0) {
+		return false
+	}
+	var total float64
+	for _, s := range m.Starts {
+		if s == nil || !(s.Weight > 0) || s.Name == locationScale && (m.Location == nil || m.Spread == nil) {
+			return false
 		}
+		total += s.Weight
 	}
-	return e.center + e.spread*hi
+	calibrated := len(m.Calibration) == len(calibrationKnots) && !slices.ContainsFunc(m.Calibration, func(h float64) bool { return !(h > 0 && h < 1e9) })
+	return math.Abs(total-1) < 1e-9 && (calibrated || len(m.Calibration) == 0)
 }

@@ -6,7 +6,10 @@
 // continued without meeting a row that it was validated on.
 package fold
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+	"slices"
+)
 
 // Scheme says how row numbers map to folds.
 type Scheme struct {
@@ -89,4 +92,23 @@ func Balanced(splits []Split) bool {
 		}
 	}
 	return true
+}
+
+// Valid reports whether a stored scheme can divide rows.
+func (s Scheme) Valid() bool { return s.Folds >= 2 && s.Folds <= 1000 && s.Block >= 1 }
+
+// Thin returns the splits with fewer rows to validate on: the probes, and
+// those that keep accepts. The rows to train on are shared.
+func Thin(splits []Split, keep func(row int32) bool) []Split {
+	thinned := slices.Clone(splits)
+	for k, s := range splits {
+		valid := slices.Clone(s.Valid[:s.Probes])
+		for _, row := range s.Valid[s.Probes:s.Own] {
+			if keep(row) {
+				valid = append(valid, row)
+			}
+		}
+		thinned[k].Own, thinned[k].Valid = len(valid), append(valid, s.Valid[s.Own:]...)
+	}
+	return thinned
 }

@@ -7,11 +7,23 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// Serial reports whether neighbouring values are alike, by more than chance
-// and by enough to matter. The values should have light tails, as ranks do.
+// longestLag allows for several series whose rows take turns.
+const longestLag = 24
+
+// Serial reports whether values are like those shortly before them, by more
+// than chance and by enough to matter. They should have light tails.
 func Serial(values []float64) bool {
 	n := len(values)
-	return n > 2 && stat.Correlation(values[1:], values[:n-1], nil) > max(0.1, 3/math.Sqrt(float64(n)))
+	for lag := 1; lag <= min(longestLag, n/8); lag++ {
+		chance := 4.0
+		if lag == 1 {
+			chance = 3
+		}
+		if stat.Correlation(values[lag:], values[:n-lag], nil) > max(0.1, chance/math.Sqrt(float64(n))) {
+			return true
+		}
+	}
+	return false
 }
 
 // BlockFor returns a block length for serially dependent rows whose numbers

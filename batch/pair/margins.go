@@ -68,7 +68,7 @@ func (f *fitter) fitMargins(ctx context.Context) (heldOut [2]*density.HeldOut, e
 func (f *fitter) fitSeries(ctx context.Context) (heldOut [2]*density.HeldOut, err error) {
 	f.model.series = make([]*density.Model, 2)
 	for k, name := range f.Targets {
-		options := density.Options{Spec: f.Spec, Workers: f.Workers, Progress: f.stage(1 / float64(3-k))}
+		options := density.Options{Spec: f.Spec, HeldOut: true, Workers: f.Workers, Progress: f.stage(1 / float64(3-k))}
 		if f.Previous != nil && len(f.Previous.series) > 0 {
 			options.Previous = f.Previous.series[k]
 		}

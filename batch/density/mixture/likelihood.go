@@ -27,9 +27,9 @@ func appendFree[T float32 | float64](dst Mixture, free []T, share float64) Mixtu
 	first := len(dst)
 	var total float64
 	for ; len(free) > 0; free = free[perKernel:] {
-		weight := math.Exp(bounded(float64(free[0]), logLimit))
+		weight := math.Exp(Bounded(float64(free[0]), logLimit))
 		total += weight
-		dst = append(dst, Kernel{weight, bounded(float64(free[1]), 1e6), math.Exp(-bounded(float64(free[2]), logLimit)), Light})
+		dst = append(dst, Kernel{weight, Bounded(float64(free[1]), 1e6), math.Exp(-Bounded(float64(free[2]), logLimit)), Light})
 	}
 	dst[len(dst)-1].Kind = Heavy
 	for i := range dst[first:] {
@@ -38,8 +38,8 @@ func appendFree[T float32 | float64](dst Mixture, free []T, share float64) Mixtu
 	return dst
 }
 
-// bounded keeps v within ±limit, and takes NaN for 0.
-func bounded(v, limit float64) float64 {
+// Bounded keeps v within ±limit, and takes NaN for 0.
+func Bounded(v, limit float64) float64 {
 	switch {
 	case v > -limit && v < limit:
 		return v

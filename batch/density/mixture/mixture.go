@@ -15,11 +15,11 @@ const (
 	Light Kind = iota
 	// Heavy is Student's t with 4, which has a variance but no kurtosis.
 	Heavy
-	// Flat is uniform on [−1, 1].
-	Flat
+	// Logistic is uniform once the logit is undone.
+	Logistic
 )
 
-var variances = [...]float64{Light: 32.0 / 30, Heavy: 2, Flat: 1.0 / 3}
+var variances = [...]float64{Light: 32.0 / 30, Heavy: 2, Logistic: math.Pi * math.Pi / 3}
 
 const (
 	// lightFactor is 31·C(30, 15)·32¹⁶/2³¹.
@@ -48,8 +48,9 @@ func (k Kind) tail(z float64) (beyond, density float64) {
 		r := 1 / math.Sqrt(4+z*z)
 		q := 2 * r * r / (1 + z*r)
 		return q * q * (3 - 2*q), heavyDensity(r)
-	case k == Flat && z <= 1:
-		return 0.5 - 0.5*z, 0.5
+	case k == Logistic:
+		q := 1 / (1 + math.Exp(z))
+		return q, q * (1 - q)
 	}
 	return 0, 0
 }
@@ -115,23 +116,34 @@ func (m Mixture) Moments() (mean, variance float64) {
 	return mean, variance
 }
 
-// AppendMoved appends to dst the kernels of shift + scale·T, where T follows m.
-func (m Mixture) AppendMoved(dst Mixture, shift, scale float64) Mixture {
-	shrink := 1 / scale
-	for _, k := range m {
-		dst = append(dst, Kernel{k.Weight, shift + scale*k.Center, k.Rate * shrink, k.Kind})
+// Quantile returns the value below which p lies, to about six digits.
+func (m Mixture) Quantile(p float64) float64 {
+	lo, hi := -16.0, 16.0
+	for range 26 {
+		if middle := (lo + hi) / 2; m.At(math.Sinh(middle)).Below < p {
+			lo = middle
+		} else {
+			hi = middle
+		}
 	}
-	return dst
+	return math.Sinh(hi)
 }
 
 // Valid reports whether m is a distribution of moderate size and scale.
 func (m Mixture) Valid() bool {
 	var total float64
 	for _, k := range m {
-		if !(k.Weight >= 0 && math.Abs(k.Center) < 1e30 && k.Rate > 1e-30 && k.Rate < 1e30 && k.Kind <= Flat) {
+		if !(k.Weight >= 0 && math.Abs(k.Center) < 1e30 && k.Rate > 1e-30 && k.Rate < 1e30 && k.Kind <= Logistic) {
 			return false
 		}
 		total += k.Weight
 	}
 	return len(m) <= maxKernels && math.Abs(total-1) < 1e-9
+}
+
+// Stretch changes m, in place, to the distribution of factor·T.
+func (m Mixture) Stretch(factor float64) {
+	for i := range m {
+		m[i].Center, m[i].Rate = m[i].Center*factor, m[i].Rate/factor
+	}
 }

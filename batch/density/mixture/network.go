@@ -45,7 +45,7 @@ func (o *Objective) Eval(rows []int32, outputs, gradient []float32) float64 {
 		sum += float64(o.weights[row]) * m.loss(o.cells[row], part[:])
 		if gradient != nil {
 			for j, g := range part {
-				gradient[i*NetworkOutputs+j] = float32(bounded(g, steepest))
+				gradient[i*NetworkOutputs+j] = float32(Bounded(g, steepest))
 			}
 		}
 	}

@@ -1,0 +1,195 @@
+package density
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ogive-project/ogive/batch/learn"
+)
+
+// raceRows is how many held-out rows are enough to drop a candidate on.
+const raceRows = 600
+
+// contest fits one regression. Its candidates race on the first folds, and
+// only those that add to the blend there go on to the others.
+type contest struct {
+	*fitter
+	role    role
+	task    learn.Task
+	plan    *plan
+	entries []*entry
+	// folds is how many folds the entries have been fitted on.
+	folds int
+}
+
+// entry is a candidate in a contest.
+type entry struct {
+	member
+	warm    []learn.Model
+	results []*learn.Result
+}
+
+// newContest enters the role's candidates or, in a refit, the members of the
+// previous regression.
+func (f *fitter) newContest(r role, task learn.Task, p *plan, previous *regression) *contest {
+	r = f.restrict(r)
+	c := &contest{fitter: f, role: r, task: task, plan: p}
+	enter := func(who candidate) *entry {
+		c.entries = append(c.entries, &entry{member: member{candidate: who}, results: make([]*learn.Result, len(p.splits))})
+		return c.entries[len(c.entries)-1]
+	}
+	if previous == nil {
+		for _, who := range r.candidates {
+			enter(who)
+		}
+		return c
+	}
+	for _, m := range previous.Members {
+		if e := enter(m.candidate); f.continues && len(m.Folds.models) == len(p.splits) {
+			e.warm = m.Folds.models
+		}
+	}
+	return c
+}
+
+// raceFolds returns how many folds a race runs on. A refit has no race.
+func (f *fitter) raceFolds() int {
+	folds := 1
+	for folds < len(f.scored.splits) && (f.previous != nil || len(f.scored.rowsOf(folds)) < raceRows) {
+		folds++
+	}
+	return folds
+}
+
+func (c *contest) race() error { return c.run(c.raceFolds()) }
+
+func (c *contest) finish() error {
+	if err := c.race(); err != nil {
+		return err
+	}
+	return c.run(len(c.plan.splits))
+}
+
+// run fits the entries on the first so many folds, and weighs them there.
+func (c *contest) run(folds int) error {
+	if folds <= c.folds {
+		return nil
+	}
+	var jobs []func() error
+	for _, e := range c.entries {
+		jobs = append(jobs, func() error { return c.advance(e, folds) })
+	}
+	if err := c.pool.all(jobs...); err != nil {
+		return err
+	}
+	c.folds = folds
+	c.weigh()
+	return nil
+}
+
+// advance fits an entry up to so many folds. In a cold fit the first fold goes
+// ahead, and the others take the hyperparameters that its learner chose.
+func (c *contest) advance(e *entry, folds int) error {
+	from := c.folds
+	if from == 0 && c.previous == nil {
+		if err := c.fit(e, 0); err != nil {
+			return err
+		}
+		from, e.Params = 1, e.results[0].Params
+	}
+	var jobs []func() error
+	for k := from; k < folds; k++ {
+		jobs = append(jobs, func() error { return c.fit(e, k) })
+	}
+	return c.pool.all(jobs...)
+}
+
+func (c *contest) fit(e *entry, k int) error {
+	learner, err := learn.Lookup(e.Learner)
+	if err != nil {
+		return err
+	}
+	if err := c.ctx.Err(); err != nil {
+		return err
+	}
+	task := c.task
+	task.Train, task.Valid, task.Params = c.plan.splits[k].Train, c.plan.splits[k].Valid, e.Params
+	task.Seed = c.spec.Seed + uint64(c.model.Lineage.Refits)<<32 + c.role.seed<<8 + uint64(k)
+	if e.warm != nil {
+		task.Warm = e.warm[k]
+	}
+	if c.previous != nil {
+		// How long and how fast to learn depends on the rows and on the warm model.
+		task.Params.Rounds, task.Params.Rate = 0, 0
+	}
+	defer c.meter.add(c.role.work / float64(len(c.entries)*len(c.plan.splits)))
+	defer trace(c.role.name, e, k)()
+	result, err := learner.Fit(c.ctx, task)
+	if err != nil {
+		return fmt.Errorf("the %s learner: %w", e.Learner, err)
+	}
+	if len(result.Valid) != len(task.Valid)*task.Outputs || !learn.Finite(result.Valid...) {
+		return fmt.Errorf("the %s learner did not give finite outputs for every held-out row", e.Learner)
+	}
+	e.results[k] = result
+	return nil
+}
+
+// heldOut returns the blend's outputs at the rows of the folds fitted so far.
+func (c *contest) heldOut() *heldOut {
+	width := c.task.Outputs
+	h := &heldOut{plan: c.plan, width: width, apart: c.task.Objective != nil}
+	h.values[own] = make([]float32, len(c.plan.rows)*width)
+	if len(c.plan.probes) > 0 {
+		h.values[second] = make([]float32, len(c.plan.rows)*width)
+	}
+	for k, split := range c.plan.splits[:c.folds] {
+		for i, row := range split.Valid {
+			v := own
+			if i >= split.Own {
+				v = second
+			}
+			for _, e := range c.entries {
+				e.addTo(h.at(row, v), e.results[k].Valid[i*width:])
+			}
+		}
+	}
+	return h
+}
+
+// regression returns the blend of a finished contest.
+func (c *contest) regression() *regression {
+	r := new(regression)
+	for _, e := range c.entries {
+		m := e.member
+		m.Stop = e.results[0].Stop
+		for _, result := range e.results {
+			m.Folds.models, m.Rounds = append(m.Folds.models, result.Model), m.Rounds+result.Rounds
+		}
+		m.Rounds /= len(e.results)
+		r.Members = append(r.Members, &m)
+	}
+	return r
+}
+
+// importance returns the share of each of the first so many features in the
+// blend. The share of the location, the feature after them, is spread as given.
+func (c *contest) importance(location []float64) []float64 {
+	shares := make([]float64, len(location))
+	if c == nil {
+		return shares
+	}
+	for _, e := range c.entries {
+		for _, result := range e.results[:c.folds] {
+			byColumn := append(slices.Clone(result.Importance), make([]float64, len(shares)+1)...)
+			floats.AddScaled(shares, e.Share, byColumn[:len(shares)])
+			floats.AddScaled(shares, e.Share*byColumn[len(shares)], location)
+		}
+	}
+	if total := floats.Sum(shares); total > 0 {
+		floats.Scale(1/total, shares)
+	}
+	return shares
+}

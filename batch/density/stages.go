@@ -1,0 +1,180 @@
+package density
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ogive-project/ogive/batch/density/mixture"
+	"github.com/ogive-project/ogive/batch/learn"
+	"github.com/ogive-project/ogive/batch/learn/mlp"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// fewestForFeatures is the fewest rows from which the effect of features is learned.
+const fewestForFeatures = 15
+
+// startNames returns the starts to try.
+func (f *fitter) startNames() (names []string) {
+	switch {
+	case f.previous != nil:
+		for _, s := range f.previous.Starts {
+			names = append(names, s.Name)
+		}
+		return names
+	case f.spec.Start != schemas.Auto:
+		return []string{f.spec.Start}
+	case len(f.X.Levels) == 0 || len(f.smoothRows(f.distinct)) < fewestForFeatures || slices.Min(f.Y) == slices.Max(f.Y):
+		return []string{marginal}
+	case (f.spec.Learner == schemas.Auto || f.spec.Learner == mlp.Name) && float64(len(f.distinct)) >= K("netrows", 500):
+		return []string{locationScale, marginal, network}
+	}
+	return []string{locationScale, marginal}
+}
+
+// fitStarts fits every regression. The starts race like a contest's entries.
+func (f *fitter) fitStarts() error {
+	names := f.startNames()
+	var location, spread *contest
+	independent := []func() error{func() (err error) {
+		if slices.Contains(names, locationScale) || f.previous != nil && f.previous.Location != nil {
+			location, err = f.fitLocation()
+		}
+		return err
+	}}
+	dependent := []func() error{f.fitAtoms}
+	for _, name := range names {
+		d := f.newDraft(name)
+		switch f.drafts = append(f.drafts, d); name {
+		case network:
+			independent = append(independent, func() error { return f.raceNetwork(d) })
+		case locationScale:
+			dependent = append(dependent, func() (err error) {
+				if spread, err = f.fitSpread(); err != nil {
+					return err
+				}
+				return f.raceSeries(d, residualRole)
+			})
+		case marginal:
+			dependent = append(dependent, func() error { return f.raceSeries(d, marginalRole) })
+		default:
+			dependent = append(dependent, func() error { return f.raceSeries(d, uniformRole) })
+		}
+	}
+	if err := f.pool.all(independent...); err != nil {
+		return err
+	}
+	if err := f.pool.all(dependent...); err != nil {
+		return err
+	}
+	if err := f.finishStarts(); err != nil {
+		return err
+	}
+	f.rankFeatures(location, spread)
+	return nil
+}
+
+// finishStarts drops the starts that lose the race, and completes the others.
+func (f *fitter) finishStarts() error {
+	if folds := f.raceFolds(); folds < len(f.scored.splits) {
+		if err := f.mix(folds); err != nil {
+			return err
+		}
+	}
+	var jobs []func() error
+	for _, d := range f.drafts {
+		jobs = append(jobs, func() error { return d.advance(len(f.scored.splits)) })
+	}
+	if err := f.pool.all(jobs...); err != nil {
+		return err
+	}
+	return f.mix(len(f.scored.splits))
+}
+
+func (f *fitter) fitLocation() (*contest, error) {
+	var previous *regression
+	if f.previous != nil {
+		previous = f.previous.Location
+	}
+	task := learn.Task{Data: f.features, Y: f.points, Outputs: 1, Weights: f.weights, Loss: learn.Huber, Delta: f.model.Lineage.Delta}
+	c := f.newContest(locationRole, task, f.all, previous)
+	if err := c.finish(); err != nil {
+		return nil, err
+	}
+	f.model.Location, f.location = c.regression(), c.heldOut()
+	f.extended = f.features.With(f.location.column())
+	return c, nil
+}
+
+// fitSpread regresses the size of the location's held-out residuals.
+func (f *fitter) fitSpread() (*contest, error) {
+	sizes := make([]float32, len(f.Y))
+	for _, row := range f.all.rows {
+		// A wide cell hides some of the residual.
+		hidden := min(f.cells[row].Hi-float64(f.points[row]), float64(f.points[row])-f.cells[row].Lo, 1) / 4
+		sizes[row] = float32(math.Hypot(float64(f.points[row]-f.location.at(row, own)[0]), hidden))
+	}
+	sorted := take(sizes, f.scored.rows)
+	slices.Sort(sorted)
+	// The cap disarms outliers, and the floor exact fits.
+	most := 3*sorted[len(sorted)*98/100] + 1e-6
+	var sum, total float64
+	for _, row := range f.all.rows {
+		sizes[row] = min(sizes[row], most) + most/2000
+		sum, total = sum+float64(f.weights[row]*sizes[row]), total+float64(f.weights[row])
+	}
+	unit := float32(sum / total)
+	for row := range sizes {
+		sizes[row] /= unit
+	}
+	var previous *regression
+	if f.previous != nil {
+		previous = f.previous.Spread
+	}
+	c := f.newContest(spreadRole, learn.Task{Data: f.extended, Y: sizes, Outputs: 1, Weights: f.weights, Loss: learn.Gamma}, f.all, previous)
+	if err := c.finish(); err != nil {
+		return nil, err
+	}
+	f.model.Spread, f.spread, f.unit = c.regression(), c.heldOut(), float64(unit)
+	return c, nil
+}
+
+func (f *fitter) raceNetwork(d *draft) error {
+	objective := mixture.NewObjective(f.cells, f.weights, f.observations(func(row int32) mixture.Cell { return f.cells[row] }))
+	task := learn.Task{Data: f.features, Objective: objective, Outputs: mixture.NetworkOutputs, Weights: f.weights}
+	d.contest = f.newContest(networkRole, task, f.scored, d.previous.Network)
+	return d.advance(f.raceFolds())
+}
+
+// observations returns a cell for each scored row that has weight.
+func (f *fitter) observations(cell func(row int32) mixture.Cell) (observations []mixture.Observation) {
+	for _, row := range f.scored.rows {
+		if f.weights[row] > 0 {
+			observations = append(observations, mixture.Observation{Cell: cell(row), Weight: float64(f.weights[row])})
+		}
+	}
+	if observations == nil {
+		return []mixture.Observation{{Cell: cell(f.scored.rows[0]), Weight: 1}}
+	}
+	return observations
+}
+
+// rankFeatures records what each feature matters for. The shape is what the
+// location and the spread leave, or else all that the heaviest start describes.
+func (f *fitter) rankFeatures(location, spread *contest) {
+	none := make([]float64, len(f.X.Levels))
+	forLocation := location.importance(none)
+	forSpread, forShape := spread.importance(forLocation), none
+	for _, d := range f.drafts {
+		if d.Name == locationScale && d.Terms > 1 || d.Name != locationScale && d == f.drafts[0] && floats.Sum(forShape) == 0 {
+			forShape = d.contest.importance(forLocation)
+		}
+	}
+	for j, name := range f.Names {
+		f.model.Importance = append(f.model.Importance, schemas.FeatureImportance{Feature: name, Location: forLocation[j], Spread: forSpread[j], Shape: forShape[j]})
+	}
+	weight := func(i schemas.FeatureImportance) float64 { return 2*i.Location + i.Spread + i.Shape }
+	slices.SortStableFunc(f.model.Importance, func(a, b schemas.FeatureImportance) int { return cmp.Compare(weight(b), weight(a)) })
+}

@@ -1,0 +1,144 @@
+package density
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ogive-project/ogive/batch/basis"
+	"github.com/ogive-project/ogive/batch/density/mixture"
+	"github.com/ogive-project/ogive/batch/density/series"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// The names of the starts. A spec can ask for any but the network, which is a
+// mixture whose weights, centres and widths are the outputs of an MLP.
+const (
+	uniform       = "uniform"
+	marginal      = "marginal"
+	locationScale = "location-scale"
+	network       = "network"
+
+	maxStarts = 3
+)
+
+// start is a first guess at the distribution on the working scale, with the
+// series that corrects it.
+type start struct {
+	Name   string  `json:"name"`
+	Weight float64 `json:"weight"`
+	// Kernels is the distribution of the target or, for the location-scale
+	// start, of its standardised residual. The network start has Network instead.
+	Kernels mixture.Mixture `json:"kernels"`
+	Network *regression     `json:"network"`
+
+	Basis string `json:"basis"`
+	// Series is nil if Terms is 1. It has an output for each later entry of Risk.
+	Series *regression `json:"series"`
+	Terms  int         `json:"terms"`
+	Risk   []float64   `json:"risk"`
+	// Floor is the share of the uncorrected start, which keeps every value possible.
+	Floor float64 `json:"floor"`
+
+	table *series.Table
+	// middles are the medians of equally likely parts of Kernels.
+	middles [32]float64
+}
+
+func (s *start) prepare(levels, extended []int) error {
+	if s.Terms < 1 || s.Terms > len(s.Risk) || len(s.Risk) > schemas.MaxTerms || (s.Series == nil) != (s.Terms == 1) ||
+		!(s.Floor >= 0 && s.Floor <= 1) || (s.Name == network) != (s.Network != nil) {
+		return errDamaged
+	}
+	if s.Network != nil {
+		if len(s.Network.Members) != 1 || s.Series != nil {
+			return errDamaged
+		}
+		return s.Network.prepare(levels, mixture.NetworkOutputs)
+	}
+	if !s.Kernels.Valid() {
+		return errDamaged
+	}
+	if err := s.tabulate(); err != nil {
+		return err
+	}
+	return s.Series.prepare(extended, len(s.Risk)-1)
+}
+
+// tabulate derives the tables of a start that has kernels.
+func (s *start) tabulate() error {
+	b, err := basis.Lookup(s.Basis)
+	if err != nil {
+		return err
+	}
+	if s.table = nil; s.Terms > 1 {
+		s.table = series.NewTable(b, s.Terms)
+	}
+	if s.middles == [len(s.middles)]float64{} {
+		for i := range s.middles {
+			s.middles[i] = s.Kernels.Quantile((float64(i) + 0.5) / float64(len(s.middles)))
+		}
+	}
+	return nil
+}
+
+// component is a start at one x.
+type component struct {
+	*start
+	// kernels is the distribution of (t − center)·rate.
+	kernels      mixture.Mixture
+	center, rate float64
+	warp         *series.Warp
+}
+
+func newComponent(s *start) component {
+	c := component{start: s, kernels: s.Kernels, rate: 1}
+	if s.table != nil {
+		c.warp = s.table.NewWarp()
+	}
+	return c
+}
+
+// set takes the regressions' outputs at x. Those of the start's own are its
+// series' coefficients, or the outputs of one network after another.
+func (c *component) set(location, spread float32, own []float32) {
+	switch c.Name {
+	case locationScale:
+		c.center, c.rate = mixture.Bounded(float64(location), 1e7), math.Exp(-mixture.Bounded(float64(spread), 20))
+	case network:
+		c.kernels = c.kernels[:0]
+		for outputs := range slices.Chunk(own, mixture.NetworkOutputs) {
+			c.kernels = mixture.AppendNetwork(c.kernels, outputs, mixture.NetworkOutputs/float64(len(own)))
+		}
+	}
+	if c.warp != nil {
+		c.table.Set(c.warp, own, c.Floor)
+	}
+}
+
+// bare evaluates the start without its series.
+func (c *component) bare(t float64) mixture.Point {
+	p := c.kernels.At((t - c.center) * c.rate)
+	p.Density *= c.rate
+	return p
+}
+
+func (c *component) corrected(p mixture.Point) mixture.Point {
+	if c.warp == nil {
+		return p
+	}
+	return c.warp.Apply(p)
+}
+
+// roughMoments returns about the mean and the variance on the working scale.
+func (c *component) roughMoments() (mean, variance float64) {
+	if c.warp == nil {
+		mean, variance = c.kernels.Moments()
+	} else {
+		for i, r := range &c.middles {
+			share := c.warp.Share(i, len(c.middles))
+			mean, variance = mean+share*r, variance+share*r*r
+		}
+		variance = max(variance-mean*mean, 1e-12*variance)
+	}
+	return c.center + mean/c.rate, variance / (c.rate * c.rate)
+}
