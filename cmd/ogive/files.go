@@ -87,6 +87,7 @@ func openToLearn(path string, options datafile.Options, spec schemas.Spec, requi
 func (f *fileFlags) openAbout(path string, model *batch.Model, required []string) (*datafile.Reader, error) {
 	options, features := f.optionsKnowing(model.Spec(), model.Describe().Fields)
 	options.Expect = append(options.Expect, required...)
+	options.Checked = append(options.Checked, features...)
 	for _, skipped := range model.Features().Skipped {
 		options.Ignore = append(options.Ignore, skipped.Name)
 	}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +19,9 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/client"
 )
+
+// stallNotice is how long an import stands still before the user is told why.
+const stallNotice = 5 * time.Second
 
 // imported is the result of import. Rows is the sum of Skipped, Accepted and Rejected.
 type imported struct {
@@ -174,6 +179,10 @@ func (im *importer) publish(ctx context.Context, plan resume.Plan) (imported, er
 	}
 	defer r.Close()
 	next := plan.Known
+	stalled := time.AfterFunc(math.MaxInt64, func() {
+		status.Notef("waiting for %s to take more rows: its stream is full, or the server is away", im.model)
+	})
+	defer stalled.Stop()
 	err = eachChunk(ctx, r, "importing", func(chunk *datafile.Chunk) error {
 		from, to := int(next)-chunk.Before, min(int(plan.Rows)-chunk.Before, chunk.Table.Rows)
 		if from >= to {
@@ -182,6 +191,7 @@ func (im *importer) publish(ctx context.Context, plan resume.Plan) (imported, er
 		table := chunk.Table.Slice(from, to)
 		result.Causes.add(batch.Screen(im.spec, table).Rejected, chunk.Lines[from:to])
 		if !im.dryRun {
+			stalled.Reset(stallNotice)
 			if err := im.client.Import(ctx, im.model, plan.Source, next, table); err != nil {
 				return err
 			}

@@ -115,7 +115,7 @@ func (p *predictor) write(ctx context.Context, w io.Writer, r *datafile.Reader) 
 	group.Go(func() error {
 		defer close(queue)
 		return eachChunk(ctx, r, "predicting", func(chunk *datafile.Chunk) error {
-			unreadable.add(p.model.Unreadable(chunk.Table), chunk.Lines)
+			unreadable.add(p.unreadable(chunk.Table), chunk.Lines)
 			for from := 0; from < chunk.Table.Rows; from += blockRows {
 				block := make(chan []byte, 1)
 				select {
@@ -133,6 +133,19 @@ func (p *predictor) write(ctx context.Context, w io.Writer, r *datafile.Reader) 
 	}
 	unreadable.note(r, tookAsMissing)
 	return nil
+}
+
+// unreadable lists the values that are there and cannot be read: of features, targets and times.
+func (p *predictor) unreadable(t *schemas.Table) []batch.Rejection {
+	spec, found := p.model.Spec(), p.model.Unreadable(t)
+	for _, role := range []schemas.Spec{{Target: spec.Target}, {Time: spec.Time}} {
+		for _, fault := range batch.Screen(role, t).Rejected {
+			if c := t.Find(fault.Field); c != nil && c.Value(fault.Row).Kind != schemas.Missing {
+				found = append(found, fault)
+			}
+		}
+	}
+	return found
 }
 
 func (p *predictor) lines(chunk *datafile.Chunk, from, to int) []byte {

@@ -145,7 +145,7 @@ func (r *Reader) number(c *column, text string, line int) (schemas.Value, error)
 		return schemas.Value{}, nil
 	}
 	v := schemas.Parse(norm.NFC.String(text))
-	if v.Kind == schemas.Text && !c.noted && !c.isTime {
+	if v.Kind == schemas.Text && !c.noted {
 		c.noted = true
 		c.remark = fmt.Sprintf("%s, column %q: %.40q is not a number, unlike most of the column", r.Locate(line), c.name, text)
 	}
@@ -190,7 +190,7 @@ func (r *Reader) ignorable(c *column) bool { return slices.Contains(r.options.Ig
 
 // date rewrites a cell of a column of dates in ISO 8601.
 func (r *Reader) date(c *column, text string) (schemas.Value, error) {
-	if isISO(text) {
+	if IsISO(text) {
 		return schemas.Parse(text), nil
 	}
 	d := parseDate(text)
@@ -222,7 +222,7 @@ func (r *Reader) settleOrder(chunk *Chunk, j int) {
 	doubt := false
 	search := func(chunk *Chunk) {
 		for i := 0; i < chunk.Table.Rows && c.order == ""; i++ {
-			if text := chunk.cell(i, j).text; !isISO(text) {
+			if text := chunk.cell(i, j).text; !IsISO(text) {
 				d := parseDate(text)
 				c.order, doubt = d.evidence(), doubt || d.dayFirst != d.monthFirst
 			}
@@ -261,7 +261,7 @@ func (c *column) serial(v schemas.Value) (schemas.Value, error) {
 
 // noteTwin points out, once, two labels that differ only as a slip of the hand would.
 func (r *Reader) noteTwin(c *column, label string, line int) {
-	if c.noted || len(c.spellings) >= maxSpellings || r.ignorable(c) {
+	if c.noted || len(c.spellings) >= maxSpellings {
 		return
 	}
 	if c.spellings == nil {

@@ -50,6 +50,8 @@ type Options struct {
 	Labels []string
 	// Ignore lists columns that will not be used, so that a doubt about one is no error.
 	Ignore []string
+	// Checked lists columns whose stray words the caller reports, so that Note need not.
+	Checked []string
 	// Note, if set, is told of whatever is left out or looks mistaken. It may be
 	// called from several goroutines at once.
 	Note func(message string)
@@ -61,6 +63,7 @@ func (o Options) For(spec schemas.Spec) Options {
 	o.Expect = slices.Concat(o.Expect, Named(spec), spec.Ignore)
 	o.Labels = slices.Concat(o.Labels, spec.Categorical)
 	o.Ignore = slices.Concat(o.Ignore, spec.Ignore)
+	o.Checked = slices.Concat(o.Checked, spec.Target, []string{spec.Time, spec.Weight})
 	return o
 }
 
@@ -338,6 +341,7 @@ func (r *Reader) addColumns(written []string) error {
 			isTime: name == r.options.Time && name != "",
 			label:  slices.Contains(r.options.Labels, name),
 			order:  r.options.Dates,
+			noted:  slices.Contains(r.options.Checked, name) || slices.Contains(r.options.Ignore, name),
 		})
 	}
 	return nil

@@ -42,8 +42,9 @@ func (d writtenDate) evidence() string {
 	return ""
 }
 
-// isISO is a quick test for the spelling that needs no rewriting.
-func isISO(text string) bool {
+// IsISO is a quick test for the spelling of a time that needs no rewriting, and that
+// every other is rewritten in.
+func IsISO(text string) bool {
 	return len(text) >= 10 && text[4] == '-' && text[7] == '-' && text[2] != '-' && text[1] != '-' && !strings.HasSuffix(text, "m")
 }
 

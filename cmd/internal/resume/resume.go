@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ogive-project/ogive/cmd/internal/datafile"
 	"github.com/ogive-project/ogive/schemas"
@@ -50,6 +51,7 @@ type prefix struct {
 type Planner struct {
 	earlier map[int64][]prefix // by length
 	hash    hash.Hash
+	times   schemas.TimeParser
 	plan    Plan
 	// butLast is the digest of all rows but the last.
 	butLast string
@@ -64,7 +66,7 @@ type source struct{ rows, arrived int64 }
 // NewPlanner returns a planner for a model with the given rows from each source.
 // An id is "ROWS.DIGEST.BUTLAST.LEAD", and may go on. Those of other forms are passed over.
 func NewPlanner(sources map[string]int64) *Planner {
-	p := &Planner{earlier: map[int64][]prefix{}, byLead: map[string][]source{}, hash: sha256.New()}
+	p := &Planner{earlier: map[int64][]prefix{}, byLead: map[string][]source{}, hash: sha256.New(), times: schemas.TimeParser{Zone: time.UTC}}
 	for id, arrived := range sources {
 		parts := strings.Split(id, ".")
 		if rows, err := strconv.ParseInt(parts[0], 10, 64); err == nil && len(parts) >= 4 {
@@ -95,12 +97,7 @@ func (p *Planner) Add(t *schemas.Table) {
 		}
 		row = row[:0]
 		for _, c := range columns {
-			switch v := c.Value(i); v.Kind {
-			case schemas.Number:
-				row = binary.LittleEndian.AppendUint64(appendText(append(row, 'n'), c.key), math.Float64bits(v.Number))
-			case schemas.Text:
-				row = appendText(appendText(append(row, 't'), c.key), v.Text)
-			}
+			row = p.appendValue(row, c.key, c.Value(i))
 		}
 		row = append(row, '\n')
 		p.hash.Write(row)
@@ -113,6 +110,21 @@ func (p *Planner) Add(t *schemas.Table) {
 			}
 		}
 	}
+}
+
+// appendValue gives a time one form, since a spreadsheet saves it again in another.
+func (p *Planner) appendValue(b []byte, key string, v schemas.Value) []byte {
+	switch {
+	case v.Kind == schemas.Number:
+		return binary.LittleEndian.AppendUint64(appendText(append(b, 'n'), key), math.Float64bits(v.Number))
+	case v.Kind != schemas.Text:
+		return b
+	case datafile.IsISO(v.Text):
+		if at, ok := p.times.Parse(v); ok {
+			return binary.AppendVarint(appendText(append(b, 'd'), key), at.UnixNano())
+		}
+	}
+	return appendText(appendText(append(b, 't'), key), v.Text)
 }
 
 func appendText(b []byte, text string) []byte {

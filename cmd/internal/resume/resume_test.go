@@ -83,6 +83,9 @@ func TestTheIdIgnoresColumnOrderSpellingAndEmptyColumns(t *testing.T) {
 	if b := id(schemas.TextField("Origin", "JFK"), schemas.TextField("notes", ""), schemas.NumberField("Dep Delay", 1)); a != b {
 		t.Errorf("the same row has the ids %s and %s", a, b)
 	}
+	if a, b := id(schemas.TextField("at", "2024-01-31")), id(schemas.TextField("at", "2024-01-31T00:00:00")); a != b {
+		t.Errorf("the same time has the ids %s and %s", a, b)
+	}
 	if b := id(schemas.NumberField("arr_delay", 1), schemas.TextField("origin", "JFK")); a == b {
 		t.Error("rows with different fields have one id")
 	}
