@@ -7,6 +7,7 @@ package learn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +23,9 @@ type Learner interface {
 	// trusted: a model that could misbehave on the given shape is an error.
 	Decode(b []byte, shape Shape) (Model, error)
 }
+
+// ErrLoss is what Fit returns for a Loss or an Objective that the learner does not know.
+var ErrLoss = errors.New("the learner does not know this loss")
 
 // A Model maps features to outputs. It is immutable.
 type Model interface {

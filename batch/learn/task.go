@@ -153,9 +153,8 @@ func (t *Task) Score(valid []float32) float64 {
 	return sum / total
 }
 
-// Result applies a fitted model to the validation rows and scores it.
-// Importance, in any unit, is scaled in place to total 1.
-func (t *Task) Result(model Model, params Params, rounds int, stop Stop, importance []float64) *Result {
+// Apply returns a model's outputs on t.Valid.
+func (t *Task) Apply(model Model) []float32 {
 	const block = 256
 	width := len(t.Data.Levels())
 	valid, x := make([]float32, len(t.Valid)*t.Outputs), make([]float32, block*width)
@@ -167,6 +166,13 @@ func (t *Task) Result(model Model, params Params, rounds int, stop Stop, importa
 		}
 		model.Predict(x[:len(rows)*width], len(rows), valid[start*t.Outputs:][:len(rows)*t.Outputs], &scratch)
 	}
+	return valid
+}
+
+// Result applies a fitted model to the validation rows and scores it.
+// Importance, in any unit, is scaled in place to total 1.
+func (t *Task) Result(model Model, params Params, rounds int, stop Stop, importance []float64) *Result {
+	valid := t.Apply(model)
 	if total := floats.Sum(importance); total > 0 {
 		floats.Scale(1/total, importance)
 	}

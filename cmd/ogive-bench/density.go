@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,14 +14,11 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// truthColumn, where a data set has it, holds the true density at each row's target.
-const truthColumn = "true_pdf"
-
 // densityBench holds the flags of the density subcommand.
 type densityBench struct {
-	folder, recorded string
-	sets, peers      []string
-	references       []string
+	dataSets
+	recorded          string
+	peers, references []string
 	// peerSets narrows the sets of each peer.
 	peerSets map[string]*[]string
 	speed    bool
@@ -36,11 +31,8 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "density FOLDER",
 		Short: "Compare one-target densities with LightGBM quantiles, NGBoost and ranger",
-		Long: `Compare one-target densities with LightGBM quantiles, NGBoost and ranger.
-
-FOLDER holds NAME.train.csv and NAME.test.csv for each set, with the target in
-the first column. A column ` + truthColumn + ` is the true density, and no feature.`,
-		Args: cobra.ExactArgs(1),
+		Long:  `Compare one-target densities with LightGBM quantiles, NGBoost and ranger.` + dataSetsHelp,
+		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			b.folder = args[0]
 			results, err := b.run(cmd.Context())
@@ -94,14 +86,8 @@ func (b *densityBench) run(ctx context.Context) (results []densityResult, err er
 			return nil, err
 		}
 	}
-	if len(b.sets) == 0 {
-		paths, _ := filepath.Glob(b.path("*", "train"))
-		for _, path := range paths {
-			b.sets = append(b.sets, strings.TrimSuffix(filepath.Base(path), ".train.csv"))
-		}
-	}
-	if len(b.sets) == 0 {
-		return nil, fmt.Errorf("%s holds no file named NAME.train.csv", b.folder)
+	if err := b.list(); err != nil {
+		return nil, err
 	}
 	recorded, err := b.readRecorded()
 	if err != nil {
@@ -119,23 +105,11 @@ func (b *densityBench) run(ctx context.Context) (results []densityResult, err er
 	return results, nil
 }
 
-func (b *densityBench) path(set, part string) string {
-	return filepath.Join(b.folder, set+"."+part+".csv")
-}
-
 func (b *densityBench) runSet(ctx context.Context, name string) (r densityResult, err error) {
-	train, err := readTable(b.path(name, "train"))
-	if err != nil {
-		return r, err
-	}
-	test, err := readTable(b.path(name, "test"))
-	if err != nil {
-		return r, err
-	}
 	spec := b.spec
-	spec.Target = schemas.Names{train.Columns[0].Name}
-	if train.Find(truthColumn) != nil {
-		spec.Ignore = schemas.Names{truthColumn}
+	train, test, err := b.read(name, &spec)
+	if err != nil {
+		return r, err
 	}
 	nan := math.NaN()
 	r = densityResult{name: name, rows: train.Rows, truthGap: nan, densityTimes: densityTimes{nan, nan, nan}, speedUp: nan, refit: nan}

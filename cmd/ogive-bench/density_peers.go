@@ -32,7 +32,7 @@ func (b *densityBench) runPeer(ctx context.Context, peer, set string, y []float6
 		densityTimes
 		Quantiles [][100]float64
 	}
-	if err := runPeer(ctx, script, &reply, peer, b.path(set, "train"), b.path(set, "test"), truthColumn); err != nil {
+	if err := runPeer(ctx, script, &reply, b.peerArguments(peer, set)...); err != nil {
 		return densityPeer{}, err
 	}
 	if len(reply.Quantiles) != len(y) {

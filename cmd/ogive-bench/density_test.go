@@ -23,7 +23,7 @@ func TestDensityIsComparedWithTheBestRecordedPeer(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	b := densityBench{folder: folder, recorded: filepath.Join(folder, "recorded.csv"), references: []string{"oracle"}, large: 1000}
+	b := densityBench{dataSets: dataSets{folder: folder}, recorded: filepath.Join(folder, "recorded.csv"), references: []string{"oracle"}, large: 1000}
 	b.spec.Learner = "lasso"
 	results, err := b.run(t.Context())
 	if err != nil {

@@ -20,15 +20,18 @@ import (
 // Name is the learner's registered name.
 const Name = "boost"
 
-func init() { learn.Register(Name, learner{}) }
+func init() { learn.Register(Name, Learner{}) }
 
-type learner struct{}
+// Learner is the learner that is registered under Name.
+type Learner struct{}
 
-func (learner) Decode(b []byte, shape learn.Shape) (learn.Model, error) {
+// Decode implements learn.Learner.
+func (Learner) Decode(b []byte, shape learn.Shape) (learn.Model, error) {
 	return tree.DecodeSum(b, shape)
 }
 
-func (learner) Merge(models []learn.Model, weights []float32) learn.Model {
+// Merge implements learn.Merger.
+func (Learner) Merge(models []learn.Model, weights []float32) learn.Model {
 	return tree.MergeSums(models, weights)
 }
 
@@ -72,9 +75,10 @@ type residuals interface {
 	loss() float64
 }
 
-func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
+// Fit implements learn.Learner.
+func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
 	if task.Objective != nil {
-		return nil, sample.ErrObjective
+		return nil, learn.ErrLoss
 	}
 	rng := task.Rand()
 	s := sample.Draw(&task, rng, maxResiduals/tree.Width(task.Outputs))

@@ -19,9 +19,10 @@ import (
 // Name is the learner's registered name.
 const Name = "forest"
 
-func init() { learn.Register(Name, learner{}) }
+func init() { learn.Register(Name, Learner{}) }
 
-type learner struct{}
+// Learner is the learner that is registered under Name.
+type Learner struct{}
 
 const (
 	// maxResponses bounds a fit's memory: rows times outputs.
@@ -57,9 +58,10 @@ func (g *grower) withDefaults(p learn.Params) learn.Params {
 	return p
 }
 
-func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
+// Fit implements learn.Learner.
+func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
 	if task.Objective != nil {
-		return nil, sample.ErrObjective
+		return nil, learn.ErrLoss
 	}
 	rng := task.Rand()
 	s := sample.Draw(&task, rng, min(maxRows, maxResponses/tree.Width(task.Outputs)))

@@ -29,6 +29,8 @@ type grower struct {
 	table *tree.Table
 	rng   *rand.Rand
 	grown int
+	// leastSide is the least weight on either side of a cut, in rows.
+	leastSide float32
 
 	// responses holds width entries for each row, and cells the three
 	// responses on which the current tree is split.
@@ -53,13 +55,14 @@ type shape struct {
 }
 
 func newGrower(s *sample.Sample, rng *rand.Rand) *grower {
-	g := &grower{Sample: s, table: tree.NewTable(s), rng: rng, width: tree.Width(s.Task.Outputs)}
+	g := &grower{Sample: s, table: tree.NewTable(s), rng: rng, leastSide: 0.01, width: tree.Width(s.Task.Outputs)}
 	g.responses, g.cells, g.bins = s.Responses(g.width), make([]kernel.Cell, len(s.Rows)), make([]kernel.Bins, s.Train)
 	g.rows, g.spare = make([]int32, len(s.Rows)), make([]int32, len(s.Rows))
 	g.gains, g.tries = make([]float64, len(g.table.Columns)), make([]float64, len(g.table.Columns))
 	// With more columns than lanes, the first trees get the most relevant.
 	place := make([]int, len(s.Task.Data.Levels()))
-	for k, j := range s.Ranked(lanes) {
+	ranked, _ := s.Ranked()
+	for k, j := range ranked {
 		place[j] = k
 	}
 	for j, c := range g.table.Columns {
@@ -73,15 +76,19 @@ func newGrower(s *sample.Sample, rng *rand.Rand) *grower {
 
 // scalarCells standardises one output, after taming what its loss does not trust.
 func (g *grower) scalarCells() {
+	if g.Task.Loss == learn.Huber {
+		// A leaf's median needs three rows, and is no guard where outliers are two of them.
+		q := learn.NewColumn(g.responses[:g.Train]).Summary().Quantiles
+		fence := 2*(q[13]-q[3]) + 10*g.Task.Delta
+		for i, v := range g.responses {
+			g.responses[i] = min(max(v, q[3]-fence), q[13]+fence)
+		}
+		g.leastSide = 2.5
+	}
 	values := slices.Clone(g.responses)
-	s := learn.NewColumn(values[:g.Train]).Summary()
-	low, high := s.Quantiles[0]-2*g.Task.Delta, s.Quantiles[len(s.Quantiles)-1]+2*g.Task.Delta
-	for i, v := range values {
-		switch g.Task.Loss {
-		case learn.Gamma:
+	if g.Task.Loss == learn.Gamma {
+		for i, v := range values {
 			values[i] = sample.Sqrt(v)
-		case learn.Huber:
-			values[i] = min(max(v, low), high)
 		}
 	}
 	mean, variance := g.Moments(values, 1, g.Train)
@@ -184,14 +191,14 @@ func (g *grower) cut(rows []int32, total kernel.Cell) (lane int, last uint8, abo
 	var sums [4][lanes]float32
 	kernel.SumAbove(&sums, &cuts, g.bins, g.cells, rows)
 	unit := total[0] / float32(len(rows))
-	node := kernel.NewNode(total, unit/2, unit/100)
+	node := kernel.NewNode(total, unit/2, unit*g.leastSide)
 	lane, gain = -1, -1
 	// Small nodes are often parted alike by several columns. The random start shares those out.
 	first := int(g.rng.Uint32())
 	for k := range lanes {
 		at := (first + k) & (lanes - 1)
 		side := kernel.Cell{sums[0][at], sums[1][at], sums[2][at], sums[3][at]}
-		if won := node.Gain(side); won > gain && low[at] < high[at] {
+		if won := node.Gain(side); won > gain && low[at] < high[at] && min(side[0], total[0]-side[0]) >= node.MinWeight {
 			lane, last, above, gain = at, cuts[at], side, won
 		}
 	}

@@ -94,7 +94,7 @@ func (m *model) Predict(x []float32, rows int, out []float32, scratch *learn.Scr
 }
 
 // Merge joins the trees that can share their binning and their codebook.
-func (learner) Merge(models []learn.Model, weights []float32) learn.Model {
+func (Learner) Merge(models []learn.Model, weights []float32) learn.Model {
 	merged := new(model)
 	var sums []learn.Model
 	var sumWeights []float32
@@ -148,7 +148,8 @@ func (m *model) MarshalBinary() (b []byte, err error) {
 	return schemas.MarshalMsgpack(stored)
 }
 
-func (learner) Decode(b []byte, shape learn.Shape) (_ learn.Model, err error) {
+// Decode implements learn.Learner.
+func (Learner) Decode(b []byte, shape learn.Shape) (_ learn.Model, err error) {
 	var stored storedModel
 	if err := schemas.UnmarshalMsgpack(b, &stored); err != nil {
 		return nil, err

@@ -20,16 +20,16 @@ import (
 // Name is the learner's registered name.
 const Name = "lasso"
 
-func init() { learn.Register(Name, learner{}) }
+func init() { learn.Register(Name, Learner{}) }
 
-type learner struct{}
+// Learner is the learner that is registered under Name.
+type Learner struct{}
 
 const (
 	// maxValues bounds a fit's memory: rows times inputs, roughly.
 	maxValues = 1 << 23
 	maxInputs = 511
-	// maxBent is the most inputs, bends included, of a model that has bends.
-	maxBent = 159
+	maxBends = 96
 	// passes is the most times that Huber or Gamma loss is made quadratic anew.
 	passes = 6
 	// penalties is the length of the path, and fall the ratio from each to the next.
@@ -50,16 +50,15 @@ type fit struct {
 	rounds int
 }
 
-func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
+// Fit implements learn.Learner.
+func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
 	if task.Objective != nil {
-		return nil, sample.ErrObjective
+		return nil, learn.ErrLoss
 	}
-	s := sample.Draw(&task, task.Rand(), maxValues/(min(4*len(task.Columns()), maxInputs)+task.Outputs))
+	s := sample.Draw(&task, task.Rand(), maxValues/(min(5*len(task.Columns()), maxInputs)+task.Outputs))
 	design := input.Choose(s, maxInputs)
 	plain := len(design.Set)
-	if 4*plain <= maxBent {
-		design.Bend(maxBent)
-	}
+	design.Bend(min(maxBends, s.Train/4))
 	f := &fit{Sample: s, size: len(design.Set), stride: kernel.Pad(len(design.Set)+1, kernel.Lanes)}
 	f.inputs, f.best = design.Matrix(f.stride), make([]float32, task.Outputs*f.stride)
 	for j, c := range s.Constant(s.Responses(task.Outputs), task.Outputs) {

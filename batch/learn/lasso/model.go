@@ -34,7 +34,7 @@ func newModel(inputs input.Set, coefficients []float32, stride int) *model {
 }
 
 // Merge sums the slopes of equal inputs. Folds share all but the effects of categories.
-func (learner) Merge(models []learn.Model, weights []float32) learn.Model {
+func (Learner) Merge(models []learn.Model, weights []float32) learn.Model {
 	outputs := len(models[0].(*model).Bias)
 	merged := &model{Bias: make([]float32, outputs)}
 	for i, member := range models {
@@ -75,7 +75,8 @@ func (m *model) MarshalBinary() ([]byte, error) {
 	return schemas.MarshalMsgpack((*plain)(m))
 }
 
-func (learner) Decode(b []byte, shape learn.Shape) (learn.Model, error) {
+// Decode implements learn.Learner.
+func (Learner) Decode(b []byte, shape learn.Shape) (learn.Model, error) {
 	m := new(model)
 	if err := schemas.UnmarshalMsgpack(b, m); err != nil {
 		return nil, err

@@ -23,9 +23,10 @@ import (
 // Name is the learner's registered name.
 const Name = "mlp"
 
-func init() { learn.Register(Name, learner{}) }
+func init() { learn.Register(Name, Learner{}) }
 
-type learner struct{}
+// Learner is the learner that is registered under Name.
+type Learner struct{}
 
 const (
 	// maxValues bounds a fit's memory: rows times inputs, roughly.
@@ -58,36 +59,34 @@ func withDefaults(p learn.Params, rows int, warm *model) learn.Params {
 	}
 }
 
-func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
+// Fit implements learn.Learner.
+func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
 	if task.Outputs > maxWidth {
 		return nil, fmt.Errorf("the mlp learner takes at most %d outputs, not %d", maxWidth, task.Outputs)
 	}
 	rng := task.Rand()
 	s := sample.Draw(&task, rng, maxValues/min(len(task.Columns())+task.Outputs, maxInputs))
 	design := input.Choose(s, min(max(s.Train/4, 15), maxInputs))
-	warm, _ := task.Warm.(*model)
-	if warm != nil && (len(warm.Shift) != task.Outputs || task.Params.Size != 0 && kernel.Pad(task.Params.Size, kernel.Lanes) != warm.Width) {
-		warm = nil
-	}
-	params := withDefaults(task.Params, s.Train, warm)
 	loss, scale := objective(s)
-	start := &model{Inputs: design.Set, Width: params.Size, Shift: make([]float32, task.Outputs), Scale: scale}
+	start := &model{Inputs: design.Set, Shift: make([]float32, task.Outputs), Scale: scale}
+	loss.Start(start.Shift)
+	warm := start.continued(&task)
+	params := withDefaults(task.Params, s.Train, warm)
 	if warm != nil {
-		start.inherit(warm)
+		start = warm
 	} else {
-		loss.Start(start.Shift)
-		start.randomise(rng)
+		start.randomise(params.Size, rng)
 	}
 
 	inputs := design.Matrix(len(start.Inputs) + 1)
-	t := newTrainer(start, s, inputs, loss, params, rng)
+	t := newTrainer(start, s, inputs, design.Scores, loss, params, rng)
 	if err := t.run(ctx); err != nil {
 		return nil, err
 	}
 	// A network that stalls may have fitted noise, so a sparse one gets a try.
 	if t.stop == learn.Converged && warm == nil && task.Params.Penalty == 0 && sample.K("race", 1) > 0 {
-		params.Penalty = sample.K("sparse", 12)
-		sparse := newTrainer(start, s, inputs, loss, params, rng)
+		params.Penalty = sample.K("sparse", 7)
+		sparse := newTrainer(start, s, inputs, design.Scores, loss, params, rng)
 		if err := sparse.run(ctx); err != nil {
 			return nil, err
 		}
@@ -99,7 +98,8 @@ func (learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 }
 
 // randomise draws the hidden layers. The last is zero, so the outputs start at Shift.
-func (m *model) randomise(rng *rand.Rand) {
+func (m *model) randomise(width int, rng *rand.Rand) {
+	m.Width = width
 	m.Layers = make([]schemas.Packed[float32], int(sample.K("depth", 4))+1)
 	for l := range m.Layers {
 		rows, columns := m.size(l)
@@ -118,27 +118,6 @@ func (m *model) randomise(rng *rand.Rand) {
 			m.Layers[l][i] = float32(spread * rng.NormFloat64())
 		}
 	}
-}
-
-// inherit takes over the weights of old. An input that old has too keeps its
-// scaling, and a new one starts without effect.
-func (m *model) inherit(old *model) {
-	inputs := m.Inputs
-	*m = *old.clone()
-	first := make([]float32, len(inputs)*m.Width, (len(inputs)+1)*m.Width)
-	for k, in := range inputs {
-		at := slices.IndexFunc(old.Inputs, func(o input.Input) bool {
-			return o.Feature == in.Feature && o.Kind == in.Kind && (in.Kind != input.Level || o.Centre == in.Centre)
-		})
-		if at < 0 {
-			continue
-		}
-		copy(first[k*m.Width:][:m.Width], old.Layers[0][at*m.Width:])
-		if in.Kind == input.Ramp {
-			inputs[k].Centre, inputs[k].Scale = old.Inputs[at].Centre, old.Inputs[at].Scale
-		}
-	}
-	m.Inputs, m.Layers[0] = inputs, append(first, old.Layers[0][len(old.Inputs)*m.Width:]...)
 }
 
 // clone returns a model with weights of its own.

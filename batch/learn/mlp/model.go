@@ -96,12 +96,13 @@ func (m *model) MarshalBinary() ([]byte, error) {
 	return schemas.MarshalMsgpack((*plain)(m))
 }
 
-func (learner) Decode(b []byte, shape learn.Shape) (learn.Model, error) {
+// Decode implements learn.Learner.
+func (Learner) Decode(b []byte, shape learn.Shape) (learn.Model, error) {
 	m := new(model)
 	if err := schemas.UnmarshalMsgpack(b, m); err != nil {
 		return nil, err
 	}
-	if !m.Inputs.Valid(shape.Levels) || m.Width <= 0 || m.Width > maxWidth || m.Width%kernel.Lanes != 0 || len(m.Layers) == 0 ||
+	if !m.Inputs.Valid(shape.Levels) || m.Width <= 0 || m.Width > maxWidth || m.Width%kernel.Lanes != 0 || len(m.Layers) < 2 ||
 		len(m.Shift) != shape.Outputs || len(m.Shift) > maxWidth || !learn.Finite(m.Shift...) || !learn.Finite(m.Scale, m.Penalty) {
 		return nil, learn.ErrDamaged
 	}

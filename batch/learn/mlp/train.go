@@ -19,6 +19,7 @@ type trainer struct {
 	model, average *model
 	sample         *sample.Sample
 	inputs         []float32 // the sample's, row by row
+	relevance []float32 // by feature
 	loss           learn.Objective
 	params         learn.Params
 	rng            *rand.Rand
@@ -46,12 +47,12 @@ type trainer struct {
 	spare                  []float32
 }
 
-func newTrainer(start *model, s *sample.Sample, inputs []float32, loss learn.Objective, params learn.Params, rng *rand.Rand) *trainer {
+func newTrainer(start *model, s *sample.Sample, inputs, relevance []float32, loss learn.Objective, params learn.Params, rng *rand.Rand) *trainer {
 	m := start.clone()
 	m.Penalty = float32(params.Penalty)
 	batch, outputs, widest := batchRows(s.Train), len(m.Shift), m.spareSize()/3
 	t := &trainer{
-		model: m, average: m.clone(), sample: s, inputs: inputs, loss: loss, params: params, rng: rng,
+		model: m, average: m.clone(), sample: s, inputs: inputs, relevance: relevance, loss: loss, params: params, rng: rng,
 		best: m.clone(), watch: sample.NewWatch(s.Task), stop: learn.RoundLimit,
 		allSteps: max(params.Rounds*s.Train/batch, checks), order: sample.Count(s.Train),
 		rows: make([]int32, batch), weights: make([]float32, batch),
@@ -156,14 +157,16 @@ func (t *trainer) backward(rate float32) {
 }
 
 // prune shortens each input's weights by a fixed amount, as a group lasso does.
-// Those of an input that says nothing wander, and are held near zero.
+// Those of an input that says nothing wander, and are held near zero. A penalty
+// above 1 falls hardest on the features that show no effect on their own.
 func (t *trainer) prune(rate float32) {
 	m := t.model
-	cut := rate * float32(t.params.Penalty*sample.K("gl", 0.01)) * sample.Sqrt(float32(m.Width))
-	for k := range m.Inputs {
+	unit := float32(sample.K("gl", 0.01)) * rate * sample.Sqrt(float32(m.Width))
+	for k, in := range m.Inputs {
+		doubt := min(max(4-t.relevance[in.Feature], 0)/3, 1)
+		cut := unit * (m.Penalty + float32(sample.K("doubt", 4))*doubt*max(m.Penalty-1, 0))
 		weights := m.Layers[0][k*m.Width:][:m.Width]
-		length := sample.Sqrt(kernel.Dot(weights, weights))
-		kernel.Combine(weights, max(0, 1-cut/(length+1e-20)), 0, weights)
+		kernel.Combine(weights, max(0, 1-cut/(sample.Sqrt(kernel.Dot(weights, weights))+1e-20)), 0, weights)
 	}
 }
 

@@ -14,7 +14,9 @@ const reach = 6
 
 // Design chooses the inputs of one fit.
 type Design struct {
-	Set     Set
+	Set Set
+	// Scores gives each feature's relevance, as sample.Sample.Ranked does.
+	Scores []float32
 	sample  *sample.Sample
 	effects map[int]*sample.Effect
 }
@@ -24,7 +26,9 @@ type Design struct {
 func Choose(s *sample.Sample, limit int) *Design {
 	d := &Design{sample: s, effects: s.Effects()}
 	var further Set
-	for _, j := range s.Ranked(limit) {
+	var ranked []int
+	ranked, d.Scores = s.Ranked()
+	for _, j := range ranked {
 		choose := d.number
 		if d.effects[j] != nil {
 			choose = d.category
@@ -84,8 +88,10 @@ func (d *Design) category(j int) Set {
 }
 
 // Bend adds inputs that let a linear model bend along each number: at its mean,
-// at a deviation to either side, and where its plain input ends. It keeps to limit.
-func (d *Design) Bend(limit int) {
+// at a deviation to either side, and where its plain input ends. The most
+// relevant numbers come first, and it adds at most so many.
+func (d *Design) Bend(most int) {
+	limit := len(d.Set) + most
 	for _, in := range d.Set {
 		if in.Kind != Ramp {
 			continue

@@ -5,16 +5,14 @@ import (
 	"slices"
 )
 
-// Ranked returns the task's features. If there are more than enough, those
-// that say most about the response on their own come first.
-func (s *Sample) Ranked(enough int) []int {
-	features := slices.Clone(s.Task.Columns())
-	if len(features) <= enough {
-		return features
-	}
+// Ranked returns the task's features, with those first that say most about the
+// response on their own. It also returns, by feature, how many standard errors
+// that is above what chance would give.
+func (s *Sample) Ranked() (features []int, scores []float32) {
+	features = slices.Clone(s.Task.Columns())
 	rows := min(s.Train, 4096)
 	response, width := s.response(rows)
-	scores := make([]float32, len(s.Task.Data.Levels()))
+	scores = make([]float32, len(s.Task.Data.Levels()))
 	for _, j := range features {
 		t := s.newTerm(j, int32(min(2+rows/200, 6)), rows)
 		sums, counts := make([]float32, len(t.effects)*width), make([]float32, len(t.effects))
@@ -31,8 +29,8 @@ func (s *Sample) Ranked(enough int) []int {
 				excess, groups = excess+inner(sum, sum)/count-float32(width), groups+1
 			}
 		}
-		scores[j] = excess / Sqrt(groups)
+		scores[j] = excess / Sqrt(2*float32(width)*groups)
 	}
 	slices.SortStableFunc(features, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
-	return features
+	return features, scores
 }

@@ -2,16 +2,12 @@
 package sample
 
 import (
-	"errors"
 	"math"
 	"math/rand/v2"
 
 	"github.com/ogive-project/ogive/batch/kernel"
 	"github.com/ogive-project/ogive/batch/learn"
 )
-
-// ErrObjective is the answer of a learner that knows only the built-in losses.
-var ErrObjective = errors.New("this learner takes no custom objective; use mlp")
 
 // FewestMissing is how many missing values a feature needs for a fit to learn
 // what they mean.
