@@ -179,6 +179,9 @@ func (s *Service) Close() {
 	s.closeOnce.Do(func() {
 		ctx, cancel := context.WithTimeout(s.life, closePatience)
 		defer cancel()
+		if !s.config.Conn.IsConnected() { // nothing can be handed over
+			cancel()
+		}
 		s.stopWatching()
 		s.watcher.Wait()
 		if s.server != nil {

@@ -45,10 +45,7 @@ func (f *follower) commit(ctx context.Context, more bool) (wake time.Time, err e
 	if err != nil {
 		return time.Time{}, err
 	}
-	// A stream is trimmed behind the older of two checkpoints, so it needs room for
-	// the rows of both, and for more.
-	enough := min(max(leastUnsaved, 2*int64(f.loop.Bytes())), f.room.limit.Load()/4)
-	if cut || f.mustSave || f.unsaved > enough && enough > 0 {
+	if f.room.squeezed.Swap(false) || cut || f.mustSave || f.unsaved > max(leastUnsaved, 2*int64(f.loop.Bytes())) {
 		err = f.checkpoint(ctx, cut)
 	}
 	return earliest(wake, f.rejectionsDue()), err

@@ -15,7 +15,7 @@ import (
 
 // How often a stream is tended: when nearly full, while rows arrive, and otherwise.
 const (
-	crowdedInterval = time.Second
+	crowdedInterval = 500 * time.Millisecond
 	busyInterval    = 10 * time.Second
 	quietInterval   = 2 * time.Minute
 )
@@ -30,6 +30,8 @@ type room struct {
 	limit atomic.Int64
 	// arrived says that a message has come since the stream was last tended.
 	arrived atomic.Bool
+	// squeezed asks for a checkpoint, so that a stream which cannot grow can be trimmed.
+	squeezed atomic.Bool
 }
 
 func (r *room) add(bytes int64) {
@@ -97,7 +99,7 @@ func (p *post) tend(ctx context.Context) error {
 	if p.bell.Announce(usage.Last); usage.Last > cursor {
 		p.bell.Send()
 	}
-	return errors.Join(p.resize(ctx, usage), p.trim(ctx, head, usage))
+	return errors.Join(p.resize(ctx, usage), p.trim(ctx, head, usage, cursor))
 }
 
 func (p *post) resize(ctx context.Context, usage store.Usage) error {
@@ -127,22 +129,28 @@ func (p *post) resize(ctx context.Context, usage store.Usage) error {
 
 // trim removes the messages that the older checkpoint holds, and whose ids need no
 // longer be remembered.
-func (p *post) trim(ctx context.Context, head *store.Head, usage store.Usage) error {
-	if len(head.Checkpoints) < 2 || head.Checkpoints[1].Cursor < max(usage.First, 1) {
+func (p *post) trim(ctx context.Context, head *store.Head, usage store.Usage, cursor uint64) error {
+	var saved uint64
+	if len(head.Checkpoints) == 2 {
+		saved = head.Checkpoints[1].Cursor
+	}
+	first := max(usage.First, 1)
+	if saved < first && !p.room.crowded() {
 		return nil
 	}
-	through, horizon := head.Checkpoints[1].Cursor, usage.Now.Add(-usage.Duplicates)
-	if at := head.Checkpoints[1].At; at.IsZero() || !at.Before(horizon) {
-		young, err := p.rows.FirstSince(ctx, horizon)
-		if err == nil {
-			through = min(through, young.Seq-1)
-		} else if !store.IsAbsent(err) {
-			return err
-		}
+	old := usage.Last
+	if young, err := p.rows.FirstSince(ctx, usage.Now.Add(-usage.Duplicates)); err == nil {
+		old = young.Seq - 1
+	} else if !store.IsAbsent(err) {
+		return err
 	}
-	if through < usage.First {
+	if p.room.crowded() && saved < min(old, cursor) {
+		p.room.squeezed.Store(true)
+		p.bell.Send()
+	}
+	if min(saved, old) < first {
 		return nil
 	}
 	p.room.arrived.Store(true) // so that it is soon measured again
-	return p.rows.Trim(ctx, through)
+	return p.rows.Trim(ctx, min(saved, old))
 }
