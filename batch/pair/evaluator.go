@@ -16,7 +16,7 @@ type Evaluator struct {
 	posterior  *copula.Evaluator
 	series     []*density.Evaluator
 	covariates []float64
-	normals    [2]normal
+	gaussians  [2]rounded
 	joint      Joint
 }
 
@@ -37,10 +37,15 @@ func (e *Evaluator) At(x []float32) *Joint {
 	if len(e.series) > 0 {
 		return e.join(e.series[0].At(x), e.series[1].At(x))
 	}
-	for k := range e.normals {
-		e.normals[k] = newNormal(e.posterior.Margin(k, e.covariates))
+	return e.join(e.gaussian(0), e.gaussian(1))
+}
+
+func (e *Evaluator) gaussian(k int) dist.Movable {
+	d := &e.gaussians[k]
+	if *d = (rounded{newNormal(e.posterior.Margin(k, e.covariates)), e.model.Lattices[k]}); d.Step > 0 {
+		return d
 	}
-	return e.join(&e.normals[0], &e.normals[1])
+	return &d.normal
 }
 
 // Each visits the joint distribution at every row of x, in order. It gives the

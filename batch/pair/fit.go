@@ -100,10 +100,24 @@ func (f *fitter) fit(ctx context.Context) error {
 	if f.Previous != nil && f.Previous.marginKind() == f.model.marginKind() {
 		f.settings.Previous = f.Previous.Posterior
 	}
-	if len(f.model.series) == 0 {
+	l := newLatent(f.Spec.Seed)
+	if f.input.Scores = len(f.model.series) > 0; f.input.Scores {
+		l.fromSeries(heldOut)
+		return f.fitLatent(ctx, l)
+	}
+	if f.model.Lattices[0].Step == 0 && f.model.Lattices[1].Step == 0 {
 		return f.sample(ctx, 1)
 	}
-	return f.fitToScores(ctx, newLatent(heldOut, f.Spec.Seed))
+	gp := f.settings.Margins
+	if gp == nil {
+		if gp, err = copula.FitMargins(ctx, f.input, f.settings); err != nil {
+			return err
+		}
+	}
+	for k := range f.Y {
+		l.fromGaussians(k, f.Y[k], f.Y[k], f.model.Lattices[k], func(i int) (mean, sd float64) { return gp.Mean[k][i], gp.SD[k][i] })
+	}
+	return f.fitLatent(ctx, l)
 }
 
 // sample fits the copula, as the given share of the work that is left.

@@ -49,12 +49,12 @@ func (j *Joint) LogCopula(y1, y2 float64) float64 {
 	return j.copula.logDensity(0, cellOf(j.margins[0], y1), cellOf(j.margins[1], y2))
 }
 
-// Rectangle returns the probability that lo[k] ≤ Y[k] ≤ hi[k] for both targets,
+// Rectangle returns the probability that lo[k] < Y[k] ≤ hi[k] for both targets,
 // and what it would be if they were independent. Bounds may be infinite.
 func (j *Joint) Rectangle(lo, hi [2]float64) (p, independent float64) {
 	var sides [2]family.Interval
 	for k, d := range j.margins {
-		sides[k] = family.Interval{Lo: cellOf(d, lo[k]).Lo, Hi: cellOf(d, hi[k]).Hi}
+		sides[k] = family.Interval{Lo: cellOf(d, lo[k]).Hi, Hi: cellOf(d, hi[k]).Hi}
 	}
 	return min(j.copula.rectangle(0, sides[0], sides[1]), 1), max(sides[0].Length(), 0) * max(sides[1].Length(), 0)
 }

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/ogive-project/ogive/batch/density/target"
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/dist/disttest"
 	"github.com/ogive-project/ogive/copula/family"
@@ -35,6 +36,7 @@ func testMargins() map[string]dist.Distribution {
 	return map[string]dist.Distribution{
 		"normal":   new(newNormal(0.2, 1)),
 		"censored": &censored{newNormal(0, 1)},
+		"rounded":  &rounded{newNormal(0.4, 0.9), target.Lattice{Step: 1, Slack: 1e-10}},
 	}
 }
 
@@ -60,7 +62,7 @@ func eachJoint(t *testing.T, test func(t *testing.T, j *Joint)) {
 		{family.Joe, []float64{0.5}},
 		{family.Frank, []float64{-0.9, -0.8, -0.8, -0.7}},
 	}
-	turn, names := 0, []string{"normal", "censored"}
+	turn, names := 0, []string{"normal", "censored", "rounded"}
 	for _, first := range names {
 		for _, second := range names {
 			c := copulas[turn%len(copulas)]
@@ -73,6 +75,17 @@ func eachJoint(t *testing.T, test func(t *testing.T, j *Joint)) {
 }
 
 func near(got, want, tolerance float64) bool { return math.Abs(got-want) <= tolerance }
+
+func TestGaussianMarginsAreDistributions(t *testing.T) {
+	disttest.Check(t, new(newNormal(1e6, 1e-3)))
+	for _, step := range []float64{0.1, 5} {
+		d := &rounded{newNormal(0.4, 0.9), target.Lattice{Step: step, Slack: 1e-10}}
+		disttest.Check(t, d)
+		if q := d.Quantile(d.CDF(0.33)); !near(q, 0.33, 1e-6) || d.Mass(0.33) != 0 || !(d.LogProb(0.33) > -15) {
+			t.Errorf("a value off the lattice has log density %v, and comes back as %v", d.LogProb(0.33), q)
+		}
+	}
+}
 
 func TestConditionalsAreDistributions(t *testing.T) {
 	eachJoint(t, func(t *testing.T, j *Joint) {
@@ -105,7 +118,7 @@ func TestSamplesAgreeWithRectanglesAndConditionals(t *testing.T) {
 		var beyond []float64 // the second target, where the first is above 0
 		for range n {
 			y := j.Sample(rng)
-			inside += indicator(y[0] >= lo[0] && y[0] <= hi[0] && y[1] <= hi[1]) / n
+			inside += indicator(y[0] > lo[0] && y[0] <= hi[0] && y[1] <= hi[1]) / n
 			if y[0] > 0 {
 				beyond = append(beyond, y[1])
 			}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/batch/density"
+	"github.com/ogive-project/ogive/batch/density/target"
 	"github.com/ogive-project/ogive/copula"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -43,6 +44,13 @@ func (c choice) stands(rows int) bool {
 // returns their held-out values. Gaussian margins are fitted with the copula.
 func (f *fitter) fitMargins(ctx context.Context) (heldOut [2]*density.HeldOut, err error) {
 	kind, c := cmp.Or(f.Spec.Margins, schemas.Auto), &f.model.Choice
+	atomic := -1
+	for k, y := range f.Y {
+		layout := target.Infer(y, schemas.Everything)
+		if f.model.Lattices[k] = layout.Lattice; len(layout.PointMasses()) > 0 {
+			atomic = k
+		}
+	}
 	switch {
 	case kind == gpMargins && f.Spec.Support != nil:
 		return heldOut, schemas.Errorf(schemas.CodeBadRequest, "Gaussian margins cannot keep to a support; use --margins series, or drop --support")
@@ -50,8 +58,8 @@ func (f *fitter) fitMargins(ctx context.Context) (heldOut [2]*density.HeldOut, e
 		c.Reason = "the spec asks for them"
 	case f.Spec.Support != nil:
 		kind, c.Reason = seriesMargins, "only series margins keep to the support"
-	case slices.ContainsFunc(f.Y[:], func(y []float64) bool { return slices.Min(y) == slices.Max(y) }):
-		kind, c.Reason = seriesMargins, "a target is constant"
+	case atomic >= 0:
+		kind, c.Reason = seriesMargins, fmt.Sprintf("%q takes some values so often that they need point masses", f.Targets[atomic])
 	case f.Previous != nil && f.Previous.Choice.stands(f.X.Rows):
 		kind, *c = f.Previous.marginKind(), f.Previous.Choice
 		c.Refits++
@@ -86,8 +94,8 @@ func (f *fitter) compare(ctx context.Context, series [2]*density.HeldOut) error 
 	c := &f.model.Choice
 	c.Rows = f.X.Rows
 	for k, name := range f.Targets {
-		if f.discrete(k, series[k]) {
-			c.Reason = fmt.Sprintf("%q takes some values so often that they need point masses", name)
+		if stat.Mean(series[k].Mass, f.Weights) > coarseMass {
+			c.Reason = fmt.Sprintf("%q takes too few values for a Gaussian margin", name)
 			return nil
 		}
 	}
@@ -105,9 +113,16 @@ func (f *fitter) compare(ctx context.Context, series [2]*density.HeldOut) error 
 	gain, sd := stat.PopMeanStdDev(gains, f.Weights)
 	noise := sd / math.Sqrt(float64(len(gains)))
 	c.Reason = fmt.Sprintf("on held-out rows, series margins scored %+.3f ± %.3f nats a row against Gaussian ones", gain, noise)
-	if gain <= min(noise, maxGainForgone) {
-		f.model.series, f.settings.Margins = nil, gp
+	if gain > min(noise, maxGainForgone) {
+		return nil
 	}
+	for k, name := range f.Targets {
+		if f.crossesZero(k, gp) {
+			c.Reason = fmt.Sprintf("a Gaussian margin would give %q negative quantiles, and it was never negative", name)
+			return nil
+		}
+	}
+	f.model.series, f.settings.Margins = nil, gp
 	return nil
 }
 
@@ -115,10 +130,21 @@ func (f *fitter) compare(ctx context.Context, series [2]*density.HeldOut) error 
 // that wreck a Gaussian score also inflate its standard error.
 const maxGainForgone = 0.03
 
-// discrete reports whether target k has point masses that a density cannot
-// stand in for: atoms, or a lattice that is coarse beside the spread at x.
-func (f *fitter) discrete(k int, heldOut *density.HeldOut) bool {
-	const coarse = 0.1 // the mean mass when a step is a third of a standard deviation
-	masses := f.model.series[k].NewEvaluator().At(f.X.Row(0)).Masses()
-	return len(masses.Atoms) > 0 || masses.Step > 0 && stat.Mean(heldOut.Mass, f.Weights) > coarse
+// coarseMass is the mean mass of a normal that is rounded to about one and a
+// half standard deviations. Beyond it, its density no longer stands for its masses.
+const coarseMass = 0.4
+
+// crossesZero reports whether target k was never negative, though its Gaussian
+// margin's first percentile is at some row.
+func (f *fitter) crossesZero(k int, gp *copula.MarginFit) bool {
+	const firstPercentile = -2.33
+	if slices.Min(f.Y[k]) < 0 {
+		return false
+	}
+	for i, mean := range gp.Mean[k] {
+		if mean+firstPercentile*gp.SD[k][i] < -f.model.Lattices[k].Step/2 {
+			return true
+		}
+	}
+	return false
 }

@@ -11,9 +11,11 @@ package pair
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/ogive-project/ogive/batch/density"
+	"github.com/ogive-project/ogive/batch/density/target"
 	"github.com/ogive-project/ogive/copula"
 	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/schemas"
@@ -38,8 +40,10 @@ type record struct {
 	Targets   []string          `json:"targets"`
 	Design    design            `json:"design"`
 	Posterior *copula.Posterior `json:"posterior"`
-	Choice    choice            `json:"choice"`
-	Warnings  []string          `json:"warnings"`
+	// Lattices round Gaussian margins.
+	Lattices [2]target.Lattice `json:"lattices"`
+	Choice   choice            `json:"choice"`
+	Warnings []string          `json:"warnings"`
 }
 
 type snapshot struct {
@@ -111,6 +115,11 @@ func (s *snapshot) check(levels []int) error {
 	}
 	if err := errors.Join(p.Validate(), r.Design.check(levels)); err != nil {
 		return err
+	}
+	for _, l := range r.Lattices {
+		if l.Step < 0 || math.IsNaN(0*(l.Origin+l.Step+l.Slack+l.Decimal)) {
+			return errors.New("a margin's lattice is damaged")
+		}
 	}
 	n := len(r.Design)
 	fits := len(p.Names) == n && max(len(p.Report.Beta), len(p.Report.BetaLo), len(p.Report.BetaHi)) <= n

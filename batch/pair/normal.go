@@ -17,6 +17,8 @@ func newNormal(mean, sd float64) normal { return normal{mean, sd, mean, sd} }
 
 func (d *normal) score(y float64) float64 { return (y - d.mean) / d.sd }
 
+func (d *normal) level(y float64) family.Prob { return family.FromScore(d.score(y)) }
+
 func (d *normal) LogProb(y float64) float64 {
 	z := d.score(y)
 	return -z*z/2 - math.Log(d.sd*math.Sqrt2*math.SqrtPi)
@@ -24,8 +26,8 @@ func (d *normal) LogProb(y float64) float64 {
 
 func (d *normal) Mass(float64) float64        { return 0 }
 func (d *normal) Masses() dist.Masses         { return dist.Masses{} }
-func (d *normal) CDF(y float64) float64       { return family.FromScore(d.score(y)).P }
-func (d *normal) Survival(y float64) float64  { return family.FromScore(d.score(y)).Q }
+func (d *normal) CDF(y float64) float64       { return d.level(y).P }
+func (d *normal) Survival(y float64) float64  { return d.level(y).Q }
 func (d *normal) Quantile(p float64) float64  { return d.mean + d.sd*family.At(p).Score() }
 func (d *normal) Moments() (mean, sd float64) { return d.mean, d.sd }
 func (d *normal) Residual(y float64) float64  { return (y - d.center) / d.spread }
