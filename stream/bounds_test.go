@@ -1,0 +1,91 @@
+package stream_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream"
+	"github.com/ogive-project/ogive/stream/internal/store"
+	"github.com/ogive-project/ogive/stream/streamtest"
+)
+
+// bulky is one row in 100 kB, which fills a stream at little cost.
+var bulky = []byte(`{"x":0.5,"y":5}` + strings.Repeat(" ", 100_000))
+
+func TestAFullStreamRefusesAndIsThenTrimmed(t *testing.T) {
+	r := newRig(t)
+	config := stream.Config{MaxBacklog: 1 << 20, Roles: []string{schemas.RoleQuery}}.Hurried(100*time.Millisecond, 0)
+	r.serveWith(config)
+	must(r.Create(r.ctx, "m", streamtest.Spec()))
+	for range 10 {
+		must(r.Publish(r.ctx, "m", schemas.JSON, bulky, ""))
+	}
+	_, err := r.Publish(r.ctx, "m", schemas.JSON, bulky, "")
+	r.refused(err, schemas.ErrOverloaded, "full")
+
+	config.Roles = nil
+	r.serveWith(config)
+	for range 10 {
+		r.eventually("there is room", func() bool {
+			_, err := r.Publish(r.ctx, "m", schemas.JSON, bulky, "")
+			return !errors.Is(err, schemas.ErrOverloaded)
+		})
+	}
+	r.send("m", 2000) // the client waits by itself
+	r.counts("m", 2020, 0)
+	if state := r.rowStream("m").CachedInfo().State; state.Bytes > 1<<20 || state.FirstSeq == 1 {
+		t.Errorf("the stream is %+v", state)
+	}
+}
+
+func TestAStreamGrowsAndKeepsItsYoungMessages(t *testing.T) {
+	r := newRig(t)
+	r.serveWith(stream.Config{MaxBacklog: 1 << 20, Roles: []string{schemas.RoleQuery}})
+	must(r.Create(r.ctx, "m", streamtest.Spec()))
+	r.serve()
+	for i := range 30 {
+		r.eventually("the message is taken", func() bool {
+			_, err := r.Publish(r.ctx, "m", schemas.JSON, bulky, fmt.Sprint(i))
+			return err == nil
+		})
+		if i%10 == 9 { // these make checkpoints, behind which older messages would go
+			r.send("m", 200)
+			must(r.RefitAndWait(r.ctx, "m", nil))
+		}
+	}
+	r.restartServer(func() {}) // the ids are now those of the messages that were kept
+	if ack := must(r.Publish(r.ctx, "m", schemas.JSON, bulky, "0")); !ack.Duplicate {
+		t.Error("the first message was stored again")
+	}
+}
+
+func TestOldAndOrphanedObjectsGo(t *testing.T) {
+	r := newRig(t)
+	r.serveWith(stream.Config{}.Hurried(0, 200*time.Millisecond))
+	r.fitted("deleted", streamtest.Spec(), 200)
+	check(r.Delete(r.ctx, "deleted"))
+	must(r.Create(r.ctx, "m", streamtest.Spec()))
+	// What processes leave when they die: an object, part of one, and a stream.
+	must(r.shelf("snapshots").PutString(r.ctx, "m/epoch/orphan", "never committed"))
+	must(r.js.Publish(r.ctx, "$O.ogive_checkpoints.C.unfinished", []byte("chunk")))
+	must(r.js.CreateStream(r.ctx, jetstream.StreamConfig{Name: "ogive_rows_gone_" + store.NewID(), Subjects: []string{"ogive.observe.gone"}}))
+	r.send("m", 200)
+	for range store.KeptVersions + 2 {
+		must(r.RefitAndWait(r.ctx, "m", nil))
+	}
+
+	// A small object is two messages. There are five streams besides the model's.
+	r.eventually("only what the head names is left", func() bool {
+		return r.stored("OBJ_ogive_snapshots") == 2*store.KeptVersions && r.stored("OBJ_ogive_checkpoints") == 2*2 &&
+			r.stored("KV_ogive_heads") == 1 && r.stored("KV_ogive_status") == 1 && must(r.js.AccountInfo(r.ctx)).Streams == 6
+	})
+	for object, shelf := range r.head("m").Objects() {
+		must(r.reader.Get(r.ctx, shelf, object))
+	}
+}

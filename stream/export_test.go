@@ -1,0 +1,9 @@
+package stream
+
+import "time"
+
+// Hurried shortens the time that ids are remembered and that orphans are spared.
+func (c Config) Hurried(duplicates, grace time.Duration) Config {
+	c.duplicates, c.grace = duplicates, grace
+	return c
+}
