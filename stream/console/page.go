@@ -38,7 +38,7 @@ type page struct {
 	Icon      template.URL
 	Style     template.URL
 	Libraries []template.URL
-	ImportMap template.JS
+	ImportMap template.HTML
 	Main      template.URL
 	Recording *recording
 }
@@ -46,7 +46,9 @@ type page struct {
 // newPage lays out a page that starts at the module main. locate gives the
 // address of an asset.
 func newPage(title, main, importMap string, locate func(name string) template.URL) *page {
-	p := &page{Title: title, Icon: locate("logo.svg"), Style: locate("console.css"), ImportMap: template.JS(importMap), Main: locate(main)}
+	p := &page{Title: title, Icon: locate("logo.svg"), Style: locate("console.css"), Main: locate(main)}
+	// Package template would escape the map as text. It holds only our own addresses.
+	p.ImportMap = template.HTML(`<script type="importmap">` + importMap + `</script>`)
 	for _, name := range libraries {
 		p.Libraries = append(p.Libraries, locate(name))
 	}

@@ -31,7 +31,8 @@ export function chart(label, describe, keys = []) {
     const x = { labelAnchor: "center", labelArrow: "none", tickSize: 4, ...options.x };
     const y = { labelArrow: "none", tickSize: 0, grid: true, ...options.y };
     for (const axis of [x, y]) axis.label &&= shorten(axis.label, Math.floor(width / 8));
-    const svg = Plot.plot({ ...frame, ...options, x, y, ariaLabel: label });
+    const marks = options.marks.flat(Infinity).filter(Boolean);
+    const svg = Plot.plot({ ...frame, ...options, x, y, marks, ariaLabel: label });
     // Plot's inline style sheet would break the content security policy; console.css has its rules.
     svg.querySelector("style").remove();
     svg.setAttribute("role", "img");
