@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -26,18 +25,16 @@ type exhibit struct {
 	// The demo waits for a fit after firstStop rows, and each time they have grown fourfold.
 	firstStop int
 	questions []schemas.Query
+	// With --keep, this share of the rows is held back, to arrive one at a time at this pace.
+	heldBack float64
+	pace     time.Duration
 
 	rows *schemas.Table
 	sent int
 }
 
-const (
-	// With --keep, this share of the rows is held back, to arrive one at a time.
-	heldBack = 0.2
-	trickle  = 250 * time.Millisecond
-
-	leastRows = 500
-)
+// leastRows is enough for two versions.
+const leastRows = 500
 
 func flightsExhibit() *exhibit {
 	flight := func(departure float64, more ...schemas.Field) schemas.Query {
@@ -53,7 +50,7 @@ func flightsExhibit() *exhibit {
 			Target: schemas.Names{"arr_delay"}, Time: "scheduled", TimeZone: "America/New_York",
 			RefitEvery: schemas.Duration(time.Minute), AlertTail: "upper",
 		},
-		firstStop: 350,
+		firstStop: 350, heldBack: 0.2, pace: 250 * time.Millisecond,
 		questions: []schemas.Query{flight(0), flight(45, schemas.NumberField("arr_delay", 60))},
 	}
 }
@@ -61,8 +58,9 @@ func flightsExhibit() *exhibit {
 func weatherExhibit() *exhibit {
 	return &exhibit{
 		name: "weather", story: "How do temperature and humidity move together at JFK airport?", csv: dataset.Weather,
-		spec:      schemas.Spec{Target: schemas.Names{"temp", "humid"}, Time: "time", TimeZone: "America/New_York", RefitEvery: schemas.Duration(10 * time.Minute)},
-		firstStop: 10_000,
+		spec: schemas.Spec{Target: schemas.Names{"temp", "humid"}, Time: "time", TimeZone: "America/New_York", RefitEvery: schemas.Duration(10 * time.Minute)},
+		// The first fit needs nearly a whole year to learn the seasons.
+		firstStop: 10_000, heldBack: 0.025, pace: 4 * time.Second,
 		questions: []schemas.Query{{
 			Row:       schemas.Row{schemas.TextField("time", "2013-07-18T15:00"), schemas.NumberField("wind_dir", 180), schemas.NumberField("wind_speed", 12)},
 			Rectangle: map[string]schemas.Interval{"temp": {Lo: 85, Hi: schemas.Everything.Hi}, "humid": {Lo: 60, Hi: schemas.Everything.Hi}},
@@ -119,7 +117,7 @@ func keepDemo(ctx context.Context, n *node, most int) error {
 	group.Go(func() error {
 		c, exhibits := n.service.Client(), []*exhibit{flightsExhibit(), weatherExhibit()}
 		for _, e := range exhibits {
-			if err := e.show(ctx, c, most, 1-heldBack); err != nil {
+			if err := e.show(ctx, c, most, 1-e.heldBack); err != nil {
 				return err
 			}
 			fmt.Println()
@@ -175,9 +173,13 @@ func (e *exhibit) send(ctx context.Context, c *client.Client, n int) error {
 }
 
 func (e *exhibit) feed(ctx context.Context, c *client.Client) (err error) {
-	for tick := time.Tick(trickle); err == nil && e.sent < e.rows.Rows; {
-		<-tick
-		err = cmp.Or(ctx.Err(), e.send(ctx, c, e.sent+1))
+	for tick := time.Tick(e.pace); err == nil && e.sent < e.rows.Rows; {
+		select {
+		case <-tick:
+			err = e.send(ctx, c, e.sent+1)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
 	}
 	return err
 }

@@ -68,7 +68,7 @@ func (q Question) conditions() string {
 func (q Question) dependence(w io.Writer, a *schemas.Answer) {
 	t := newTable(w, "  ")
 	t.fact("Kendall's τ", "%.3f (95%% credible: %.3f to %.3f)", *a.Tau, *a.TauLo, *a.TauHi)
-	if tails := a.TailDependence; tails != nil && *tails != (schemas.TailDependence{}) {
+	if tails := a.TailDependence; tails != nil && max(tails.Lower, tails.Upper, tails.LowerUpper, tails.UpperLower) >= 0.005 {
 		t.fact("tail dependence", "both low %.2f, both high %.2f, low and high %.2f, high and low %.2f", tails.Lower, tails.Upper, tails.LowerUpper, tails.UpperLower)
 	}
 	if a.Probability != nil {

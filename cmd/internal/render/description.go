@@ -164,7 +164,11 @@ func copula(w io.Writer, c *schemas.CopulaDescription) {
 	fmt.Fprintln(w)
 	t.row("candidate", "calibration", "CVML", "CCVML (higher is better)")
 	for _, k := range c.Candidates[:min(len(c.Candidates), 8)] {
-		t.row(family(k.Family, k.Rotation, k.Nu), k.Calibration, fmt.Sprintf("%.1f", k.CVML), fmt.Sprintf("%.1f", k.CCVML))
+		calibration := k.Calibration
+		if len(k.Features) > 0 {
+			calibration += " of " + some(k.Features, 3, len(k.Features))
+		}
+		t.row(family(k.Family, k.Rotation, k.Nu), calibration, fmt.Sprintf("%.1f", k.CVML), fmt.Sprintf("%.1f", k.CCVML))
 	}
 	t.end()
 }

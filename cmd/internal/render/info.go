@@ -158,5 +158,20 @@ func settings(spec schemas.Spec) map[string]string {
 		}
 		values[strings.ReplaceAll(name, "_", "-")] = text
 	}
+	for flag, d := range map[string]schemas.Duration{"window-age": spec.WindowAge, "refit-every": spec.RefitEvery} {
+		if d > 0 {
+			values[flag] = duration(time.Duration(d))
+		}
+	}
 	return values
+}
+
+// duration writes "30d" or "5m", as a user would, where Go writes "720h0m0s" and "5m0s".
+func duration(d time.Duration) string {
+	for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute} {
+		if d%unit == 0 {
+			return fmt.Sprintf("%d%c", d/unit, "dhm"[i])
+		}
+	}
+	return d.String()
 }

@@ -78,8 +78,13 @@ func plot(w io.Writer, g *schemas.Grid, seen float64) {
 			labels += strings.Repeat(" ", at-len(labels)) + within(y, hi-lo)
 		}
 	}
-	if lo <= seen && seen <= hi {
+	switch {
+	case seen < lo:
+		axis[0] = '◀'
+	case seen <= hi:
 		axis[column(seen)] = '▲'
+	case seen > hi:
+		axis[len(axis)-1] = '▶'
 	}
 	fmt.Fprintf(w, "  %s\n  %s\n", string(axis), labels)
 }
