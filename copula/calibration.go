@@ -17,7 +17,7 @@ import (
 var (
 	levelPrior     = mcmc.Normal{Mean: 0, SD: 1}
 	amplitudePrior = mcmc.Normal{Mean: math.Log(0.25), SD: 0.8}
-	lengthPrior    = mcmc.Normal{Mean: math.Log(0.9), SD: 0.8}
+	lengthPrior    = mcmc.InverseGamma{Mean: math.Log(0.9), SD: 0.7}
 )
 
 // State is one value of the calibration's parameters.
@@ -85,7 +85,9 @@ func newCalibration(p *problem, columns []int) *calibration {
 		knots = gp.Knots
 		c.correlations = gp.Correlations(c.x)
 		c.norm = mcmc.Normal{SD: min(0.15, 0.5/math.Sqrt(float64(k)))}
-		precision := floats.ScaleTo(make([]float64, gp.Harmonics), floats.Sum(p.weights), gp.CosinePower)
+		// A row's information on η is 2 or more, but the harmonics overlap and share it.
+		const information = 0.4
+		precision := floats.ScaleTo(make([]float64, gp.Harmonics), information*floats.Sum(p.weights), gp.CosinePower)
 		c.curve = process{amplitude: amplitudePrior, length: lengthPrior, spectrum: gp.Spectrum, precision: precision}.allocate()
 		c.beta, c.byBeta, c.byCurve = make([]float64, k), make([]float64, k), make([]float64, gp.Harmonics)
 		c.index, c.tau, c.places = make([]float64, panelRows), make([]float64, panelRows), make([]gp.Place, panelRows)

@@ -14,7 +14,7 @@ import (
 // The priors of a margin, about the values that suit it best by itself.
 var (
 	marginAmplitudePrior = mcmc.Normal{SD: 0.5}
-	marginLengthPrior    = mcmc.Normal{SD: 0.25}
+	marginLengthPrior    = mcmc.InverseGamma{SD: 0.25}
 	marginNoisePrior     = mcmc.Normal{SD: 1}
 )
 

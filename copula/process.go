@@ -19,7 +19,8 @@ import (
 // amplitude and length scale, and the posterior has no funnel. The guess h
 // affects only the sampler's speed.
 type process struct {
-	amplitude, length mcmc.Normal
+	amplitude mcmc.Normal
+	length    mcmc.InverseGamma
 	// spectrum sets log v at unit amplitude, and its derivative in the log length.
 	spectrum  func(logVariance, slope []float64, logLength float64)
 	precision []float64
@@ -104,7 +105,7 @@ func (p *process) differentiate(dst, basis linalg.Matrix) {
 // addInformation adds the prior's expected curvature to the square block h.
 func (p *process) addInformation(h linalg.Matrix) {
 	h.Row(0)[0] += p.amplitude.Precision()
-	h.Row(1)[1] += p.length.Precision()
+	h.Row(1)[1] += mcmc.Normal(p.length).Precision()
 	for j, variance := range p.variance {
 		h.Row(hyperparameters + j)[hyperparameters+j] += 1 / variance
 		a, l := 2*(1-1/variance), p.slope[j]*(1-1/variance)

@@ -88,11 +88,12 @@ func (c *chain) warmUp(ctx context.Context) error {
 func (c *chain) draw(ctx context.Context, count int) error {
 	m := c.model
 	rows := linalg.Spaced(m.rows(), len(c.traces))
+	accepted := 0.0
 	for range count {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		c.Step()
+		accepted += c.Step()
 		q := append([]float64(nil), c.Position()...)
 		c.draws = append(c.draws, q)
 		m.calibration.set(q[m.calibrationAt:])
@@ -100,6 +101,7 @@ func (c *chain) draw(ctx context.Context, count int) error {
 			c.traces[j] = append(c.traces[j], m.calibration.evaluate(row, row+1)[0])
 		}
 	}
+	c.Review(accepted / float64(count))
 	return nil
 }
 
@@ -114,7 +116,7 @@ func (s *sampler) advance(ctx context.Context, ess, patience int) error {
 			break
 		}
 		if have > 0 {
-			wanted = min(int(float64(have)*(1.05*float64(ess)/s.ess-1)), have)
+			wanted = min(int(float64(have)*(1.05*float64(ess)/s.ess-1)), max(have/2, ess/2))
 		}
 		count := min(max(wanted, least), most-have)
 		if err := s.each(ctx, len(s.chains), func(i int) error { return s.chains[i].draw(ctx, count) }); err != nil {

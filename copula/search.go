@@ -57,7 +57,7 @@ func (s *search) climbAll(ctx context.Context, from []float64, attempts ...attem
 // charge is what a model's CVML must earn, in nats, before it is preferred: for
 // its family, and for each covariate, more if there were many to pick from.
 func (s *search) charge(m *mode) float64 {
-	perColumn := max(0.5, math.Log(float64(s.x.Rows)/6))
+	perColumn := max(1, math.Log(float64(s.x.Rows)/4))
 	return nuCharge(m.family) + twinCharge(m.family, m.Level, s.families) + float64(len(m.Columns))*perColumn
 }
 
@@ -154,7 +154,7 @@ func (s *search) scan(base *mode) (columns []int, starts []State) {
 	if len(axes) == 0 {
 		return nil, nil
 	}
-	columns = gp.ColumnsOf(axes[:min(len(axes), min(max(s.rows()/20, 4), 48))])
+	columns = gp.ColumnsOf(axes[:min(len(axes), gp.MaxIndexColumns(s.rows()))])
 	leads := axes[:1:1]
 	// Among many covariates a direction in a few is lost, unless sought by itself.
 	for _, few := range slices.Compact([]int{min(3, len(columns)), len(columns)}) {

@@ -50,6 +50,8 @@ type tuned struct {
 	merit float64
 }
 
+func byMerit(a, b tuned) int { return cmp.Compare(b.merit, a.merit) }
+
 // Choose finds a kernel by marginal likelihood. It compares three shapes: one
 // term in all the covariates, a term for each, and a ridge. It then tries the
 // sum of the best two. A previous choice, if given, is only tuned again, unless
@@ -65,12 +67,14 @@ func Choose(ctx context.Context, all Rows, previous *Choice, rng *rand.Rand) (Ch
 	}
 	var shapes []tuned
 	for _, k := range startingKernels(rows, rng) {
-		shapes = append(shapes, tune(ctx, k, rows))
+		shapes = append(shapes, prune(ctx, k, rows))
 	}
-	byMerit := func(a, b tuned) int { return cmp.Compare(b.merit, a.merit) }
 	slices.SortStableFunc(shapes, byMerit)
 	if len(shapes) > 1 {
-		found = append(found, tune(ctx, blend(shapes[0].Kernel, shapes[1].Kernel), rows))
+		const clearly = 3 // nats
+		if sum := prune(ctx, blend(shapes[0].Kernel, shapes[1].Kernel), rows); sum.merit > shapes[0].merit+clearly {
+			found = append(found, sum)
+		}
 	}
 	best := slices.MinFunc(append(shapes, found...), byMerit).Kernel
 	return Choice{best, len(all.Y), best.Noise}, ctx.Err()
@@ -98,7 +102,7 @@ func startingKernels(rows Rows, rng *rand.Rand) []Kernel {
 	if len(axes) == 1 {
 		return []Kernel{additive}
 	}
-	best := scanner.Search(ColumnsOf(axes), rng)[0]
+	best := scanner.Search(ColumnsOf(axes[:min(len(axes), MaxIndexColumns(len(rows.Y)))]), rng)[0]
 	ridge := Term{Amplitude: 0.7, Columns: best.Columns, Rates: best.Direction, Ridge: true}
 	floats.Scale(0.5/best.Length, ridge.Rates)
 	return []Kernel{{Terms: []Term{ridge}, Noise: noise}, {Terms: []Term{joint}, Linear: linear, Noise: noise}, additive}
@@ -122,9 +126,8 @@ func blend(first, second Kernel) Kernel {
 // they were picked for, so it picks them again after each climb.
 func tune(ctx context.Context, k Kernel, rows Rows) tuned {
 	n := len(rows.Y)
-	limit := min(32+n/20, 80)
 	for round := 0; round < 3 && ctx.Err() == nil; round++ {
-		z := k.stretched(0.8).induce(rows.X, limit, 0.1*k.Noise*k.Noise/float64(n))
+		z := k.stretched(0.8).induce(rows.X, searchInducing(n), 0.1*k.Noise*k.Noise/float64(n))
 		e, q := newEvidence(k, rows.X, rows.Y, z), k.parameters()
 		before := e.logDensity(q, make([]float64, len(q)))
 		after := mcmc.Ascent{Whitener: k.whitener(n), Reach: 1, Steps: 15, Tolerance: 0.03}.Climb(e.logDensity, q)
@@ -132,11 +135,69 @@ func tune(ctx context.Context, k Kernel, rows Rows) tuned {
 			break
 		}
 	}
-	f := newFeatures(k, rows, limit, n)
+	return judge(k, rows)
+}
+
+func searchInducing(rows int) int { return min(32+rows/20, 80) }
+
+// judge returns the log evidence for a kernel's shape. A tuned parameter is
+// charged for the share of its prior that the data rule out. The evidence has
+// already done so for a ridge's rates, through the features that turn it. A tie
+// goes to the ridge, which alone can bend in all its covariates at little cost.
+func judge(k Kernel, rows Rows) tuned {
+	const perScale, perRidgeRate = 1.5, 0.2 // nats
+	f := newFeatures(k, rows, searchInducing(len(rows.Y)), len(rows.Y))
 	_, merit := f.regress(rows)
 	q := k.parameters()
-	// Each tuned parameter has fitted some noise, by half a nat on average.
-	return tuned{k, merit + k.logPrior(q, make([]float64, len(q)), rows.X.Cols) - float64(len(q))/2}
+	merit += k.logPrior(q, make([]float64, len(q)), rows.X.Cols)
+	for _, t := range k.Terms {
+		if t.Ridge {
+			merit -= perRidgeRate * float64(len(t.Rates))
+		} else {
+			merit -= perScale * float64(1+len(t.Rates))
+		}
+	}
+	return tuned{k, merit}
+}
+
+// prune tunes a kernel, and drops from its terms the covariates that do not earn
+// their place. They keep their linear effects. A ridge in most of its covariates
+// stays whole, since their small rates add up.
+func prune(ctx context.Context, start Kernel, rows Rows) tuned {
+	whole := tune(ctx, start, rows)
+	best := whole
+	for t, term := range slices.Backward(whole.Terms) {
+		for c := range slices.Backward(term.Columns) {
+			if best.size() > 1 && ctx.Err() == nil {
+				best = slices.MinFunc([]tuned{best, judge(best.without(t, c), rows)}, byMerit)
+			}
+		}
+	}
+	if best.size() == whole.size() || whole.Terms[0].Ridge && len(whole.Terms) == 1 && 2*best.size() > whole.size() {
+		return whole
+	}
+	const faint = 0.02
+	best.Linear = cmp.Or(best.Linear, faint)
+	return slices.MinFunc([]tuned{whole, tune(ctx, best.Kernel, rows)}, byMerit)
+}
+
+// size counts the rates of all the terms.
+func (k Kernel) size() (rates int) {
+	for _, t := range k.Terms {
+		rates += len(t.Rates)
+	}
+	return rates
+}
+
+// without returns the kernel less entry c of term t, or less the term if that is its last.
+func (k Kernel) without(t, c int) Kernel {
+	k = k.clone()
+	term := &k.Terms[t]
+	term.Columns, term.Rates = slices.Delete(slices.Clone(term.Columns), c, c+1), slices.Delete(term.Rates, c, c+1)
+	if len(term.Columns) == 0 {
+		k.Terms = slices.Delete(k.Terms, t, t+1)
+	}
+	return k
 }
 
 // whitener guesses the posterior standard deviation of each parameter.

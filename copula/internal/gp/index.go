@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ogive-project/ogive/copula/internal/linalg"
+	"github.com/ogive-project/ogive/copula/vec"
 )
 
 // A process on a standardised index is funnelled through its first Harmonics
@@ -22,7 +23,7 @@ const (
 	spacing = 2 * reach / (Knots - 2)
 	// The cosines span ±edge. An index is bent smoothly into that range, so
 	// that the function levels off where rows are scarce.
-	edge = 3.2
+	edge = 2.8
 )
 
 func frequency(j int) float64 { return math.Pi * float64(j+1) / (2 * edge) }
@@ -57,14 +58,23 @@ var Cosines, CosinePower = func() (linalg.Matrix, []float64) {
 	return cosines, power
 }()
 
-// Spectrum sets the log variance of each harmonic under the kernel
-// exp(−½ (t − t′)²/ℓ²), and its derivative in log ℓ.
+// Spectrum sets the log variance of each harmonic, and its derivative in the log
+// length scale, under a Matérn kernel of smoothness 7/2 and unit variance.
+//
+// Under a squared exponential kernel, a slight ripple needs a short length scale
+// for the whole curve. The posterior then has a smooth peak and a rough one, and
+// chains cross between them too slowly.
 func Spectrum(logVariance, slope []float64, logLength float64) {
-	length, peak := math.Exp(logLength), logLength+math.Log(math.Sqrt(2*math.Pi)/edge)
+	const nu, atZero = 3.5, 2.418972627 // 2√π Γ(ν+½)/(Γ(ν) √(2ν))
+	length, peak := math.Exp(logLength), logLength+math.Log(atZero/edge)
 	for j := range logVariance {
 		w := length * frequency(j)
-		logVariance[j], slope[j] = peak-w*w/2, 1-w*w
+		logVariance[j] = w * w / (2 * nu)
+		slope[j] = 1 - (2*nu+1)*logVariance[j]/(1+logVariance[j])
 	}
+	vec.Log1p(logVariance, logVariance)
+	floats.Scale(-(nu + 0.5), logVariance)
+	floats.AddConst(peak, logVariance)
 }
 
 // Place is where an index falls in a table: among three knots from First on.

@@ -38,6 +38,9 @@ type Lead struct {
 
 func byEvidence(a, b Lead) int { return cmp.Compare(b.Evidence, a.Evidence) }
 
+// MaxIndexColumns returns how many covariates so many rows can find a direction among.
+func MaxIndexColumns(rows int) int { return min(max(rows/20, 4), 48) }
+
 // ColumnsOf lists the columns of leads that have one each.
 func ColumnsOf(axes []Lead) []int {
 	columns := make([]int, len(axes))

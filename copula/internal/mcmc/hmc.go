@@ -88,11 +88,19 @@ func (c *Chain) Tune() {
 	c.tuned++
 }
 
+// Review shortens the step if a long run had a mean acceptance far below the
+// aim: the chain has reached a stiffer region than it was tuned in.
+func (c *Chain) Review(accepted float64) {
+	if accepted < acceptance-0.15 {
+		c.step *= 0.65
+	}
+}
+
 // Step makes a transition that leaves the target invariant, and returns its
 // probability of acceptance.
 func (c *Chain) Step() float64 {
 	// An occasional short step frees a chain from a corner too stiff for the usual one.
-	step := c.step * (1.2 - 0.7*math.Pow(c.rng.Float64(), 2))
+	step := c.step * (1.2 - 0.95*math.Pow(c.rng.Float64(), 2))
 	duration := shortest + (longest-shortest)*c.rng.Float64()
 	c.refresh()
 	before := c.now.logp - floats.Dot(c.momentum, c.momentum)/2

@@ -26,3 +26,14 @@ func (n Normal) AddNorm(v, grad []float64) float64 {
 
 // Precision returns the inverse of the variance.
 func (n Normal) Precision() float64 { return 1 / (n.SD * n.SD) }
+
+// InverseGamma is a prior on the logarithm of a length scale. It agrees with the
+// Normal at its peak, but falls far more steeply below and more gently above.
+type InverseGamma Normal
+
+// Add returns the log density at v, less its peak, and adds its slope to grad.
+func (g InverseGamma) Add(v float64, grad *float64) float64 {
+	shape, excess := Normal(g).Precision(), math.Expm1(g.Mean-v)
+	*grad += shape * excess
+	return -shape * (excess + v - g.Mean)
+}
