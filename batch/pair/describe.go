@@ -20,6 +20,7 @@ func (m *Model) Describe() (schemas.CopulaDescription, []schemas.MarginDescripti
 	}
 	usualSign := 0.0
 	for _, p := range r.Curve {
+		p.Lo, p.Hi = m.widen(p.Tau, p.Lo, p.Hi)
 		d.Curve = append(d.Curve, schemas.TauPoint(p))
 		usualSign += p.Tau
 	}

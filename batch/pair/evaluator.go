@@ -74,7 +74,11 @@ func (e *Evaluator) join(first, second dist.Movable) *Joint {
 	fresh := j.raw[0] == nil
 	j.raw, j.margins = [2]dist.Movable{first, second}, [2]dist.Distribution{first, second}
 	if fresh || e.model.Posterior.Report.Calibration != copula.Constant {
-		j.setTau(e.posterior.Taus(e.covariates))
+		draws := e.posterior.Taus(e.covariates)
+		mean, lo, hi := copula.Summarize(draws)
+		j.mean = mean
+		j.lo, j.hi = e.model.widen(mean, lo, hi)
+		j.copula.match(draws, mean)
 	}
 	return j
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ogive-project/ogive/batch/density"
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/copula"
 	"github.com/ogive-project/ogive/copula/family"
@@ -79,6 +80,9 @@ func newFitter(data Data, options Options) (*fitter, error) {
 	f := &fitter{Data: data, Options: options, model: m}
 	f.input = copula.Data{Names: m.Design.names(data.Set), X: m.Design.encodeAll(data.X), Y: data.Y, Weights: data.Weights, Timed: data.Timed}
 	f.settings = copula.Options{Seed: options.Spec.Seed, Workers: options.Workers}
+	if options.Previous != nil {
+		f.settings.Previous = options.Previous.Posterior
+	}
 	if name := options.Spec.Calibration; name != schemas.Auto {
 		f.settings.Calibration = copula.Calibration(name)
 	}
@@ -93,31 +97,62 @@ func newFitter(data Data, options Options) (*fitter, error) {
 }
 
 func (f *fitter) fit(ctx context.Context) error {
-	heldOut, err := f.fitMargins(ctx)
+	kind, err := f.presetMargins()
 	if err != nil {
 		return err
 	}
-	if f.Previous != nil && f.Previous.marginKind() == f.model.marginKind() {
-		f.settings.Previous = f.Previous.Posterior
+	if kind == gpMargins {
+		return f.joinGaussians(ctx, 1)
 	}
+	heldOut, err := f.fitSeries(ctx)
+	if err != nil {
+		return err
+	}
+	if kind == seriesMargins {
+		return f.joinSeries(ctx, heldOut)
+	}
+	return f.choose(ctx, heldOut)
+}
+
+func (f *fitter) fitSeries(ctx context.Context) (heldOut [2]*density.HeldOut, err error) {
+	f.model.series = make([]*density.Model, 2)
+	for k, name := range f.Targets {
+		options := density.Options{Spec: f.Spec, HeldOut: true, Workers: f.Workers, Progress: f.stage(1 / float64(3-k))}
+		if f.Previous != nil && len(f.Previous.series) > 0 {
+			options.Previous = f.Previous.series[k]
+		}
+		data := density.Data{X: f.X, Names: f.Set.Names(), Y: f.Y[k], Weights: f.Weights, Numbers: f.Numbers, Timed: f.Timed}
+		if f.model.series[k], heldOut[k], err = density.Fit(ctx, data, options); err != nil {
+			return heldOut, fmt.Errorf("the margin of %q: %w", name, err)
+		}
+	}
+	return heldOut, nil
+}
+
+// joinSeries fits the copula to the series margins' held-out values.
+func (f *fitter) joinSeries(ctx context.Context, heldOut [2]*density.HeldOut) error {
 	l := newLatent(f.Spec.Seed)
-	if f.input.Scores = len(f.model.series) > 0; f.input.Scores {
-		l.fromSeries(heldOut)
-		return f.fitLatent(ctx, l)
-	}
+	l.fromSeries(heldOut)
+	f.input.Scores, f.settings.Margins = true, nil
+	return f.fitLatent(ctx, l, 1)
+}
+
+// joinGaussians fits the copula together with Gaussian margins.
+func (f *fitter) joinGaussians(ctx context.Context, share float64) (err error) {
+	f.model.series = nil
 	if f.model.Lattices[0].Step == 0 && f.model.Lattices[1].Step == 0 {
-		return f.sample(ctx, 1)
+		return f.sample(ctx, share)
 	}
-	gp := f.settings.Margins
-	if gp == nil {
-		if gp, err = copula.FitMargins(ctx, f.input, f.settings); err != nil {
+	if f.settings.Margins == nil {
+		if f.settings.Margins, err = copula.FitMargins(ctx, f.input, f.settings); err != nil {
 			return err
 		}
 	}
-	for k := range f.Y {
-		l.fromGaussians(k, f.Y[k], f.Y[k], f.model.Lattices[k], func(i int) (mean, sd float64) { return gp.Mean[k][i], gp.SD[k][i] })
+	l, gp := newLatent(f.Spec.Seed), f.settings.Margins
+	for k, y := range f.Y {
+		l.fromGaussians(k, y, y, f.model.Lattices[k], func(i int) (mean, sd float64) { return gp.Mean[k][i], gp.SD[k][i] })
 	}
-	return f.fitLatent(ctx, l)
+	return f.fitLatent(ctx, l, share)
 }
 
 // sample fits the copula, as the given share of the work that is left.

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/ogive-project/ogive/batch/dist"
-	"github.com/ogive-project/ogive/copula"
 	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -17,11 +16,6 @@ type Joint struct {
 	margins      [2]dist.Distribution
 	copula       mixture
 	mean, lo, hi float64 // of τ
-}
-
-func (j *Joint) setTau(draws []float64) {
-	j.mean, j.lo, j.hi = copula.Summarize(draws)
-	j.copula.match(draws, j.mean)
 }
 
 // Margin returns the model's own distribution of target k.

@@ -2,7 +2,9 @@ package pair
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -14,8 +16,8 @@ import (
 // latent holds the rows' probability transforms u.
 //
 // At a point mass, u is known only to lie in a cell. Drawing it there uniformly
-// would weaken the dependence, so it is drawn from the copula given the other
-// target's u, and the copula is fitted again: a stochastic EM algorithm.
+// would weaken the dependence, so it is drawn given the other target's u, from a
+// pilot copula that was fitted to the cells themselves.
 type latent struct {
 	// cells are single points where there is no mass.
 	cells [2][]family.Interval
@@ -66,6 +68,16 @@ func (l *latent) set(k, i int, u family.Prob) {
 	}
 }
 
+func (l *latent) scores() (z [2][]float64) {
+	for k, u := range l.u {
+		z[k] = make([]float64, len(u))
+		for i, p := range u {
+			z[k][i] = p.Score()
+		}
+	}
+	return z
+}
+
 // hidden is the share of the variance of target k's u that lies inside cells.
 func (l *latent) hidden(k int) (share float64) {
 	for _, cell := range l.cells[k] {
@@ -74,8 +86,15 @@ func (l *latent) hidden(k int) (share float64) {
 	return share
 }
 
-// redraw makes one Gibbs sweep over the cells. tau has one value, or one a row.
+// redraw makes enough Gibbs sweeps over the cells for nearly a fresh draw. tau
+// has one value a row.
 func (l *latent) redraw(f *family.Family, tau []float64) {
+	for range 4 {
+		l.sweep(f, tau)
+	}
+}
+
+func (l *latent) sweep(f *family.Family, tau []float64) {
 	n := len(l.u[0])
 	lo, hi := make([]family.Prob, n), make([]family.Prob, n)
 	for k, view := range [2]*family.Family{f.Transposed(), f} {
@@ -104,59 +123,58 @@ func contains(in family.Interval, p family.Prob) bool {
 	return family.Interval{Lo: in.Lo, Hi: p}.Length() > 0 && family.Interval{Lo: p, Hi: in.Hi}.Length() > 0
 }
 
-// settle runs the algorithm under a constant Gaussian copula, whose fit is
-// just a correlation, and returns that.
-func (l *latent) settle(sweeps int, weights []float64) (rho float64, err error) {
-	gaussian, err := family.New(family.Gaussian, 0, 0)
-	if err != nil {
-		return 0, err
+// observed returns the share of the information about τ that the cells leave.
+// That is the correlation of the rows' scores under two draws.
+func (l *latent) observed(f *family.Family, tau, weights []float64) float64 {
+	var scores [2][]float64
+	for d := range scores {
+		l.redraw(f, tau)
+		z, unused := l.scores(), make([]float64, len(tau))
+		scores[d] = make([]float64, len(tau))
+		f.Score(family.Scores{LogDensity: unused, DTau: scores[d], DZ1: unused, DZ2: unused}, tau, z[0], z[1])
 	}
-	z := [2][]float64{make([]float64, len(l.u[0])), make([]float64, len(l.u[0]))}
-	for range sweeps {
-		for i := range z[0] {
-			z[0][i], z[1][i] = l.u[0][i].Score(), l.u[1][i].Score()
-		}
-		rho = min(max(stat.Correlation(z[0], z[1], weights), -1), 1)
-		l.redraw(gaussian, []float64{gaussian.Tau(rho)})
+	if share := stat.Correlation(scores[0], scores[1], weights); share > 0.001 {
+		return min(share, 1)
 	}
-	return rho, nil
+	return 0.001
 }
 
-// fitLatent fits the copula, and repeats that on new draws if the cells are wide
-// beside what one target leaves open of the other.
-func (f *fitter) fitLatent(ctx context.Context, l *latent) error {
-	const (
-		wide, coarse   = 0.05, 0.2
-		rounds, sweeps = 3, 4
-		roughESS       = 40
-	)
-	left, hidden := 1, l.hidden(0)+l.hidden(1)
-	if hidden > 0 {
-		// The more the cells hide, the slower the algorithm converges.
-		rho, err := l.settle(sweeps+int(60*min(hidden, 1)), f.Weights)
-		if err != nil {
+// fitLatent fits the copula, as the given share of the work that is left. If the
+// cells are wide beside what one target leaves open of the other, it alternates
+// between pilots and fits, so that the draws follow τ along the index.
+func (f *fitter) fitLatent(ctx context.Context, l *latent, share float64) error {
+	const wide, rounds, roughESS = 0.01, 3, 40
+	f.input.Y = l.values
+	hidden := l.hidden(0) + l.hidden(1)
+	if hidden == 0 {
+		return f.sample(ctx, share)
+	}
+	families, err := pilotFamilies(f.settings.Families)
+	if err != nil {
+		return err
+	}
+	z := l.scores()
+	rho := min(max(stat.Correlation(z[0], z[1], f.Weights), -1), 1)
+	tau, left := slices.Repeat([]float64{math.Asin(rho) * 2 / math.Pi}, f.X.Rows), 1
+	if hidden > wide*(1-rho*rho) {
+		left = rounds
+	}
+	for ; left > 0; left-- {
+		l.redraw(fitPilot(l.cells, f.Weights, families, tau), tau)
+		f.input.Y, f.settings.SkipTest, f.settings.ESS = l.values, left > 1, 0
+		if left > 1 {
+			f.settings.ESS = roughESS
+		}
+		if err := f.sample(ctx, share/float64(left)); err != nil {
 			return err
 		}
-		if hidden > wide*(1-rho*rho) {
-			left = rounds
-		}
+		f.settings.Previous, tau = f.model.Posterior, f.revisit(l)
 	}
-	if hidden > coarse {
-		f.model.Warnings = append(f.model.Warnings, "many rows are tied, so tau is less certain than its interval says")
-	}
-	for ; left > 1; left-- {
-		f.input.Y, f.settings.SkipTest, f.settings.ESS = l.values, true, roughESS
-		if err := f.sample(ctx, 1/float64(left)); err != nil {
-			return err
-		}
-		f.settings.Previous = f.model.Posterior
-		tau := f.revisit(l)
-		for range sweeps {
-			l.redraw(f.model.family, tau)
-		}
-	}
-	f.input.Y, f.settings.SkipTest, f.settings.ESS = l.values, false, 0
-	return f.sample(ctx, 1)
+	// The posterior took the draws as data. The variance of τ is greater by what
+	// the cells do not tell, and by the noise of the draws.
+	observed := l.observed(f.model.family, tau, f.Weights)
+	f.model.Widening = math.Sqrt(1/observed+1-observed) - 1
+	return nil
 }
 
 // revisit gives l the posterior's margins, if it has any, and returns its mean

@@ -7,11 +7,13 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/batch/density"
 	"github.com/ogive-project/ogive/batch/density/target"
 	"github.com/ogive-project/ogive/copula"
+	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -40,11 +42,10 @@ func (c choice) stands(rows int) bool {
 	return rows < 2*c.Rows && c.Refits < maxRefits
 }
 
-// fitMargins settles the kind of margin. If that is series, it fits them and
-// returns their held-out values. Gaussian margins are fitted with the copula.
-func (f *fitter) fitMargins(ctx context.Context) (heldOut [2]*density.HeldOut, err error) {
-	kind, c := cmp.Or(f.Spec.Margins, schemas.Auto), &f.model.Choice
-	atomic := -1
+// presetMargins finds the targets' lattices, and returns the kind of margin, or
+// Auto if only held-out scores can settle it.
+func (f *fitter) presetMargins() (kind string, err error) {
+	kind, c, atomic := cmp.Or(f.Spec.Margins, schemas.Auto), &f.model.Choice, -1
 	for k, y := range f.Y {
 		layout := target.Infer(y, schemas.Everything)
 		if f.model.Lattices[k] = layout.Lattice; len(layout.PointMasses()) > 0 {
@@ -53,7 +54,7 @@ func (f *fitter) fitMargins(ctx context.Context) (heldOut [2]*density.HeldOut, e
 	}
 	switch {
 	case kind == gpMargins && f.Spec.Support != nil:
-		return heldOut, schemas.Errorf(schemas.CodeBadRequest, "Gaussian margins cannot keep to a support; use --margins series, or drop --support")
+		return "", schemas.Errorf(schemas.CodeBadRequest, "Gaussian margins cannot keep to a support; use --margins series, or drop --support")
 	case kind != schemas.Auto:
 		c.Reason = "the spec asks for them"
 	case f.Spec.Support != nil:
@@ -64,87 +65,89 @@ func (f *fitter) fitMargins(ctx context.Context) (heldOut [2]*density.HeldOut, e
 		kind, *c = f.Previous.marginKind(), f.Previous.Choice
 		c.Refits++
 	}
-	if kind == gpMargins {
-		return heldOut, nil
-	}
-	if heldOut, err = f.fitSeries(ctx); err != nil || kind == seriesMargins {
-		return heldOut, err
-	}
-	return heldOut, f.compare(ctx, heldOut)
+	return kind, nil
 }
 
-func (f *fitter) fitSeries(ctx context.Context) (heldOut [2]*density.HeldOut, err error) {
-	f.model.series = make([]*density.Model, 2)
-	for k, name := range f.Targets {
-		options := density.Options{Spec: f.Spec, HeldOut: true, Workers: f.Workers, Progress: f.stage(1 / float64(3-k))}
-		if f.Previous != nil && len(f.Previous.series) > 0 {
-			options.Previous = f.Previous.series[k]
-		}
-		data := density.Data{X: f.X, Names: f.Set.Names(), Y: f.Y[k], Weights: f.Weights, Numbers: f.Numbers, Timed: f.Timed}
-		if f.model.series[k], heldOut[k], err = density.Fit(ctx, data, options); err != nil {
-			return heldOut, fmt.Errorf("the margin of %q: %w", name, err)
-		}
-	}
-	return heldOut, nil
-}
+const (
+	// maxGainForgone, in nats a row, caps the allowance for noise. A few outliers
+	// that wreck a Gaussian score also inflate its standard error.
+	maxGainForgone = 0.03
+	// recoverable is the lead, in nats over all rows, that Gaussian margins may
+	// make up by being fitted together with the copula.
+	recoverable = 200
+)
 
-// compare keeps the series margins if they beat Gaussian ones by more than a
-// standard error. A tie goes to the Gaussian ones, whose uncertainty enters τ's.
-func (f *fitter) compare(ctx context.Context, series [2]*density.HeldOut) error {
-	c := &f.model.Choice
+// choose compares the series margins with Gaussian ones, and finishes the fit
+// with the better. A tie goes to the Gaussian ones, whose uncertainty enters τ's.
+func (f *fitter) choose(ctx context.Context, series [2]*density.HeldOut) (err error) {
+	c, rows := &f.model.Choice, float64(f.X.Rows)
 	c.Rows = f.X.Rows
-	for k, name := range f.Targets {
-		if stat.Mean(series[k].Mass, f.Weights) > coarseMass {
-			c.Reason = fmt.Sprintf("%q takes too few values for a Gaussian margin", name)
-			return nil
-		}
-	}
-	gp, err := copula.FitMargins(ctx, f.input, f.settings)
-	if err != nil {
+	if f.settings.Margins, err = copula.FitMargins(ctx, f.input, f.settings); err != nil {
 		return err
 	}
-	gains := make([]float64, f.X.Rows)
+	gp, gains := f.settings.Margins, make([]float64, f.X.Rows)
+	for k := range f.Targets {
+		if c.Reason = f.objection(k, gp, series[k]); c.Reason != "" {
+			return f.joinSeries(ctx, series)
+		}
+	}
 	for k := range f.Targets {
 		c.Scores = append(c.Scores, marginScores{stat.Mean(gp.HeldOut[k], f.Weights), stat.Mean(series[k].LogProb, f.Weights)})
-		for i := range gains {
-			gains[i] += series[k].LogProb[i] - gp.HeldOut[k][i]
-		}
+		floats.Add(gains, series[k].LogProb)
+		floats.Sub(gains, gp.HeldOut[k])
 	}
 	gain, sd := stat.PopMeanStdDev(gains, f.Weights)
-	noise := sd / math.Sqrt(float64(len(gains)))
+	noise := sd / math.Sqrt(rows)
 	c.Reason = fmt.Sprintf("on held-out rows, series margins scored %+.3f ± %.3f nats a row against Gaussian ones", gain, noise)
-	if gain > min(noise, maxGainForgone) {
-		return nil
+	switch lead := gain - min(noise, maxGainForgone); {
+	case lead <= 0:
+		return f.joinGaussians(ctx, 1)
+	case !(lead <= recoverable/rows):
+		return f.joinSeries(ctx, series)
 	}
-	for k, name := range f.Targets {
-		if f.crossesZero(k, gp) {
-			c.Reason = fmt.Sprintf("a Gaussian margin would give %q negative quantiles, and it was never negative", name)
-			return nil
-		}
+	return f.chooseJointly(ctx, series)
+}
+
+// chooseJointly fits the copula with both kinds of margin, and keeps the model
+// with the better held-out joint score.
+func (f *fitter) chooseJointly(ctx context.Context, series [2]*density.HeldOut) error {
+	gaussian := *f
+	gaussian.model = new(*f.model)
+	if err := gaussian.joinGaussians(ctx, 0.5); err != nil {
+		return err
 	}
-	f.model.series, f.settings.Margins = nil, gp
+	f.done = gaussian.done
+	if err := f.joinSeries(ctx, series); err != nil {
+		return err
+	}
+	scores := f.model.Choice.Scores
+	cvml := f.model.Posterior.Report.CVML - gaussian.model.Posterior.Report.CVML
+	gain := scores[0].Series + scores[1].Series + cvml/float64(min(f.X.Rows, copula.MaxRows))
+	if gain <= 0 {
+		f.model = gaussian.model
+	}
+	f.model.Choice.Reason += fmt.Sprintf(", and %+.3f with the copula", gain)
 	return nil
 }
 
-// maxGainForgone, in nats a row, caps the allowance for noise. A few outliers
-// that wreck a Gaussian score also inflate its standard error.
-const maxGainForgone = 0.03
-
-// coarseMass is the mean mass of a normal that is rounded to about one and a
-// half standard deviations. Beyond it, its density no longer stands for its masses.
-const coarseMass = 0.4
-
-// crossesZero reports whether target k was never negative, though its Gaussian
-// margin's first percentile is at some row.
-func (f *fitter) crossesZero(k int, gp *copula.MarginFit) bool {
-	const firstPercentile = -2.33
-	if slices.Min(f.Y[k]) < 0 {
-		return false
+// objection says why target k cannot have a Gaussian margin, whatever it scores.
+func (f *fitter) objection(k int, gp *copula.MarginFit, series *density.HeldOut) string {
+	const (
+		// A normal rounded to 1.5 standard deviations has this mean mass. Beyond
+		// it, the density that was scored no longer stands for the masses.
+		coarse = 0.4
+		// Of so many expected rows, none turns up once in 150 times.
+		conspicuous = 5
+	)
+	if stat.Mean(series.Mass, f.Weights) > coarse {
+		return fmt.Sprintf("%q takes too few values for a Gaussian margin", f.Targets[k])
 	}
+	negatives := 0.0
 	for i, mean := range gp.Mean[k] {
-		if mean+firstPercentile*gp.SD[k][i] < -f.model.Lattices[k].Step/2 {
-			return true
-		}
+		negatives += family.FromScore((-f.model.Lattices[k].Step/2 - mean) / gp.SD[k][i]).P
 	}
-	return false
+	if negatives > conspicuous && slices.Min(f.Y[k]) >= 0 {
+		return fmt.Sprintf("%q was never negative, and a Gaussian margin expects %.0f negative rows", f.Targets[k], negatives)
+	}
+	return ""
 }

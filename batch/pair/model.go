@@ -42,8 +42,10 @@ type record struct {
 	Posterior *copula.Posterior `json:"posterior"`
 	// Lattices round Gaussian margins.
 	Lattices [2]target.Lattice `json:"lattices"`
-	Choice   choice            `json:"choice"`
-	Warnings []string          `json:"warnings"`
+	// Widening is the share by which ties lengthen the intervals for τ.
+	Widening float64  `json:"widening"`
+	Choice   choice   `json:"choice"`
+	Warnings []string `json:"warnings"`
 }
 
 type snapshot struct {
@@ -56,6 +58,11 @@ func (m *Model) marginKind() string {
 		return gpMargins
 	}
 	return seriesMargins
+}
+
+// widen lengthens a posterior interval for τ about its mean.
+func (m *Model) widen(mean, lo, hi float64) (float64, float64) {
+	return max(lo+m.Widening*(lo-mean), -1), min(hi+m.Widening*(hi-mean), 1)
 }
 
 // Note is the caveat that belongs with every answer, if there is one.
@@ -126,7 +133,7 @@ func (s *snapshot) check(levels []int) error {
 	for _, c := range p.Report.Candidates {
 		fits = fits && !slices.ContainsFunc(c.Columns, func(j int) bool { return j < 0 || j >= n })
 	}
-	if !fits || len(r.Choice.Scores) > 2 {
+	if !fits || len(r.Choice.Scores) > 2 || !(r.Widening >= 0 && r.Widening < 100) {
 		return errors.New("the copula does not match the model's features and targets")
 	}
 	return nil

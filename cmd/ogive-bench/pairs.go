@@ -104,9 +104,9 @@ func (s pairSet) split(rows *schemas.Table, fold int) (train, test *schemas.Tabl
 // pairScores collects, over several fits, what they chose and cost, and their
 // answers at each held-out row.
 type pairScores struct {
-	joint, copula, tau []float64
-	choices            []string
-	cpu                float64
+	joint, copula, tau, lo, hi []float64
+	choices                    []string
+	cpu                        float64
 }
 
 func (s *pairScores) add(ctx context.Context, spec schemas.Spec, train, test *schemas.Table) error {
@@ -123,8 +123,9 @@ func (s *pairScores) add(ctx context.Context, spec schemas.Spec, train, test *sc
 	outcomes := batch.Screen(spec, test)
 	m.Each(test, time.Time{}, func(i int, p *batch.Prediction) {
 		y := outcomes.At(i)
-		tau, _, _ := p.Joint.Tau()
-		s.joint, s.copula, s.tau = append(s.joint, p.LogProb(y)), append(s.copula, p.Joint.LogCopula(y[0], y[1])), append(s.tau, tau)
+		tau, lo, hi := p.Joint.Tau()
+		s.tau, s.lo, s.hi = append(s.tau, tau), append(s.lo, lo), append(s.hi, hi)
+		s.joint, s.copula = append(s.joint, p.LogProb(y)), append(s.copula, p.Joint.LogCopula(y[0], y[1]))
 	})
 	return nil
 }

@@ -32,7 +32,7 @@ func pairTiesCommand(margins *string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		out := newTable("Targets", "Root mean square error of τ(x)", "Bias", "Chosen", "CPU s a fit")
+		out := newTable("Targets", "Root mean square error of τ(x)", "Bias", "95% intervals cover", "Chosen", "CPU s a fit")
 		for _, targets := range []struct {
 			name   string
 			margin pairtest.Margin
@@ -52,9 +52,15 @@ func pairTiesCommand(margins *string) *cobra.Command {
 					return err
 				}
 			}
-			misses := floats.SubTo(scores.tau, scores.tau, slices.Repeat(tau, int(*replicates)))
+			truth, covered := slices.Repeat(tau, int(*replicates)), 0
+			for i, tau := range truth {
+				if scores.lo[i] <= tau && tau <= scores.hi[i] {
+					covered++
+				}
+			}
+			misses := floats.SubTo(scores.tau, scores.tau, truth)
 			out.add(targets.name, fmt.Sprintf("%.3f", math.Sqrt(stat.MomentAbout(2, misses, 0, nil))), fmt.Sprintf("%+.3f", stat.Mean(misses, nil)),
-				tally(scores.choices), figure(scores.cpu/float64(*replicates), 2))
+				fmt.Sprintf("%d%%", 100*covered/len(truth)), tally(scores.choices), figure(scores.cpu/float64(*replicates), 2))
 		}
 		return out.print(cmd.OutOrStdout())
 	}
