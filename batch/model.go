@@ -54,11 +54,11 @@ func (m *Model) Knows(name string) bool {
 // Describe says what the fit chose, and why.
 func (m *Model) Describe() schemas.Description {
 	d := schemas.Description{
-		Targets: m.spec.Target, Features: m.features.Names(), Rows: m.rows,
-		Fields: make([]schemas.FieldDescription, len(m.features.Fields)), Skipped: m.features.Skipped, Spec: m.spec, Span: m.span,
+		Targets: m.spec.Target, Features: make([]string, len(m.features.Fields)), Rows: m.rows,
+		Fields: m.features.Describe(), Skipped: m.features.Skipped, Spec: m.spec, Span: m.span,
 	}
 	for j := range d.Fields {
-		d.Fields[j] = m.features.Fields[j].Describe()
+		d.Features[j] = d.Fields[j].Name
 	}
 	if m.pair != nil {
 		copula, margins := m.pair.Describe()

@@ -63,7 +63,7 @@ func TestInferTypes(t *testing.T) {
 		s := infer(t, c.spec, tableWith(c.name, c.text), nil)
 		got := "absent"
 		if j := s.Index(c.name); j >= 0 {
-			got = s.Fields[j].Describe().Type
+			got = s.Fields[j].describe().Type
 		} else if len(s.Skipped) == 1 {
 			got = s.Skipped[0].Reason
 		}
@@ -98,14 +98,30 @@ func TestARefitKeepsTheEncoding(t *testing.T) {
 	}
 	old := levels("a", "b")
 	heir, ok := levels("new", "new", "b", "a").Inherit(old)
-	if !ok || !slices.Equal(heir.Fields[0].Levels, []string{"a", "b", "new"}) {
+	if !ok || !slices.Equal(heir.Fields[heir.Index("c")].Levels, []string{"a", "b", "new"}) {
 		t.Fatalf("got %v, %v", heir, ok)
 	}
-	if x, ok := heir.Fields[0].Encode(schemas.Parse("unseen")); !ok || !math.IsNaN(float64(x)) {
+	if x, ok := heir.Fields[heir.Index("c")].Encode(schemas.Parse("unseen")); !ok || !math.IsNaN(float64(x)) {
 		t.Errorf("an unseen level gave %v, %v", x, ok)
 	}
 	if _, ok := levels("1", "2").Inherit(old); ok {
 		t.Error("a number inherited a category's encoding")
+	}
+}
+
+func TestOrderComesFromTheValuesOrThePreviousFit(t *testing.T) {
+	rising, falling := func(i int) string { return fmt.Sprint(i % 7) }, func(i int) string { return fmt.Sprint(-i % 7) }
+	pair := func(a, b func(int) string) *Set {
+		table := tableWith("a", a)
+		table.Columns = append(table.Columns, *tableWith("b", b).Find("b"))
+		return infer(t, schemas.Spec{}, table, nil)
+	}
+	first, swapped := pair(rising, falling), pair(falling, rising)
+	if first.Index("a") != swapped.Index("b") {
+		t.Errorf("swapping the names gave %v and %v", first.Names(), swapped.Names())
+	}
+	if heir, ok := swapped.Inherit(first); !ok || !slices.Equal(heir.Names(), first.Names()) {
+		t.Errorf("a refit changed the order: %v", heir)
 	}
 }
 

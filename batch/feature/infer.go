@@ -13,8 +13,8 @@ import (
 )
 
 // Infer chooses and types the features of t. times holds the rows' rising
-// event times, if the spec has a time field. The features are sorted by name,
-// so the order of a file's columns does not change a fit.
+// event times, if the spec has a time field. The features are ordered by their
+// values, so that neither their names nor a file's order of columns changes a fit.
 func Infer(spec schemas.Spec, t *schemas.Table, times []time.Time) (*Set, error) {
 	s := new(Set)
 	offered := candidates(spec, t)
@@ -35,6 +35,7 @@ func Infer(spec schemas.Spec, t *schemas.Table, times []time.Time) (*Set, error)
 			s.Skipped = append(s.Skipped, schemas.SkippedField{Name: name, Reason: reasonEmpty})
 		}
 	}
+	slices.SortStableFunc(s.Skipped, func(a, b schemas.SkippedField) int { return compareNames(a.Name, b.Name) })
 	s.Fields = append(s.Fields, calendarFields(spec.Time, times)...)
 	return s, s.Prepare()
 }
@@ -55,10 +56,25 @@ func candidates(spec schemas.Spec, t *schemas.Table) (offered []*schemas.Column)
 		}
 	}
 	slices.SortStableFunc(offered, func(a, b *schemas.Column) int {
-		return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+		for i := 1; i < min(t.Rows, 1000); i++ {
+			if order := cmp.Compare(movement(a, i), movement(b, i)); order != 0 {
+				return order
+			}
+		}
+		return compareNames(a.Name, b.Name)
 	})
 	return offered
 }
+
+// movement says how a column changes from row i−1 to row i, whatever its units.
+func movement(c *schemas.Column, i int) int {
+	if c.Codes != nil && c.Codes[i] != c.Codes[i-1] {
+		return 2
+	}
+	return cmp.Compare(c.Numbers[i], c.Numbers[i-1])
+}
+
+func compareNames(a, b string) int { return cmp.Compare(strings.ToLower(a), strings.ToLower(b)) }
 
 // Why a field is left out.
 const (
@@ -256,16 +272,4 @@ func countLevels(c *schemas.Column) (counts map[string]int, present int) {
 		counts[schemas.NumberValue(x).String()] += n
 	}
 	return counts, present
-}
-
-// Describe says how the field was typed.
-func (f *Field) Describe() schemas.FieldDescription {
-	const shownLevels = 200
-	d := schemas.FieldDescription{Name: f.Name, Type: schemas.FieldNumber, Calendar: f.Calendar != ""}
-	if len(f.Levels) > 0 {
-		d.Type, d.LevelCount, d.Levels = schemas.FieldCategory, len(f.Levels), f.Levels[:min(len(f.Levels), shownLevels)]
-	} else {
-		d.Range = &schemas.FieldRange{Lo: f.Lo, Median: f.Median, Hi: f.Hi, Whole: f.Whole}
-	}
-	return d
 }

@@ -7,20 +7,25 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// Inherit returns the set with the previous set's encoding of each field that
-// they share, so that a refit can continue from the previous fit's learners.
-// It reports false if a field has changed too much for that: in its type, in
-// its size, or in most of its levels.
+// Inherit returns the set with the previous set's order and encoding of the
+// fields that they share, so that a refit can continue from the previous fit's
+// learners. It reports false if a field has changed too much for that: in its
+// type, in its size, or in most of its levels.
 func (s *Set) Inherit(previous *Set) (*Set, bool) {
 	heir := &Set{Fields: slices.Clone(s.Fields), Skipped: s.Skipped}
-	for j := range heir.Fields {
-		f := &heir.Fields[j]
-		k := slices.IndexFunc(previous.Fields, func(old Field) bool { return old.Name == f.Name })
-		if k >= 0 && f.Calendar == "" && !f.inherit(&previous.Fields[k]) {
-			return nil, false
+	shared := 0
+	for k := range previous.Fields {
+		old := &previous.Fields[k]
+		j := slices.IndexFunc(heir.Fields[shared:], func(f Field) bool { return f.Name == old.Name })
+		if j < 0 {
+			continue
 		}
-		if k >= 0 && f.Calendar != "" {
-			f.Center, f.Scale = previous.Fields[k].Center, previous.Fields[k].Scale
+		f := &heir.Fields[shared]
+		*f, heir.Fields[shared+j] = heir.Fields[shared+j], *f
+		if shared++; f.Calendar != "" {
+			f.Center, f.Scale = old.Center, old.Scale
+		} else if !f.inherit(old) {
+			return nil, false
 		}
 	}
 	return heir, heir.Prepare() == nil

@@ -108,9 +108,6 @@ func (c *created) inferFields(files *fileFlags, path string, spec schemas.Spec) 
 	if err != nil {
 		return err
 	}
-	for j := range set.Fields {
-		c.Fields = append(c.Fields, set.Fields[j].Describe())
-	}
-	c.Skipped = set.Skipped
+	c.Fields, c.Skipped = set.Describe(), set.Skipped
 	return nil
 }
