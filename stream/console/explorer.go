@@ -48,6 +48,8 @@ type Law struct {
 	SD   *float64      `json:"sd"`
 	Band []float64     `json:"band"`
 	Grid *schemas.Grid `json:"grid,omitempty"`
+	// Smooth is the density along Grid without its teeth, if it is a comb.
+	Smooth []float64 `json:"smooth,omitempty"`
 }
 
 // Sweep has a slice for each stop of one control.
@@ -127,6 +129,7 @@ func (e *Explorer) sliceOf(a *schemas.Answer) (Slice, error) {
 	}
 	s.Tau = []float64{*a.Tau, *a.TauLo, *a.TauHi}
 	if j := s.Joint; j != nil {
+		smoothJoint(j, s.Laws)
 		coarsen(j.Y1)
 		coarsen(j.Y2)
 		coarsen(j.PDF...)
@@ -135,15 +138,20 @@ func (e *Explorer) sliceOf(a *schemas.Answer) (Slice, error) {
 }
 
 func lawOf(a *schemas.Answer) Law {
+	law := Law{Mean: a.Mean, SD: a.SD, Band: a.Quantiles, Grid: a.Grid}
 	if g := a.Grid; g != nil {
 		coarsen(g.PDF)
+		if width := law.smoothing(); width > 0 {
+			law.Smooth = smoothed(g, g.Y, width)
+			coarsen(law.Smooth)
+		}
 		coarsen(g.CDF)
 		coarsen(g.Mass)
 		if g.Mass == nil {
 			coarsen(g.Y)
 		}
 	}
-	return Law{Mean: a.Mean, SD: a.SD, Band: a.Quantiles, Grid: a.Grid}
+	return law
 }
 
 // coarsen rounds values to a ten-thousandth of their span or finer. No plot

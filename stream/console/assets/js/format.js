@@ -24,6 +24,8 @@ export const fixed = (value, decimals = 2) => (Number.isFinite(value) ? minus(va
 export const percent = (share) => (Number.isFinite(share) ? `${(100 * share).toFixed(1)}%` : absent);
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const range = (low, high, format = number) => `${format(low)} to ${format(high)}`;
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+export const sentence = (text) => text && `${capital(text)}.`;
 export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 export function moment(time) {

@@ -7,6 +7,9 @@ export const color = Object.fromEntries(
 );
 export const opacity = { outer: 0.16, inner: 0.28 };
 
+const leastMargin = 46;
+const letterWidth = 6.8;
+
 const redraws = new WeakMap();
 const resizes = new ResizeObserver((entries) => {
   for (const { target } of entries) {
@@ -26,13 +29,17 @@ export function chart(label, describe, keys = []) {
     const width = canvas.clientWidth;
     if (width === drawnWidth) return;
     drawnWidth = width;
-    const frame = { width, height: 230, marginLeft: 50, marginRight: 14, marginTop: 24, marginBottom: 38 };
+    const frame = { width, height: 230, marginRight: 14, marginTop: 24, marginBottom: 38 };
     const options = describe(width);
     const x = { labelAnchor: "center", labelArrow: "none", tickSize: 4, ...options.x };
     const y = { labelArrow: "none", tickSize: 0, grid: true, ...options.y };
     for (const axis of [x, y]) axis.label &&= shorten(axis.label, Math.floor(width / 8));
-    const marks = options.marks.flat(Infinity).filter(Boolean);
-    const svg = Plot.plot({ ...frame, ...options, x, y, marks, ariaLabel: label });
+    const marks = [options.marks].flat(Infinity).filter(Boolean);
+    const plot = (marginLeft) => Plot.plot({ ...frame, ...options, x, y, marks, marginLeft, ariaLabel: label });
+    let svg = plot(leastMargin);
+    // Plot's margins are fixed, so long labels take a second try.
+    const letters = d3.max(svg.querySelectorAll("[aria-label='y-axis tick label'] text"), (text) => text.textContent.length);
+    if (letters * letterWidth > leastMargin) svg = plot(letters * letterWidth + 10);
     // Plot's inline style sheet would break the content security policy; console.css has its rules.
     svg.querySelector("style").remove();
     svg.setAttribute("role", "img");

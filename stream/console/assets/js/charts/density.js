@@ -6,8 +6,8 @@ import { percent, resolving } from "ogive/format.js";
 const mostStems = 45;
 
 /** The points of a law's grid, but for the far tails, which would squeeze the rest. */
-function points({ grid }) {
-  const all = grid.y.map((y, i) => ({ y, pdf: grid.pdf[i], cdf: grid.cdf[i], mass: grid.mass?.[i] ?? 0 }));
+function points({ grid, smooth }) {
+  const all = grid.y.map((y, i) => ({ y, pdf: (smooth ?? grid.pdf)[i], exact: grid.pdf[i], cdf: grid.cdf[i], mass: grid.mass?.[i] ?? 0 }));
   return all.filter((d, i) => (all[i + 1]?.cdf ?? 1) > 0.001 && (all[i - 2]?.cdf ?? 0) < 0.997);
 }
 
@@ -17,7 +17,7 @@ export function densityChart(target, law, reference, height) {
   const shown = points(law);
   const behind = reference ? points(reference) : [];
   const massive = shown.filter((d) => d.mass > 0);
-  const lattice = massive.length > 0 && massive.every((d) => d.pdf === d.mass) && massive.length > shown.length / 2;
+  const lattice = massive.length > shown.length / 2;
   const smooth = lattice ? shown.length > mostStems : shown.some((d) => d.pdf > 0);
   const atoms = lattice && smooth ? [] : massive;
   const peak = d3.max([...shown, ...behind], (d) => d.pdf);
@@ -32,17 +32,20 @@ export function densityChart(target, law, reference, height) {
     ["central 90%", smooth ? "accent inner" : "accent dot"],
     smooth && atoms.length > 0 && ["probability of exactly this value", "accent dot"],
     ["median", "dashed"],
+    smooth && law.smooth && ["before smoothing", "accent line inner"],
     reference && ["at typical values", "outer"],
   ];
-  const probabilities = lattice || !smooth;
   return chart(`Distribution of ${target}`, (width) => ({
     height,
     x: { label: target, inset: smooth ? 0 : 12 },
-    y: { label: probabilities ? "probability" : "density", ticks: 4, zero: true, tickFormat: probabilities ? "~%" : ".3~g" },
+    y: smooth
+      ? { label: "density", ticks: 4, tickFormat: ".3~g", domain: [0, peak * (law.smooth ? 1.3 : 1.04)] }
+      : { label: "probability", ticks: 4, tickFormat: "~%" },
     marks: [
       smooth
         ? Plot.areaY(behind, { x: "y", y: "pdf", fill: color.soft, fillOpacity: opacity.outer })
         : Plot.ruleX(behind, { x: "y", y: "mass", stroke: color.soft, strokeOpacity: opacity.outer, strokeWidth: 9 }),
+      smooth && law.smooth && Plot.line(shown, { x: "y", y: "exact", stroke: color.accent, strokeOpacity: 0.25, strokeWidth: 1, clip: true }),
       smooth && curveMarks(target, shown, style),
       Plot.ruleY([0], { strokeOpacity: 0.4 }),
       Plot.ruleX([median], { strokeDasharray: "3 3" }),

@@ -8,13 +8,12 @@ function byFeature(label, lines, x, marks, keys) {
   const shown = lines.slice(0, mostLines);
   const more = lines.length > mostLines && [`and ${lines.length - mostLines} smaller`, "none"];
   return chart(label, (width) => {
-    const letters = Math.min(d3.max(shown, (d) => d.name.length), Math.floor(width / 18));
+    const letters = Math.floor(width / 18);
     return {
-      height: 46 + Math.max(26, 120 / shown.length) * shown.length,
+      height: Math.max(230, 46 + 20 * shown.length),
       marginTop: 6,
-      marginLeft: 16 + 6.6 * letters,
       x: { ...x, grid: true },
-      y: { label: null, grid: false, type: "band", padding: 0.35, domain: shown.map((d) => d.name), tickFormat: (name) => shorten(name, letters) },
+      y: { label: null, grid: false, type: "band", padding: Math.max(0.35, 1 - shown.length / 6), domain: shown.map((d) => d.name), tickFormat: (name) => shorten(name, letters) },
       marks: marks(shown),
     };
   }, [...keys, more]);
@@ -38,9 +37,11 @@ export function importanceChart(importance) {
 /** Draws the entries of a copula's β, with their intervals. */
 export function betaChart({ beta, beta_lo, beta_hi }) {
   const entries = Object.entries(beta).map(([name, value]) => ({ name, value, low: beta_lo[name], high: beta_hi[name] }));
-  return byFeature("Direction of the index", d3.sort(entries, (d) => -Math.abs(d.value)), { label: "β, in raw units", nice: true }, (shown) => [
+  const used = entries.filter((d) => d.value !== 0);
+  const unused = used.length < entries.length && [`${entries.length - used.length} more are 0`, "none"];
+  return byFeature("Direction of the index", d3.sort(used, (d) => -Math.abs(d.value)), { label: "β, in raw units", nice: true, inset: 6 }, (shown) => [
     Plot.ruleX([0], { strokeOpacity: 0.5 }),
     Plot.ruleY(shown, { y: "name", x1: "low", x2: "high", stroke: color.accent, strokeOpacity: 0.4, strokeWidth: 6, strokeLinecap: "round" }),
     Plot.dot(shown, { y: "name", x: "value", r: 4, fill: color.accent }),
-  ], [["estimate", "accent dot"], ["95% credible", "accent inner"]]);
+  ], [["estimate", "accent dot"], ["95% credible", "accent inner"], unused]);
 }

@@ -2,6 +2,9 @@
 import { chart, color, opacity, tip } from "ogive/charts/chart.js";
 import { number, percent } from "ogive/format.js";
 
+/** More changes of version than this would only crowd a trend. */
+const mostVersions = 15;
+
 /** Draws the share of rows in each equal part of their predicted distributions. */
 export function pitChart(target, shares, rows) {
   const even = 1 / shares.length;
@@ -30,20 +33,29 @@ export function trendChart(label, periods, series, { format = number, ...y } = {
     `up to row ${number(d.row)}${d.version ? `, version ${d.version}` : ""}`,
     ...series.map(({ name, of }) => `${name}: ${format(of(d))}`),
   ];
+  const changes = periods.filter((d, i) => i > 0 && d.version !== periods[i - 1].version);
+  const marked = changes.length <= mostVersions ? changes : [];
+  const keys = [...(series.length > 1 ? series.map(({ name, tone }) => [name, `${tone} line`]) : []), marked.length > 0 && ["new version", "warn dot"]];
   return chart(`${label} over time`, () => ({
     x: { label: "row" },
     y: { label, nice: true, ticks: 5, ...y },
-    marks: [series.map(line), tip(periods, { x: "row", y: series[0].of }, lines)],
-  }), series.length > 1 ? series.map(({ name, tone }) => [name, `${tone} line`]) : []);
+    marks: [
+      series.map(line),
+      Plot.dot(marked, { x: "row", frameAnchor: "bottom", r: 3, fill: color.warn }),
+      tip(periods, { x: "row", y: series[0].of }, lines),
+    ],
+  }), keys);
 }
 
 /** Draws the held-out risk of each cutoff from 1, and marks the chosen one. */
 export function riskChart(risk, terms) {
   const cutoffs = risk.map((value, i) => ({ terms: i + 1, value }));
+  const [least, most] = d3.extent(risk);
+  const room = Math.max((most - least) / 20, 0.001);
   const position = { x: "terms", y: "value" };
   return chart("Risk by cutoff", (width) => ({
     x: { label: "terms in the series", inset: 8, ticks: d3.ticks(1, risk.length, width / 70).filter(Number.isInteger), tickFormat: "d" },
-    y: { label: "held-out risk", nice: true, ticks: 5 },
+    y: { label: "held-out risk", nice: true, ticks: 5, domain: [least - room, most + room] },
     marks: [
       Plot.line(cutoffs, { ...position, stroke: color.accent, strokeWidth: 2 }),
       Plot.dot(cutoffs.slice(terms - 1, terms), { ...position, r: 5, fill: color.warn, stroke: color.card }),

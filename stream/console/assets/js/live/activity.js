@@ -36,9 +36,14 @@ function eventList(events, kind) {
 
 function eventLine({ kind, time, message, alert, rejected }) {
   const mark = alert?.state === "resolved" ? badge("resolved", "good") : badge(kind, kinds.find((k) => k.kind === kind)?.tone);
-  const cause = ({ field, cause, count: n, kept }) =>
-    h("small", { class: "soft" }, `${field || "message"}: ${cause} (${count(n, "time")}${kept ? ", row kept" : ""})`);
-  return h("li", {}, mark, h("p", {}, message, rejected?.causes?.map(cause)), h("time", { datetime: time }, moment(time)));
+  return h("li", {}, mark, h("p", {}, rejected ? faults(rejected) : message), h("time", { datetime: time }, moment(time)));
+}
+
+function faults({ rows, values, causes }) {
+  const totals = [rows && `${count(rows, "row")} left out`, values && `${count(values, "value")} taken as missing`];
+  const line = ({ field, cause, count: n, seq, row }) =>
+    h("small", { class: "soft" }, `${field || "message"}: ${cause} (${count(n, "time")}, first at index ${row} of message ${seq})`);
+  return [totals.filter(Boolean).join(", and "), causes.map(line)];
 }
 
 function versionTable(versions) {

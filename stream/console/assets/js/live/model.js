@@ -85,7 +85,7 @@ function summary({ model, spec, version, rows, pending, held, refits, scores }, 
       held && badge("held by a rollback", "warn"),
       refits.running && badge("refitting", "second"),
       pending > 20 && badge(`${count(pending, "message")} behind`, "warn"),
-      h("p", {}, about ? `${about} ${updated}` : spec.target.join(" and "))),
+      h("p", {}, about ? `${about} · updated ${updated}` : spec.target.join(" and "))),
     refits.failure && notice(`The latest fit failed: ${refits.failure}`, "bad"),
     figures([
       ["Rows accepted", number(rows.accepted)],

@@ -3,7 +3,7 @@ import { fanChart, targetMeasure, tauBand, tauMeasure } from "ogive/charts/bands
 import { densityChart } from "ogive/charts/density.js";
 import { jointChart } from "ogive/charts/joint.js";
 import { card, choices, columns, figures, fill, h, notice, stack } from "ogive/dom.js";
-import { fixed, number, range, resolving } from "ogive/format.js";
+import { fixed, number, range, resolving, sentence } from "ogive/format.js";
 import { latest } from "ogive/latest.js";
 import { controlInput } from "ogive/views/controls.js";
 
@@ -93,8 +93,9 @@ export function exploreView(source) {
 
 /** The control that matters most, as far as the fit says. */
 function leading({ density, copula }, names) {
-  const ranked = density?.importance?.map((d) => d.feature) ?? copula?.candidates?.[0]?.features ?? [];
-  return ranked.find((name) => names.includes(name)) ?? names[0];
+  const ranked = density?.importance?.map((d) => d.feature) ?? d3.sort(Object.keys(copula?.beta ?? {}), (name) => -Math.abs(copula.beta[name]));
+  const controlOf = (feature) => feature.replace(/\.season_(sin|cos)$/, ".week").replace(/\.hour_(sin|cos)$/, ".hour");
+  return ranked.map(controlOf).find((name) => names.includes(name)) ?? names[0];
 }
 
 function sliceCards(targets, slice, reference) {
@@ -110,7 +111,7 @@ function sliceCards(targets, slice, reference) {
   const corners = { lower: "both low", upper: "both high", lower_upper: "low with high", upper_lower: "high with low" };
   const tails = Object.entries(corners).filter(([corner]) => slice.tails?.[corner] >= 0.005);
   return [
-    card({ title: `Joint density of ${targets.join(" and ")}`, hint: slice.note },
+    card({ title: `Joint density of ${targets.join(" and ")}`, hint: sentence(slice.note) },
       figures([
         ["Kendall’s τ", fixed(tau)],
         ["95% credible", range(low, high, fixed)],

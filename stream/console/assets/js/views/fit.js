@@ -2,7 +2,7 @@
 import { importanceChart } from "ogive/charts/features.js";
 import { riskChart } from "ogive/charts/scores.js";
 import { card, columns, figures, h, table } from "ogive/dom.js";
-import { count, number, percent, range, shorten } from "ogive/format.js";
+import { count, number, percent, range, sentence, shorten } from "ogive/format.js";
 
 /** Returns the cards of a model's description. */
 export function fitCards(description) {
@@ -36,7 +36,7 @@ function blends(learners) {
 
 function marginsCard(margins, { margins_reason }) {
   const kinds = { gp: "Gaussian process (no series, so no cutoff)", series: "series" };
-  return card({ title: "Margins", hint: margins_reason },
+  return card({ title: "Margins", hint: sentence(margins_reason) },
     table(["Target", "Margin", "Log loss as GP", "Log loss as series"],
       margins.map(({ target, kind, held_out_nll }) => [target, kinds[kind], number(held_out_nll?.gp), number(held_out_nll?.series)])));
 }
@@ -44,7 +44,7 @@ function marginsCard(margins, { margins_reason }) {
 function fieldsCard({ fields, skipped = [] }) {
   const values = ({ range: r, levels, level_count }) => (r
     ? `${range(r.lo, r.hi)}, median ${number(r.median)}`
-    : `${count(level_count, "level")}: ${shorten(levels.slice(0, 12).join(", "), 60)}`);
+    : `${count(level_count, "level")}: ${shorten(levels.join(", "), 70)}`);
   const lines = [
     ...(fields ?? []).map((field) => [field.name, field.calendar ? "calendar" : field.type, values(field)]),
     ...skipped.map(({ name, reason }) => [name, "left out", reason]),

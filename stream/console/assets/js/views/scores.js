@@ -33,6 +33,7 @@ function cards(title, { rows, periods, rolling }, k) {
   const own = (period) => period.scores.targets[k];
   const covered = (level, tone) => ({ name: `central ${100 * level}%`, tone, goal: level, of: (period) => own(period).coverage[level] });
   const trend = (label, series, y) => (periods?.length > 1 ? trendChart(label, periods, series, y) : h("p", { class: "soft" }, "A trend needs more rows."));
+  const latest = `last ${count(rolling.rows, "row")}`;
   const joint = rolling.targets.length === 2;
   const sampled = rolling.share < 0.995 ? `, a sample of ${percent(rolling.share)}` : "";
   return [
@@ -43,9 +44,9 @@ function cards(title, { rows, periods, rolling }, k) {
       card({ title: "Coverage", hint: "The share of rows inside each central interval.", action: figures([0.5, 0.9, 0.99].map((level) => [`${100 * level}%`, percent(coverage[level])]), "brief") },
         trend("coverage", [covered(0.9, "accent"), covered(0.5, "second")], { format: percent, tickFormat: ".0%" }))),
     columns(
-      card({ title: "CRPS", hint: `The error, in the units of ${target}. Lower is better.`, action: figures([["mean", number(crps)]], "brief") },
+      card({ title: "CRPS", hint: `The error, in the units of ${target}. Lower is better.`, action: figures([[latest, number(crps)]], "brief") },
         trend("CRPS", [{ name: "CRPS", tone: "accent", of: (period) => own(period).crps }], { zero: true })),
-      card({ title: joint ? "Joint log loss" : "Log loss", hint: "Minus the log density, in nats. Lower is better.", action: figures([["mean", number(rolling.nll)]], "brief") },
+      card({ title: joint ? "Joint log loss" : "Log loss", hint: "Minus the log density, in nats. Lower is better.", action: figures([[latest, number(rolling.nll)]], "brief") },
         trend("log loss", [{ name: "log loss", tone: "accent", of: (period) => period.scores.nll }]))),
   ];
 }
