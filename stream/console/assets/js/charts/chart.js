@@ -7,16 +7,9 @@ export const color = Object.fromEntries(
 );
 export const opacity = { outer: 0.16, inner: 0.28 };
 
+const leastWidth = 160;
 const leastMargin = 46;
 const letterWidth = 6.8;
-
-const redraws = new WeakMap();
-const resizes = new ResizeObserver((entries) => {
-  for (const { target } of entries) {
-    if (target.isConnected) redraws.get(target)();
-    else resizes.unobserve(target);
-  }
-});
 
 /**
  * Returns a figure of the Plot options that describe(width) gives.
@@ -27,7 +20,7 @@ export function chart(label, describe, keys = []) {
   let drawnWidth = 0;
   const draw = () => {
     const width = canvas.clientWidth;
-    if (width === drawnWidth) return;
+    if (width === drawnWidth || width < leastWidth) return;
     drawnWidth = width;
     const frame = { width, height: 230, marginRight: 14, marginTop: 24, marginBottom: 38 };
     const options = describe(width);
@@ -45,9 +38,8 @@ export function chart(label, describe, keys = []) {
     svg.setAttribute("role", "img");
     fill(canvas, svg);
   };
-  redraws.set(canvas, draw);
   // Drawing as soon as the figure is in the page keeps the page's height, and so its scroll position.
-  queueMicrotask(() => (draw(), resizes.observe(canvas)));
+  queueMicrotask(() => (draw(), new ResizeObserver(draw).observe(canvas)));
   const legend = keys.filter(Boolean).map(([text, classes]) => h("span", {}, h("i", { class: classes }), text));
   return h("figure", {}, canvas, legend.length > 0 && h("figcaption", { class: "legend" }, legend));
 }

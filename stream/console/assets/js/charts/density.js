@@ -7,7 +7,7 @@ const mostStems = 45;
 
 /** The points of a law's grid, but for the far tails, which would squeeze the rest. */
 function points({ grid, smooth }) {
-  const all = grid.y.map((y, i) => ({ y, pdf: (smooth ?? grid.pdf)[i], exact: grid.pdf[i], cdf: grid.cdf[i], mass: grid.mass?.[i] ?? 0 }));
+  const all = grid.y.map((y, i) => ({ y, pdf: (smooth ?? grid.pdf)[i], cdf: grid.cdf[i], mass: grid.mass?.[i] ?? 0 }));
   return all.filter((d, i) => (all[i + 1]?.cdf ?? 1) > 0.001 && (all[i - 2]?.cdf ?? 0) < 0.997);
 }
 
@@ -20,7 +20,9 @@ export function densityChart(target, law, reference, height) {
   const lattice = massive.length > shown.length / 2;
   const smooth = lattice ? shown.length > mostStems : shown.some((d) => d.pdf > 0);
   const atoms = lattice && smooth ? [] : massive;
-  const peak = d3.max([...shown, ...behind], (d) => d.pdf);
+  // The density may be unbounded beside an atom, so a curve passes over them.
+  const [curve, shadow] = [shown, behind].map((all) => all.filter((d) => lattice || d.mass === 0));
+  const peak = d3.max([...curve, ...shadow], (d) => d.pdf);
   const style = {
     format: resolving((shown.at(-1).y - shown[0].y) / 10),
     inside: (d) => d.y >= low && d.y <= high,
@@ -32,21 +34,20 @@ export function densityChart(target, law, reference, height) {
     ["central 90%", smooth ? "accent inner" : "accent dot"],
     smooth && atoms.length > 0 && ["probability of exactly this value", "accent dot"],
     ["median", "dashed"],
-    smooth && law.smooth && ["before smoothing", "accent line inner"],
     reference && ["at typical values", "outer"],
+    smooth && law.smooth && ["smoothed", "none"],
   ];
   return chart(`Distribution of ${target}`, (width) => ({
     height,
     x: { label: target, inset: smooth ? 0 : 12 },
     y: smooth
-      ? { label: "density", ticks: 4, tickFormat: ".3~g", domain: [0, peak * (law.smooth ? 1.3 : 1.04)] }
+      ? { label: "density", ticks: 4, tickFormat: ".3~g" }
       : { label: "probability", ticks: 4, tickFormat: "~%" },
     marks: [
       smooth
-        ? Plot.areaY(behind, { x: "y", y: "pdf", fill: color.soft, fillOpacity: opacity.outer })
+        ? Plot.areaY(shadow, { x: "y", y: "pdf", fill: color.soft, fillOpacity: opacity.outer })
         : Plot.ruleX(behind, { x: "y", y: "mass", stroke: color.soft, strokeOpacity: opacity.outer, strokeWidth: 9 }),
-      smooth && law.smooth && Plot.line(shown, { x: "y", y: "exact", stroke: color.accent, strokeOpacity: 0.25, strokeWidth: 1, clip: true }),
-      smooth && curveMarks(target, shown, style),
+      smooth && curveMarks(target, curve, style),
       Plot.ruleY([0], { strokeOpacity: 0.4 }),
       Plot.ruleX([median], { strokeDasharray: "3 3" }),
       atoms.length > 0 && atomMarks(target, atoms, style, width),

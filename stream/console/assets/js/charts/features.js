@@ -29,7 +29,7 @@ export function importanceChart(importance) {
     fill: ([, aspect]) => color[tones[aspect]],
     fillOpacity: 0.8,
   });
-  const lines = importance.map((d) => ({ ...d, name: d.feature }));
+  const lines = d3.sort(importance.map((d) => ({ ...d, name: d.feature })), (d) => -d3.sum(aspects, (aspect) => d[aspect]));
   const keys = aspects.map((aspect) => [aspect, tones[aspect]]);
   return byFeature("Importance of the features", lines, { label: "share", tickFormat: "~%" }, bars, keys);
 }

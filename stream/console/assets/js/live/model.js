@@ -85,15 +85,15 @@ function summary({ model, spec, version, rows, pending, held, refits, scores }, 
       held && badge("held by a rollback", "warn"),
       refits.running && badge("refitting", "second"),
       pending > 20 && badge(`${count(pending, "message")} behind`, "warn"),
-      h("p", {}, about ? `${about} · updated ${updated}` : spec.target.join(" and "))),
+      h("p", {}, about ? `${about} · updated ${updated}` : `${spec.target.join(" and ")}, not yet fitted`)),
     refits.failure && notice(`The latest fit failed: ${refits.failure}`, "bad"),
     figures([
       ["Rows accepted", number(rows.accepted)],
       ["Since the fit", number(rows.accepted - rows.fitted)],
       ["Rejected", number(rows.rejected)],
-      ["90% coverage", percent(coverage)],
+      scores && ["90% coverage", percent(coverage)],
       scores?.targets.length === 1 && ["CRPS", number(scores.targets[0].crps)],
-      ["Log loss", number(scores?.nll)],
+      scores && ["Log loss", number(scores.nll)],
     ], "tiles"),
   ];
 }

@@ -9,7 +9,7 @@ const collator = new Intl.Collator(undefined, { numeric: true });
  */
 export function controlInput(control, id, { free, disabled }, onChange) {
   const { inputs, show } = (control.kind === "category" ? menu : slider)(control, { id, disabled }, onChange, free);
-  return { element: h("div", { class: "control" }, h("label", { for: id, title: control.name }, control.name), inputs), show };
+  return { element: h("div", { class: "control" }, h("label", { for: id, title: control.name }, h("bdi", {}, control.name)), inputs), show };
 }
 
 function menu({ stops }, attributes, onChange) {

@@ -7,8 +7,6 @@ import { fixed, number, range, resolving, sentence } from "ogive/format.js";
 import { latest } from "ogive/latest.js";
 import { controlInput } from "ogive/views/controls.js";
 
-const mostLevels = 30;
-
 /**
  * Returns the view's element, and show(explorer) for each version of the model.
  *
@@ -137,6 +135,7 @@ function sweepChart(targets, k, { control, slices }, value) {
   const current = axis.place(value);
   let stops = slices.map((slice, i) => ({ x: axis.place(control.stops[i]), band: tau ? tauBand(...slice.tau) : slice.laws[k].band }));
   if (control.kind === "category") {
+    const mostLevels = innerWidth < 700 ? 15 : 30;
     if (stops.length > mostLevels) axis.label += ` (the ${mostLevels} commonest)`;
     stops = d3.sort(stops.filter((d, i) => i < mostLevels || d.x === current), (d) => d.band[2]);
   }

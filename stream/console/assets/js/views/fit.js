@@ -22,7 +22,7 @@ function densityCards(target, { terms, risk, basis, transform, starts, importanc
       figures([
         ["Held-out log loss", number(held_out_nll)], ["Folds", number(folds)], ["Basis", basis], ["Transform", transform],
         step && ["Lattice step", number(step)],
-        atoms && ["Point masses at", shorten(atoms.map(number).join("; "), 40)],
+        atoms && ["Point masses", atoms.length > 4 ? number(atoms.length) : `at ${atoms.map(number).join("; ")}`],
       ]),
       table(["Start", "Weight", "Terms", "Learners"], starts.map((start) => [start.name, percent(start.weight), number(start.terms), blends(start.learners ?? [])]))),
   ];
@@ -36,17 +36,20 @@ function blends(learners) {
 
 function marginsCard(margins, { margins_reason }) {
   const kinds = { gp: "Gaussian process (no series, so no cutoff)", series: "series" };
+  const compared = Object.keys(margins[0].held_out_nll ?? {});
   return card({ title: "Margins", hint: sentence(margins_reason) },
-    table(["Target", "Margin", "Log loss as GP", "Log loss as series"],
-      margins.map(({ target, kind, held_out_nll }) => [target, kinds[kind], number(held_out_nll?.gp), number(held_out_nll?.series)])));
+    table(["Target", "Margin", ...compared.map((kind) => `Log loss as ${kind}`)],
+      margins.map(({ target, kind, held_out_nll }) => [target, kinds[kind], ...compared.map((other) => number(held_out_nll?.[other]))])));
 }
 
-function fieldsCard({ fields, skipped = [] }) {
+function fieldsCard({ fields, spec, skipped = [] }) {
   const values = ({ range: r, levels, level_count }) => (r
     ? `${range(r.lo, r.hi)}, median ${number(r.median)}`
     : `${count(level_count, "level")}: ${shorten(levels.join(", "), 70)}`);
+  const parts = fields.filter(({ calendar }) => calendar).map(({ name }) => name.slice(spec.time.length + 1));
   const lines = [
-    ...(fields ?? []).map((field) => [field.name, field.calendar ? "calendar" : field.type, values(field)]),
+    ...fields.filter(({ calendar }) => !calendar).map((field) => [field.name, field.type, values(field)]),
+    ...(parts.length > 0 ? [[spec.time, "time", `gives ${parts.join(", ")}`]] : []),
     ...skipped.map(({ name, reason }) => [name, "left out", reason]),
   ];
   return lines.length > 0 && card({ title: "Fields", hint: "As the fit typed them. A range holds the central 99%." }, table(["Field", "Type", "Values"], lines));
