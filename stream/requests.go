@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -16,7 +17,7 @@ import (
 
 const (
 	// A request is heavy if its body, or the work that it asks for, passes these.
-	lightBytes, lightNumbers = 16 << 10, 2000
+	lightBytes, lightNumbers = 16 << 10, 1000
 	// heavyPatience is how long a heavy request waits for a core.
 	heavyPatience = 900 * time.Millisecond
 	// relayPatience bounds a request that this process passes on over NATS.
@@ -37,8 +38,10 @@ func (s *Service) newEndpoints(cores int) endpoints {
 			Done: s.metrics.Requests(name), Log: s.config.Logger,
 		}
 	}
+	queries := endpoint("query", s.layout.Query("*"), 8192, func(string) bool { return true }, s.answer)
+	queries.Quick = s.answerQuickly
 	return endpoints{
-		queries:      endpoint("query", s.layout.Query("*"), 8192, func(string) bool { return true }, s.answer),
+		queries:      queries,
 		observations: endpoint("observe", "", 1024, nil, nil),
 		admin: endpoint("admin", s.layout.Admin("*"), 512, admin.Reads, func(ctx context.Context, r rpc.Request) ([]byte, error) {
 			return s.engine.Load().admin.Handle(ctx, r)
@@ -91,6 +94,21 @@ func (s *Service) answer(ctx context.Context, r rpc.Request) (body []byte, err e
 		})
 	})
 	return body, err
+}
+
+func (s *Service) answerQuickly(_ context.Context, r rpc.Request) ([]byte, error) {
+	if len(r.Body) > lightBytes {
+		return nil, rpc.ErrNotQuick
+	}
+	q, err := r.Encoding.DecodeQuery(r.Body)
+	if err != nil || laborious(q) {
+		return nil, cmp.Or(err, rpc.ErrNotQuick)
+	}
+	reply, ready, err := s.engine.Load().Catalog.AnswerNow(r.Key, q)
+	if err != nil || !ready {
+		return nil, cmp.Or(err, rpc.ErrNotQuick)
+	}
+	return r.Encoding.Marshal(reply)
 }
 
 // laborious works in floating point, since the query's sizes are not yet checked.

@@ -19,18 +19,32 @@ const (
 
 // Answer answers a query from the loaded model and its live correction.
 func (c *Catalog) Answer(ctx context.Context, model string, q *schemas.Query) (*schemas.Reply, error) {
+	if reply, ready, err := c.AnswerNow(model, q); ready {
+		return reply, err
+	}
+	v, err := c.awaitVersion(ctx, model, q)
+	if err != nil {
+		return nil, err
+	}
+	return v.answer(q)
+}
+
+// AnswerNow answers only if it can without waiting, and reports whether it could.
+func (c *Catalog) AnswerNow(model string, q *schemas.Query) (reply *schemas.Reply, ready bool, err error) {
 	v := c.view(model)
 	if v.loaded.version < max(q.MinVersion, 1) || v.behind() {
-		var err error
-		if v, err = c.awaitVersion(ctx, model, q); err != nil {
-			return nil, err
-		}
+		return nil, false, nil
 	}
+	reply, err = v.answer(q)
+	return reply, true, err
+}
+
+func (v *view) answer(q *schemas.Query) (*schemas.Reply, error) {
 	reply, err := v.loaded.model.Answer(q, v.loaded.correction, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	reply.Model, reply.Epoch, reply.Version = model, v.loaded.epoch, v.loaded.version
+	reply.Model, reply.Epoch, reply.Version = v.head.Model, v.loaded.epoch, v.loaded.version
 	return reply, nil
 }
 

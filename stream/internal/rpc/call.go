@@ -19,7 +19,11 @@ const HeaderRoom = 1024
 // keep their case, and people write this one both ways.
 func EncodingOf(header nats.Header) schemas.Encoding {
 	for name, values := range header {
-		if strings.EqualFold(name, contentType) && len(values) > 0 {
+		switch {
+		case !strings.EqualFold(name, contentType) || len(values) == 0:
+		case values[0] == schemas.MessagePack.ContentType(): // spares the parsing
+			return schemas.MessagePack
+		default:
 			return schemas.EncodingOf(values[0])
 		}
 	}

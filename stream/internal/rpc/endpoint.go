@@ -4,6 +4,7 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
@@ -25,6 +26,9 @@ type Request struct {
 // Handler returns the body of the reply, in the request's encoding.
 type Handler func(context.Context, Request) ([]byte, error)
 
+// ErrNotQuick passes a request on from an endpoint's Quick to its Handle.
+var ErrNotQuick = errors.New("the request needs a goroutine of its own")
+
 // maxBytesInFlight bounds the request bodies that one endpoint holds.
 const maxBytesInFlight = 8 * schemas.MaxMessageBytes
 
@@ -34,6 +38,9 @@ type Endpoint struct {
 	Name    string
 	Subject string
 	Handle  Handler
+	// Quick, if set, is tried first on a request that has none behind it. It must
+	// never wait or work long, and gives [ErrNotQuick] instead.
+	Quick Handler
 	// Limit bounds the requests in flight. One key may take three quarters of
 	// it, so that a flood for one model leaves room for the others.
 	Limit int

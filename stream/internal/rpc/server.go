@@ -105,23 +105,28 @@ func (s *Server) dispatch(e *Endpoint, msg *nats.Msg) {
 	}
 	start := time.Now()
 	r := Request{schemas.LastToken(msg.Subject), EncodingOf(msg.Header), msg.Data}
-	if err := e.admit(r); err != nil {
-		e.count(start, err)
-		s.send(failure(msg.Reply, r.Encoding, err))
-		return
-	}
-	s.running.Go(func() {
-		body, err := e.run(s.ctx, r, e.Handle)
+	reply := func(body []byte, err error) {
 		if limit := s.nc.MaxPayload() - HeaderRoom; err == nil && int64(len(body)) > limit {
 			err = schemas.Errorf(schemas.CodeTooLarge, "the reply has %d bytes, and NATS carries at most %d; ask for less, or raise its max_payload", len(body), limit)
 		}
-		e.count(start, err)
-		if err != nil {
+		if e.count(start, err); err != nil {
 			s.send(failure(msg.Reply, r.Encoding, err))
 		} else {
 			s.send(Message(msg.Reply, r.Encoding, body))
 		}
-	})
+	}
+	// A goroutine of its own would only delay a request that is alone.
+	if waiting, _, _ := msg.Sub.Pending(); e.Quick != nil && waiting <= 1 && e.admit(r) == nil {
+		if body, err := e.run(s.ctx, r, e.Quick); err != ErrNotQuick {
+			reply(body, err)
+			return
+		}
+	}
+	if err := e.admit(r); err != nil {
+		reply(nil, err)
+		return
+	}
+	s.running.Go(func() { reply(e.run(s.ctx, r, e.Handle)) })
 }
 
 // mayReply keeps a caller from borrowing the service's permissions: NATS does not
