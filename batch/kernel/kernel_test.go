@@ -15,7 +15,7 @@ func normals(rng *rand.Rand, n int) []float32 {
 	return x
 }
 
-func integers[T uint8 | uint16 | int32](rng *rand.Rand, n, limit int) []T {
+func integers[T int8 | uint8 | uint16 | int32](rng *rand.Rand, n, limit int) []T {
 	x := make([]T, n)
 	for i := range x {
 		x[i] = T(rng.IntN(limit))
@@ -85,13 +85,19 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 		}
 		return x
 	},
-	"AddRows, SumRows, ScatterRows": func(rng *rand.Rand, n int) []float32 {
+	"AddRows, ScatterRows": func(rng *rand.Rand, n int) []float32 {
 		width := max(1, 8*rng.IntN(4))
-		x, table, sum, index := normals(rng, n*width), normals(rng, 5*width), normals(rng, width), integers[int32](rng, n, 5)
+		x, table, index := normals(rng, n*width), normals(rng, 5*width), integers[int32](rng, n, 5)
 		AddRows(x, table, index, width)
-		SumRows(sum, table, index)
 		ScatterRows(table, x, normals(rng, n), index, width)
-		return slices.Concat(x, table, sum)
+		return slices.Concat(x, table)
+	},
+	"Expand, SumRows": func(rng *rand.Rand, n int) []float32 {
+		width := 8 * (1 + n%3)
+		codes, table, sum := integers[int8](rng, 5*width, 256), make([]float32, 5*width), normals(rng, width)
+		Expand(table, codes, 0.3)
+		SumRows(sum, codes, normals(rng, n), integers[int32](rng, n, 5))
+		return slices.Concat(table, sum)
 	},
 	"Sketch": func(rng *rand.Rand, n int) []float32 {
 		cells := make([]Cell, 9)
@@ -136,6 +142,16 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 		}
 		leaves := integers[int32](rng, 3*RouteRows, 9)
 		Route(leaves, integers[uint8](rng, 5*len(leaves), 256), splits)
+		return floats(leaves)
+	},
+	"RouteTrees": func(rng *rand.Rand, n int) []float32 {
+		rungs := make([]Rung, min(7*n, RouteSplits))
+		random := func(limit int) [Abreast]uint8 { return [Abreast]uint8(integers[uint8](rng, Abreast, limit)) }
+		for i := range rungs {
+			rungs[i] = Rung{random(Abreast), random(i + 1), random(256)}
+		}
+		leaves, bins := integers[int32](rng, Abreast, 9), random(256)
+		RouteTrees((*[Abreast]int32)(leaves), &bins, rungs)
 		return floats(leaves)
 	},
 	"Walk": func(rng *rand.Rand, n int) []float32 {

@@ -12,7 +12,7 @@ func AddRows(dst, table []float32, index []int32, width int) {
 			dst[i] += table[at]
 		}
 	case vector:
-		addRows(dst, table, index, width, width)
+		addRows(dst, table, index, width)
 	default:
 		for i, at := range index {
 			Combine(dst[i*width:][:width], 1, 1, table[int(at)*width:])
@@ -20,20 +20,30 @@ func AddRows(dst, table []float32, index []int32, width int) {
 	}
 }
 
-// SumRows adds the rows of table that index lists to dst, in that order.
-func SumRows(dst, table []float32, index []int32) {
-	switch width := len(dst); {
-	case width == 1:
-		sum := dst[0]
-		for _, at := range index {
-			sum += table[at]
-		}
-		dst[0] = sum
-	case vector:
-		addRows(dst, table, index, width, 0)
-	default:
-		for _, at := range index {
-			Combine(dst, 1, 1, table[int(at)*width:])
+// Expand sets dst to unit times codes. The length is a multiple of 8.
+func Expand(dst []float32, codes []int8, unit float32) {
+	codes = codes[:len(dst)]
+	if vector {
+		expand(dst, codes, unit)
+		return
+	}
+	for i, code := range codes {
+		dst[i] = unit * float32(code)
+	}
+}
+
+// SumRows adds units[k] times row index[k] of codes to dst, for each k in turn.
+// It gives the bits that Expand and AddRows would. The width is a multiple of 8.
+func SumRows(dst []float32, codes []int8, units []float32, index []int32) {
+	units = units[:len(index)]
+	if vector {
+		sumRows(dst, codes, units, index)
+		return
+	}
+	for k, at := range index {
+		for j, code := range codes[int(at)*len(dst):][:len(dst)] {
+			// The conversion forbids a fused multiply-add.
+			dst[j] += float32(units[k] * float32(code))
 		}
 	}
 }

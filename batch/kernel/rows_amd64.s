@@ -2,14 +2,12 @@
 
 #include "textflag.h"
 
-// addRows moves on by step entries of dst after each row.
-TEXT ·addRows(SB), NOSPLIT, $0-88
+TEXT ·addRows(SB), NOSPLIT, $0-80
 	MOVQ dst_base+0(FP), DI
 	MOVQ table_base+24(FP), SI
 	MOVQ index_base+48(FP), BX
 	MOVQ index_len+56(FP), R8
 	MOVQ width+72(FP), R9
-	MOVQ step+80(FP), R10
 	JMP  next
 
 row:
@@ -25,8 +23,75 @@ part:
 	ADDQ    $8, CX
 	CMPQ    CX, R9
 	JLT     part
-	LEAQ    (DI)(R10*4), DI
+	LEAQ    (DI)(R9*4), DI
 	ADDQ    $4, BX
+
+next:
+	DECQ R8
+	JGE  row
+	VZEROUPPER
+	RET
+
+TEXT ·expand(SB), NOSPLIT, $0-52
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         codes_base+24(FP), SI
+	VBROADCASTSS unit+48(FP), Y1
+	JMP          next
+
+loop:
+	VPMOVSXBD (SI)(CX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    Y1, Y0, Y0
+	VMOVUPS   Y0, (DI)(CX*4)
+
+next:
+	SUBQ $8, CX
+	JGE  loop
+	VZEROUPPER
+	RET
+
+TEXT ·sumRows(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), R9
+	MOVQ codes_base+24(FP), SI
+	MOVQ units_base+48(FP), DX
+	MOVQ index_base+72(FP), BX
+	MOVQ index_len+80(FP), R8
+
+	// The rows lie far apart, so ask for them all before the first is needed.
+	XORQ CX, CX
+	JMP  more
+
+ask:
+	MOVL       (BX)(CX*4), AX
+	IMULQ      R9, AX
+	PREFETCHT0 (SI)(AX*1)
+	INCQ       CX
+
+more:
+	CMPQ CX, R8
+	JLT  ask
+	JMP  next
+
+row:
+	MOVL         (BX), AX
+	IMULQ        R9, AX
+	ADDQ         SI, AX
+	VBROADCASTSS (DX), Y1
+	XORQ         CX, CX
+
+part:
+	VPMOVSXBD (AX)(CX*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    Y1, Y0, Y0
+	VADDPS    (DI)(CX*4), Y0, Y0
+	VMOVUPS   Y0, (DI)(CX*4)
+	ADDQ      $8, CX
+	CMPQ      CX, R9
+	JLT       part
+	ADDQ      $4, BX
+	ADDQ      $4, DX
 
 next:
 	DECQ R8

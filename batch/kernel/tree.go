@@ -149,6 +149,31 @@ func Route(leaves []int32, bins []uint8, splits []Split) {
 	}
 }
 
+// Abreast is how many trees RouteTrees follows, and how many columns they share.
+const Abreast = 32
+
+// Rung holds the splits that have one place in each of several trees. A tree
+// that has ended has Last 255.
+type Rung struct{ Column, Parent, Last [Abreast]uint8 }
+
+// RouteTrees finds one row's leaf in each tree, given its bin in each column.
+// There are at most RouteSplits rungs.
+func RouteTrees(leaves *[Abreast]int32, bins *[Abreast]uint8, rungs []Rung) {
+	if vector {
+		routeTrees(leaves, bins, rungs)
+		return
+	}
+	clear(leaves[:])
+	for s := range rungs {
+		r := &rungs[s]
+		for t, leaf := range leaves {
+			if leaf == int32(r.Parent[t]) && bins[r.Column[t]] > r.Last[t] {
+				leaves[t] = int32(s + 1)
+			}
+		}
+	}
+}
+
 // Fork is a node of a tree that is ready to walk. A row moves on by Skip forks,
 // and by one more if its bin in Column is above Last. At a leaf, Skip is 0 and
 // Last is 255.

@@ -282,6 +282,44 @@ next:
 	VZEROUPPER
 	RET
 
+// routeTrees keeps the leaves in Y0, one byte each, and the bins in Y1 and Y2.
+TEXT ·routeTrees(SB), NOSPLIT, $0-40
+	MOVQ           leaves+0(FP), DI
+	MOVQ           bins+8(FP), AX
+	MOVQ           rungs_base+16(FP), SI
+	MOVQ           rungs_len+24(FP), CX
+	VBROADCASTI128 (AX), Y1
+	VBROADCASTI128 16(AX), Y2
+	VPXOR          Y0, Y0, Y0
+	VPXOR          Y6, Y6, Y6
+	VPXOR          Y7, Y7, Y7
+	VPCMPEQB       Y10, Y10, Y10
+	JMP            next
+
+rung:
+	// The low four bits of a column choose within each half of the bins, and
+	// the fifth between the halves.
+	VMOVDQU   (SI), Y3
+	VPSHUFB   Y3, Y1, Y4
+	VPSHUFB   Y3, Y2, Y5
+	VPSLLW    $3, Y3, Y3
+	VPBLENDVB Y3, Y5, Y4, Y4
+	VPSUBUSB  64(SI), Y4, Y4
+	VPCMPEQB  Y7, Y4, Y4
+	VPSUBB    Y10, Y6, Y6
+	VPANDN    Y6, Y4, Y4
+	VPCMPEQB  32(SI), Y0, Y5
+	VPAND     Y5, Y4, Y4
+	VPMAXUB   Y4, Y0, Y0
+	ADDQ      $96, SI
+
+next:
+	DECQ CX
+	JGE  rung
+	WIDEN32(X0, Y0)
+	VZEROUPPER
+	RET
+
 TEXT ·extent(SB), NOSPLIT, $0-64
 	MOVQ    low+0(FP), DI
 	MOVQ    high+8(FP), DX

@@ -35,7 +35,7 @@ func dot(x, y []float32) float32
 func adamStep(a *Adam, weights, gradient, mean, square []float32)
 
 //go:noescape
-func addRows(dst, table []float32, index []int32, width, step int)
+func addRows(dst, table []float32, index []int32, width int)
 
 //go:noescape
 func scatterRows(table, src, weights []float32, index []int32, width int)
@@ -75,3 +75,12 @@ func walk(at []int32, forks []Fork, bins []uint8, stride, advance int)
 
 //go:noescape
 func transpose4(dst, src *float32, stride, columns int)
+
+//go:noescape
+func expand(dst []float32, codes []int8, unit float32)
+
+//go:noescape
+func sumRows(dst []float32, codes []int8, units []float32, index []int32)
+
+//go:noescape
+func routeTrees(leaves *[Abreast]int32, bins *[Abreast]uint8, rungs []Rung)

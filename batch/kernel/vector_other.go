@@ -15,7 +15,7 @@ func multiply(dst, x []float32)                                           { pani
 func combine(dst, x []float32, a, b float32)                              { panic(noAssembly) }
 func dot(x, y []float32) float32                                          { panic(noAssembly) }
 func adamStep(a *Adam, weights, gradient, mean, square []float32)         { panic(noAssembly) }
-func addRows(dst, table []float32, index []int32, width, step int)        { panic(noAssembly) }
+func addRows(dst, table []float32, index []int32, width int)              { panic(noAssembly) }
 func scatterRows(table, src, weights []float32, index []int32, width int) { panic(noAssembly) }
 func sketch(cells []Cell, src, weights, directions []float32, rows []int32, width int) {
 	panic(noAssembly)
@@ -31,7 +31,10 @@ func extent(low, high *Bins, bins []Bins, rows []int32)         { panic(noAssemb
 func sumAbove(sums *[4][16]float32, last *Bins, bins []Bins, cells []Cell, rows []int32) {
 	panic(noAssembly)
 }
-func tally(histogram *[256]Cell, cells []Cell, bins []uint8, rows []int32) { panic(noAssembly) }
-func damp(dst, weights, residuals []float32, delta float32)                { panic(noAssembly) }
-func walk(at []int32, forks []Fork, bins []uint8, stride, advance int)     { panic(noAssembly) }
-func transpose4(dst, src *float32, stride, columns int)                    { panic(noAssembly) }
+func tally(histogram *[256]Cell, cells []Cell, bins []uint8, rows []int32)  { panic(noAssembly) }
+func damp(dst, weights, residuals []float32, delta float32)                 { panic(noAssembly) }
+func walk(at []int32, forks []Fork, bins []uint8, stride, advance int)      { panic(noAssembly) }
+func transpose4(dst, src *float32, stride, columns int)                     { panic(noAssembly) }
+func expand(dst []float32, codes []int8, unit float32)                      { panic(noAssembly) }
+func sumRows(dst []float32, codes []int8, units []float32, index []int32)   { panic(noAssembly) }
+func routeTrees(leaves *[Abreast]int32, bins *[Abreast]uint8, rungs []Rung) { panic(noAssembly) }

@@ -74,8 +74,8 @@ func TestABlendAnswersAlikeInEveryForm(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, scratch := make([]float32, len(want)), new(learn.Scratch)
-		for _, block := range []int{1, 3, 257} {
-			allocations := testing.AllocsPerRun(1, func() {
+		for _, block := range []int{1, 30, 257} {
+			allocations := testing.AllocsPerRun(3, func() {
 				for from := 0; from < rows; from += block {
 					to := min(from+block, rows)
 					loaded.Predict(x[4*from:4*to], to-from, got[from*p.Outputs:to*p.Outputs], scratch)

@@ -49,14 +49,16 @@ const (
 // withDefaults fills in the parameters for so many rows.
 func withDefaults(p learn.Params, rows, outputs int) learn.Params {
 	rounds, rate := sample.K("rounds", 400), sample.K("rate", 0.12)
+	most := 64.0
 	if outputs > 1 {
+		most = sample.K("vsize", 64)
 		rounds, rate = sample.K("vrounds", 200), sample.K("vrate", 0.17)
 	}
 	root := math.Sqrt(float64(rows))
 	return learn.Params{
 		Rounds:  cmp.Or(p.Rounds, int(rounds)),
 		Rate:    cmp.Or(p.Rate, rate),
-		Size:    min(max(cmp.Or(p.Size, int(min(max(root/sample.K("size", 2.5), sample.K("minsize", 8)), 64))), 2), kernel.RouteSplits+1),
+		Size:    min(max(cmp.Or(p.Size, int(min(max(root/sample.K("size", 2.5), sample.K("minsize", 8)), most))), 2), kernel.RouteSplits+1),
 		MinLeaf: cmp.Or(p.MinLeaf, int(min(max(root/sample.K("minleaf", 20), 2), 20))),
 		Penalty: cmp.Or(p.Penalty, 1),
 	}
@@ -69,8 +71,9 @@ type residuals interface {
 	// cells describes rows to the split search, and returns the variance of a
 	// response of unit weight.
 	cells(cells []kernel.Cell, rows []int32) float32
-	// step fits and removes the values of so many leaves, given each row's leaf.
-	step(leaves []int32, count int) tree.Leaves
+	// step fits and removes the values of so many leaves, given each row's leaf,
+	// and adds them to kept.
+	step(leaves []int32, count int, kept *tree.Leaves)
 	// loss returns the mean loss of the validation rows.
 	loss() float64
 }
@@ -94,7 +97,7 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	watch, patience := sample.NewWatch(&task), int(math.Ceil(sample.K("patience", 3)/params.Rate))
 	watch.Add(left.loss())
 	var trees [][]kernel.Split
-	var values []tree.Leaves
+	var values tree.Leaves
 	var gains [][]float32
 	all, rows, leaves := sample.Count(s.Train), make([]int32, 0, s.Train), make([]int32, table.Stride)
 	stop := learn.RoundLimit
@@ -106,14 +109,14 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 		splits, gain := g.grow(rows, left.cells(g.cells, rows))
 		kernel.Route(leaves, table.Bins, splits)
 		trees, gains = append(trees, splits), append(gains, gain)
-		values = append(values, left.step(leaves[:len(s.Rows)], len(splits)+1))
+		left.step(leaves[:len(s.Rows)], len(splits)+1, &values)
 		if watch.Add(left.loss()); len(task.Valid) > 0 && watch.Gain(patience) < minGain {
 			stop = learn.Converged
 			break
 		}
 	}
 	if len(task.Valid) > 0 {
-		trees, values = trees[:watch.Round], values[:watch.Round]
+		trees = trees[:watch.Round]
 	}
 	importance := make([]float64, len(task.Data.Levels()))
 	for t, splits := range trees {

@@ -53,7 +53,7 @@ func (s *scalar) cells(cells []kernel.Cell, rows []int32) float32 {
 	return squares / total
 }
 
-func (s *scalar) step(leaves []int32, count int) tree.Leaves {
+func (s *scalar) step(leaves []int32, count int, kept *tree.Leaves) {
 	// Rows take turns among four tables, so that a sum seldom waits for the last.
 	var tables [4][256][2]float32
 	residuals, damped := s.residuals[:s.Train], s.damped[:s.Train]
@@ -77,9 +77,8 @@ func (s *scalar) step(leaves []int32, count int) tree.Leaves {
 			values[leaf] = s.rate * sum[1] / (sum[0] + ridge)
 		}
 	}
-	rounded := tree.Round(values, 1)
+	kept.Add(values, 1)
 	s.remove(leaves, values)
-	return rounded
 }
 
 // remove takes each row's leaf value out of its residual.

@@ -63,7 +63,7 @@ func (v *vector) cells(cells []kernel.Cell, rows []int32) float32 {
 	return squares / total * 2 / 3
 }
 
-func (v *vector) step(leaves []int32, count int) tree.Leaves {
+func (v *vector) step(leaves []int32, count int, kept *tree.Leaves) {
 	sums := v.sums[:count*v.width]
 	clear(sums)
 	kernel.ScatterRows(sums, v.residuals, v.Weights, leaves[:v.Train], v.width)
@@ -80,11 +80,10 @@ func (v *vector) step(leaves []int32, count int) tree.Leaves {
 		values := sums[leaf*v.width:][:v.width]
 		kernel.Combine(values, v.rate/(w+v.ridge), 0, values)
 	}
-	rounded := tree.Round(sums, v.Task.Outputs)
+	kept.Add(sums, v.Task.Outputs)
 	kernel.Combine(sums, -1, 0, sums)
 	kernel.AddRows(v.residuals, sums, leaves, v.width)
 	v.steps++
-	return rounded
 }
 
 // shrinkage returns each output's James-Stein factor, relative to the greatest.

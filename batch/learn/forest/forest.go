@@ -45,7 +45,7 @@ type leafMaker interface {
 func (g *grower) withDefaults(p learn.Params) learn.Params {
 	leaves := int(sample.K("leaves", allLeaves))
 	if g.Task.Codes == nil {
-		leaves = min(leaves, allMeans/g.Task.Outputs)
+		leaves = min(int(sample.K("mleaves", allLeaves)), allMeans/g.Task.Outputs)
 	}
 	fewest := cmp.Or(p.Rounds, int(sample.K("fewest", 16)))
 	trees := func(minLeaf int) int {

@@ -15,7 +15,7 @@ type means struct {
 	responses, bias []float32
 	width           int
 	share           float32
-	leaves          []tree.Leaves
+	leaves          tree.Leaves
 	sorted          []float32
 }
 
@@ -38,7 +38,7 @@ func (m *means) add(leaves [][]int32) {
 		}
 		kernel.Combine(sum, m.share/total, -m.share, m.bias)
 	}
-	m.leaves = append(m.leaves, tree.Round(values, m.Task.Outputs))
+	m.leaves.Add(values, m.Task.Outputs)
 }
 
 func (m *means) scalar(rows []int32) float32 {

@@ -56,14 +56,17 @@ func (u *urns) add(x []float32, rows int, out []float32, scratch *learn.Scratch)
 	sums, tallies := memory[:rows*width], memory[rows*width:]
 	clear(tallies)
 	walker := u.grove.Walk(x, rows, scratch)
-	for t := 0; t < len(u.Counts) && rows == 1; t += tree.Block {
-		for k, leaf := range walker.Row(t) {
-			u.tally(tallies, t+k, leaf-u.grove.First[t+k])
+	if rows == 1 {
+		for t, leaves := walker.Row(); len(leaves) > 0; t, leaves = walker.Row() {
+			for k, leaf := range leaves {
+				u.tally(tallies, t+k, leaf-u.grove.First[t+k])
+			}
 		}
-	}
-	for t := 0; t < len(u.Counts) && rows > 1; t++ {
-		for i, leaf := range walker.Tree(t) {
-			u.tally(tallies[i*stride:], t, leaf)
+	} else {
+		for t := range u.Counts {
+			for i, leaf := range walker.Tree(t) {
+				u.tally(tallies[i*stride:], t, leaf)
+			}
 		}
 	}
 	kernel.MatMul(sums, kernel.Strided{Values: tallies, Rows: rows, Columns: kinds, RowStep: stride, ColumnStep: 1}, u.padded, u.zeros)
@@ -86,8 +89,9 @@ func (m *model) Predict(x []float32, rows int, out []float32, scratch *learn.Scr
 		m.means.Predict(x, rows, out, scratch)
 	}
 	for _, u := range m.urns {
-		for start := 0; start < rows; start += tree.Block {
-			n, features := min(tree.Block, rows-start), len(x)/rows
+		for start, n := 0, 0; start < rows; start += n {
+			features := len(x) / rows
+			n = tree.Next(rows - start)
 			u.add(x[start*features:][:n*features], n, out[start*u.outputs:], scratch)
 		}
 	}

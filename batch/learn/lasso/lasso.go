@@ -29,7 +29,7 @@ const (
 	// maxValues bounds a fit's memory: rows times inputs, roughly.
 	maxValues = 1 << 23
 	maxInputs = 511
-	maxBends = 96
+	maxBends  = 96
 	// passes is the most times that Huber or Gamma loss is made quadratic anew.
 	passes = 6
 	// penalties is the length of the path, and fall the ratio from each to the next.

@@ -83,8 +83,10 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	if err := t.run(ctx); err != nil {
 		return nil, err
 	}
-	// A network that stalls may have fitted noise, so a sparse one gets a try.
-	if t.stop == learn.Converged && warm == nil && task.Params.Penalty == 0 && sample.K("race", 1) > 0 {
+	// A network that stalls, or has few rows for each input, may have fitted
+	// noise. A sparse one then gets a try.
+	suspect := t.stop == learn.Converged || len(task.Valid) > 0 && s.Train < 40*len(start.Inputs)
+	if suspect && warm == nil && task.Params.Penalty == 0 {
 		params.Penalty = sample.K("sparse", 7)
 		sparse := newTrainer(start, s, inputs, design.Scores, loss, params, rng)
 		if err := sparse.run(ctx); err != nil {

@@ -19,7 +19,7 @@ type trainer struct {
 	model, average *model
 	sample         *sample.Sample
 	inputs         []float32 // the sample's, row by row
-	relevance []float32 // by feature
+	relevance      []float32 // by feature
 	loss           learn.Objective
 	params         learn.Params
 	rng            *rand.Rand
@@ -174,8 +174,10 @@ func (t *trainer) prune(rate float32) {
 func (t *trainer) validate() float64 {
 	s, width := t.sample, t.units[0].Columns
 	var sum, total float64
-	for start := s.Train; start < len(s.Rows); start += block {
-		rows := s.Rows[start:min(start+block, len(s.Rows))]
+	// The checks together cost about a tenth of what the steps do.
+	end := min(len(s.Rows), s.Train+16*max(len(t.rows), 64))
+	for start := s.Train; start < end; start += block {
+		rows := s.Rows[start:min(start+block, end)]
 		t.average.forward(kernel.ByRows(t.inputs[start*width:], len(rows), width), t.out, t.spare)
 		sum += t.loss.Eval(rows, t.out[:len(rows)*s.Task.Outputs], nil)
 		for _, row := range rows {

@@ -16,7 +16,7 @@ const reach = 6
 type Design struct {
 	Set Set
 	// Scores gives each feature's relevance, as sample.Sample.Ranked does.
-	Scores []float32
+	Scores  []float32
 	sample  *sample.Sample
 	effects map[int]*sample.Effect
 }

@@ -1,5 +1,10 @@
 package sample
 
+import (
+	"os"
+	"strconv"
+)
+
 // Knobs overrides defaults while they are being tuned.
 var Knobs = map[string]float64{}
 
@@ -7,6 +12,9 @@ var Knobs = map[string]float64{}
 func K(name string, v float64) float64 {
 	if k, ok := Knobs[name]; ok {
 		return k
+	}
+	if s := os.Getenv(name); s != "" {
+		v, _ = strconv.ParseFloat(s, 64)
 	}
 	return v
 }

@@ -2,8 +2,8 @@ package tree
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
+	"sync"
 
 	"github.com/ogive-project/ogive/batch/kernel"
 	"github.com/ogive-project/ogive/batch/learn"
@@ -19,11 +19,18 @@ type Grove struct {
 	// First[t] is the number of tree t's first leaf; the last entry counts all.
 	First []int32
 
-	forks []kernel.Fork
+	// These are the trees in the forms that are quick to follow. Each is made
+	// when first needed, after which the grove must not change.
+	forks   func() []kernel.Fork
+	ladders func() []ladder
 }
 
 // NewGrove returns a grove with no trees.
-func NewGrove() *Grove { return &Grove{First: []int32{0}} }
+func NewGrove() *Grove {
+	g := &Grove{First: []int32{0}}
+	g.forks, g.ladders = sync.OnceValue(g.makeForks), sync.OnceValue(g.makeLadders)
+	return g
+}
 
 // Add appends trees that split on the given columns, and keeps only the
 // columns that are in use and new to the grove.
@@ -40,28 +47,13 @@ func (g *Grove) Add(columns []Column, trees [][]kernel.Split) {
 			}
 			splits[i].Column = uint16(*at)
 		}
-		g.link(splits)
+		g.append(splits)
 	}
 }
 
-func (g *Grove) link(splits []kernel.Split) {
-	first := g.First[len(g.Trees)]
-	g.Trees, g.First = append(g.Trees, splits), append(g.First, first+int32(len(splits))+1)
-	// Split i turns the fork of its parent into two new ones; places[leaf] is
-	// the fork that the leaf has for now.
-	root := len(g.forks)
-	g.forks = append(g.forks, kernel.Fork{Last: math.MaxUint8})
-	places := make([]int, len(splits)+1)
-	for i, split := range splits {
-		place := places[split.Parent]
-		g.forks[root+place] = kernel.Fork{Skip: uint16(2*i + 1 - place), Column: split.Column, Last: split.Last}
-		g.forks = append(g.forks, kernel.Fork{Leaf: split.Parent, Last: math.MaxUint8}, kernel.Fork{Leaf: uint16(i + 1), Last: math.MaxUint8})
-		places[split.Parent], places[i+1] = 2*i+1, 2*i+2
-	}
+func (g *Grove) append(splits []kernel.Split) {
+	g.Trees, g.First = append(g.Trees, splits), append(g.First, int32(g.Leaves()+len(splits)+1))
 }
-
-// root returns the first fork of tree t. Each tree has twice its leaves, less 1.
-func (g *Grove) root(t int) int32 { return 2*g.First[t] - int32(t) }
 
 // Leaves counts the leaves of all the trees.
 func (g *Grove) Leaves() int { return int(g.First[len(g.Trees)]) }
@@ -108,7 +100,6 @@ func (s Stored) Load(levels []int) (*Grove, error) {
 		b = b[n:]
 		return int(v)
 	}
-	g.forks = make([]kernel.Fork, 0, len(b)*2/3)
 	for len(b) > 0 && ok {
 		splits := make([]kernel.Split, below(min(MaxLeaves, len(b))))
 		for i := range splits {
@@ -118,7 +109,7 @@ func (s Stored) Load(levels []int) (*Grove, error) {
 			}
 			splits[i], b = kernel.Split{Column: uint16(column), Parent: uint16(parent), Last: b[0]}, b[1:]
 		}
-		g.link(splits)
+		g.append(splits)
 	}
 	if !ok {
 		return nil, learn.ErrDamaged

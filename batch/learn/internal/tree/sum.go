@@ -2,6 +2,7 @@ package tree
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ogive-project/ogive/batch/kernel"
 	"github.com/ogive-project/ogive/batch/learn"
@@ -16,89 +17,92 @@ func Width(outputs int) int {
 	return kernel.Pad(outputs, 8)
 }
 
-// Leaves holds one tree's leaf values, as whole multiples of Unit: of 16 bits
-// for one output, and of 8 bits for several. Each leaf has Width of them.
+// Leaves holds the values of some trees' leaves, as whole multiples of a unit
+// for each tree: Fine for one output, and Coarse, Width to a leaf, for several.
 type Leaves struct {
-	Unit  float32
-	Codes []int16
+	Units  schemas.Packed[float32] `json:"units"`
+	Fine   schemas.Packed[int16]   `json:"fine"`
+	Coarse schemas.Packed[int8]    `json:"coarse"`
 }
 
-// Round moves values to the nearest that Leaves can hold, and returns those.
-func Round(values []float32, outputs int) Leaves {
-	var largest float32
-	for _, v := range values {
-		if size := float32(math.Abs(float64(v))); size > largest {
-			largest = size
-		}
-	}
-	l := Leaves{Unit: max(largest, 1e-30) / math.MaxInt8, Codes: make([]int16, len(values))}
+// Add appends a tree's values, and moves them to the nearest that l can hold.
+func (l *Leaves) Add(values []float32, outputs int) {
+	var unit float32
 	if outputs == 1 {
-		l.Unit = max(largest, 1e-30) / math.MaxInt16
+		l.Fine, unit = appendRounded(l.Fine, values, math.MaxInt16)
+	} else {
+		l.Coarse, unit = appendRounded(l.Coarse, values, math.MaxInt8)
 	}
-	inverse := 1 / l.Unit
+	l.Units = append(l.Units, unit)
+}
+
+func appendRounded[T int8 | int16](codes []T, values []float32, greatest float32) (_ []T, unit float32) {
+	// Without its sign, a float32 sorts as its bits do.
+	largest := math.Float32bits(1e-30)
+	for _, v := range values {
+		largest = max(largest, math.Float32bits(v)&math.MaxInt32)
+	}
+	unit = math.Float32frombits(largest) / greatest
+	inverse := 1 / unit
 	for i, v := range values {
-		l.Codes[i] = int16(math.RoundToEven(float64(v * inverse)))
-		values[i] = l.Unit * float32(l.Codes[i])
+		code := T(math.RoundToEven(float64(v * inverse)))
+		codes, values[i] = append(codes, code), unit*float32(code)
 	}
-	return l
+	return codes, unit
 }
 
 // Sum is a learn.Model that adds a bias and one leaf of each tree.
 type Sum struct {
-	Grove  *Grove
+	grove  *Grove
 	bias   []float32
-	leaves []Leaves
-	values []float32
+	leaves Leaves
 }
 
-// NewSum returns the sum of the trees, which split on the given columns.
-func NewSum(bias []float32, columns []Column, trees [][]kernel.Split, leaves []Leaves) *Sum {
-	s := &Sum{Grove: NewGrove(), bias: bias, leaves: leaves}
-	s.Grove.Add(columns, trees)
-	return s.expand()
-}
-
-func (s *Sum) expand() *Sum {
-	s.values = make([]float32, 0, s.Grove.Leaves()*Width(len(s.bias)))
-	for _, l := range s.leaves {
-		for _, code := range l.Codes {
-			s.values = append(s.values, l.Unit*float32(code))
-		}
-	}
+// NewSum returns the sum of the trees, which split on the given columns. It
+// takes as many of the leaves as those need.
+func NewSum(bias []float32, columns []Column, trees [][]kernel.Split, l Leaves) *Sum {
+	s := &Sum{grove: NewGrove(), bias: bias}
+	s.grove.Add(columns, trees)
+	codes := s.grove.Leaves() * Width(len(bias))
+	s.leaves = Leaves{l.Units[:len(trees)], slices.Clone(l.Fine[:min(codes, len(l.Fine))]), slices.Clone(l.Coarse[:min(codes, len(l.Coarse))])}
 	return s
 }
 
 // MergeSums returns the weighted sum of models, which are all of type *Sum.
 func MergeSums(models []learn.Model, weights []float32) learn.Model {
-	merged := &Sum{Grove: NewGrove(), bias: make([]float32, len(models[0].(*Sum).bias))}
+	merged := &Sum{grove: NewGrove(), bias: make([]float32, len(models[0].(*Sum).bias))}
+	l := &merged.leaves
 	for i, model := range models {
 		s := model.(*Sum)
-		merged.Grove.Add(s.Grove.Columns, s.Grove.Trees)
+		merged.grove.Add(s.grove.Columns, s.grove.Trees)
 		for j, b := range s.bias {
 			merged.bias[j] += weights[i] * b
 		}
-		for _, l := range s.leaves {
-			merged.leaves = append(merged.leaves, Leaves{weights[i] * l.Unit, l.Codes})
+		for _, unit := range s.leaves.Units {
+			l.Units = append(l.Units, weights[i]*unit)
 		}
+		l.Fine, l.Coarse = append(l.Fine, s.leaves.Fine...), append(l.Coarse, s.leaves.Coarse...)
 	}
-	return merged.expand()
+	return merged
 }
 
 // Predict implements learn.Model.
 func (s *Sum) Predict(x []float32, rows int, out []float32, scratch *learn.Scratch) {
 	outputs, width := len(s.bias), Width(len(s.bias))
-	for start := 0; start < rows; start += Block {
-		n, features := min(Block, rows-start), len(x)/rows
-		walker := s.Grove.Walk(x[start*features:][:n*features], n, scratch)
-		sums := scratch.Floats(n * width)
+	for start, n := 0, 0; start < rows; start += n {
+		features := len(x) / rows
+		n = Next(rows - start)
+		walker := s.grove.Walk(x[start*features:][:n*features], n, scratch)
+		memory := scratch.Floats((n + expandedLeaves) * width)
+		sums, table := memory[:n*width], memory[n*width:]
 		clear(sums)
 		if n == 1 {
-			for t := 0; t < len(s.leaves); t += Block {
-				kernel.SumRows(sums, s.values, walker.Row(t))
+			for t, leaves := walker.Row(); len(leaves) > 0; t, leaves = walker.Row() {
+				s.addTrees(sums, t, leaves)
 			}
 		} else {
-			for t := range s.leaves {
-				kernel.AddRows(sums, s.values[int(s.Grove.First[t])*width:], walker.Tree(t), width)
+			for t := range s.grove.Trees {
+				s.addTree(sums, t, walker.Tree(t), table)
 			}
 		}
 		for i := range n {
@@ -109,31 +113,58 @@ func (s *Sum) Predict(x []float32, rows int, out []float32, scratch *learn.Scrat
 	}
 }
 
-// storedSum keeps the low bytes of the codes, and for one output the high too.
+// addTrees adds one row's leaves in the trees from t on.
+func (s *Sum) addTrees(sums []float32, t int, leaves []int32) {
+	if len(sums) > 1 {
+		kernel.SumRows(sums, s.leaves.Coarse, s.leaves.Units[t:], leaves)
+		return
+	}
+	sum, fine, units := sums[0], s.leaves.Fine, s.leaves.Units[t:][:len(leaves)]
+	for k, leaf := range leaves {
+		// The conversion forbids a fused multiply-add, which would round unlike addTree.
+		sum += float32(units[k] * float32(fine[leaf]))
+	}
+	sums[0] = sum
+}
+
+// expandedLeaves is the most leaves of a tree whose values addTree lays out first.
+const expandedLeaves = 64
+
+// addTree adds each row's leaf in tree t. Table has room for expandedLeaves.
+func (s *Sum) addTree(sums []float32, t int, leaves []int32, table []float32) {
+	width, units := Width(len(s.bias)), s.leaves.Units[t:]
+	from, to := int(s.grove.First[t])*width, int(s.grove.First[t+1])*width
+	switch {
+	case to-from > len(table) && width == 1:
+		fine := s.leaves.Fine[from:]
+		for i, leaf := range leaves {
+			sums[i] += float32(units[0] * float32(fine[leaf]))
+		}
+		return
+	case to-from > len(table):
+		for i := range leaves {
+			kernel.SumRows(sums[i*width:][:width], s.leaves.Coarse[from:], units, leaves[i:i+1])
+		}
+		return
+	case width == 1:
+		for leaf, code := range s.leaves.Fine[from:to] {
+			table[leaf] = units[0] * float32(code)
+		}
+	default:
+		kernel.Expand(table[:to-from], s.leaves.Coarse[from:], units[0])
+	}
+	kernel.AddRows(sums, table, leaves, width)
+}
+
 type storedSum struct {
-	Grove Stored                  `json:"grove"`
-	Bias  schemas.Packed[float32] `json:"bias"`
-	Units schemas.Packed[float32] `json:"units"`
-	Low   schemas.Packed[int8]    `json:"low"`
-	High  schemas.Packed[int8]    `json:"high"`
+	Grove  Stored                  `json:"grove"`
+	Bias   schemas.Packed[float32] `json:"bias"`
+	Leaves Leaves                  `json:"leaves"`
 }
 
 // MarshalBinary implements learn.Model.
 func (s *Sum) MarshalBinary() ([]byte, error) {
-	stored := storedSum{Grove: s.Grove.Store(), Bias: s.bias}
-	outputs, width := len(s.bias), Width(len(s.bias))
-	for _, l := range s.leaves {
-		stored.Units = append(stored.Units, l.Unit)
-		for at := 0; at < len(l.Codes); at += width {
-			for _, code := range l.Codes[at : at+outputs] {
-				stored.Low = append(stored.Low, int8(code))
-			}
-			if outputs == 1 {
-				stored.High = append(stored.High, int8(l.Codes[at]>>8))
-			}
-		}
-	}
-	return schemas.MarshalMsgpack(stored)
+	return schemas.MarshalMsgpack(storedSum{s.grove.Store(), s.bias, s.leaves})
 }
 
 // DecodeSum reverses MarshalBinary.
@@ -146,26 +177,13 @@ func DecodeSum(b []byte, shape learn.Shape) (learn.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	outputs, width := shape.Outputs, Width(shape.Outputs)
-	if len(stored.Bias) != outputs || len(stored.Units) != len(grove.Trees) || len(stored.Low) != grove.Leaves()*outputs ||
-		outputs == 1 && len(stored.High) != len(stored.Low) || !learn.Finite(stored.Bias...) {
+	l, fine, coarse := stored.Leaves, 0, grove.Leaves()*Width(shape.Outputs)
+	if shape.Outputs == 1 {
+		fine, coarse = coarse, 0
+	}
+	if len(stored.Bias) != shape.Outputs || len(l.Units) != len(grove.Trees) || len(l.Fine) != fine || len(l.Coarse) != coarse ||
+		!learn.Finite(stored.Bias...) || !learn.Finite(l.Units...) {
 		return nil, learn.ErrDamaged
 	}
-	codes := make([]int16, grove.Leaves()*width)
-	for leaf := range grove.Leaves() {
-		for j, low := range stored.Low[leaf*outputs:][:outputs] {
-			codes[leaf*width+j] = int16(low)
-		}
-		if outputs == 1 {
-			codes[leaf] = int16(stored.High[leaf])<<8 | codes[leaf]&0xff
-		}
-	}
-	s := &Sum{Grove: grove, bias: stored.Bias}
-	for t, unit := range stored.Units {
-		s.leaves = append(s.leaves, Leaves{unit, codes[int(grove.First[t])*width : int(grove.First[t+1])*width]})
-	}
-	if !learn.Finite(s.expand().values...) {
-		return nil, learn.ErrDamaged
-	}
-	return s, nil
+	return &Sum{grove, stored.Bias, l}, nil
 }

@@ -7,8 +7,20 @@ import (
 	"github.com/ogive-project/ogive/batch/learn"
 )
 
-// Block is the most rows that Grove.Walk takes at once.
-const Block = 2 * kernel.RouteRows
+const (
+	// Block is the most rows that Grove.Walk takes at once.
+	Block = 2 * kernel.RouteRows
+	// fewRows is the most rows that are quicker one by one than together.
+	fewRows = 20
+)
+
+// Next returns how many of the rows that are left to walk next.
+func Next(left int) int {
+	if left <= fewRows {
+		return 1
+	}
+	return min(left, Block)
+}
 
 // Walker finds the leaves of up to Block rows.
 type Walker struct {
@@ -16,6 +28,8 @@ type Walker struct {
 	rows, stride int
 	bins         []uint8
 	ints         []int32
+	// trees and ladders count those that Row has done.
+	trees, ladders int
 }
 
 // Walk bins the rows of x. The result uses the bytes and integers of scratch.
@@ -53,25 +67,46 @@ func (w *Walker) Tree(t int) []int32 {
 	for i := range at {
 		at[i] = root
 	}
-	kernel.Walk(at, g.forks, w.bins, w.stride)
-	for i, fork := range at {
-		at[i] = int32(g.forks[fork].Leaf)
-	}
-	return at[:w.rows]
+	return w.descend(at)[:w.rows]
 }
 
-// Row returns the only row's leaf in up to Block trees, starting with tree t,
-// by the grove's numbers. The result is valid until the next call.
-func (w *Walker) Row(t int) []int32 {
-	g := w.grove
-	trees := min(Block, len(g.Trees)-t)
-	at := w.ints[:kernel.Pad(trees, kernel.Walks)]
-	for k := range at {
-		at[k] = g.root(t + min(k, trees-1))
+// descend replaces each fork by the leaf that it leads to.
+func (w *Walker) descend(at []int32) []int32 {
+	forks := w.grove.forks()
+	kernel.Walk(at, forks, w.bins, w.stride)
+	for i, fork := range at {
+		at[i] = int32(forks[fork].Leaf)
 	}
-	kernel.Walk(at, g.forks, w.bins, w.stride)
-	for k, first := range g.First[t : t+trees] {
-		at[k] = first + int32(g.forks[at[k]].Leaf)
+	return at
+}
+
+// Row returns the only row's leaves, by the grove's numbers, in the next few
+// trees: those from t on. There are none once all trees are done. The result is
+// valid until the next call.
+func (w *Walker) Row() (t int, leaves []int32) {
+	g, n := w.grove, 0
+	if ladders := g.ladders(); ladders != nil {
+		var bins [kernel.Abreast]uint8
+		for ; w.ladders < len(ladders) && n+kernel.Abreast <= Block; w.ladders++ {
+			l := &ladders[w.ladders]
+			for k, column := range l.columns {
+				bins[k] = w.bins[int(column)*kernel.Walks]
+			}
+			kernel.RouteTrees((*[kernel.Abreast]int32)(w.ints[n:]), &bins, l.rungs)
+			n += l.trees
+		}
+	} else {
+		n = min(Block, len(g.Trees)-w.trees)
+		at := w.ints[:kernel.Pad(n, kernel.Walks)]
+		for k := range at {
+			at[k] = g.root(w.trees + min(k, n-1))
+		}
+		w.descend(at)
 	}
-	return at[:trees]
+	t, leaves = w.trees, w.ints[:n]
+	for k, first := range g.First[t : t+n] {
+		leaves[k] += first
+	}
+	w.trees += n
+	return t, leaves
 }
