@@ -83,6 +83,16 @@ func TestMessagePackNumbersKeepTheirValues(t *testing.T) {
 	}
 }
 
+func TestJSONNumbersKeepTheirLastDigit(t *testing.T) {
+	table, err := JSON.DecodeRows([]byte(`{"x":900719925474099.5,"huge":-1e999}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if row := table.Row(0, nil); row.Get("x").Number != 900719925474099.5 || row.Get("huge").Kind == Number {
+		t.Errorf("got %v", row)
+	}
+}
+
 func TestRowsSurviveTheWireAndStorage(t *testing.T) {
 	value := rapid.OneOf(rapid.Map(rapid.Float64(), NumberValue), rapid.Map(rapid.StringN(0, 8, -1), Parse)).
 		Filter(func(v Value) bool { return v.Kind != Invalid })

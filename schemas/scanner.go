@@ -3,7 +3,6 @@ package schemas
 import (
 	"errors"
 	"io"
-	"math"
 	"strconv"
 	"time"
 
@@ -65,13 +64,25 @@ func skipRest(s scanner, t token, depth int) error {
 
 type jsonScanner struct{ jx.Decoder }
 
+// number rounds correctly, which the decoder's own Float64 does not past 15
+// digits. A number out of range is infinite.
+func (s *jsonScanner) number() (float64, error) {
+	text, err := s.Num()
+	if err != nil {
+		return 0, err
+	}
+	x, err := strconv.ParseFloat(string(text), 64)
+	if err != nil && errors.Is(err, strconv.ErrRange) {
+		err = nil
+	}
+	return x, err
+}
+
 func (s *jsonScanner) next() (t token, err error) {
 	switch s.Next() {
 	case jx.Number:
 		t.kind = numberToken
-		if t.number, err = s.Float64(); err != nil && errors.Is(err, strconv.ErrRange) {
-			t.number, err = math.Inf(1), nil
-		}
+		t.number, err = s.number()
 	case jx.String:
 		t.kind = textToken
 		t.text, err = s.StrBytes()
