@@ -1,0 +1,119 @@
+package console_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// startBrowser starts headless Chromium, or skips the test.
+func startBrowser(t *testing.T) context.Context {
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"} {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			continue
+		}
+		allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+			chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 800),
+			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
+		t.Cleanup(stop)
+		browser, stop := chromedp.NewContext(allocator)
+		t.Cleanup(stop)
+		if err := chromedp.Do(browser); err != nil {
+			t.Fatal(err)
+		}
+		return browser
+	}
+	t.Skip("no Chromium or Chrome is on PATH; install one to test the console in a browser")
+	return nil
+}
+
+// tab is a browser tab that fails its test on any fault of a script.
+type tab struct {
+	*testing.T
+	ctx context.Context
+}
+
+func openTab(t *testing.T, browser context.Context, url string) tab {
+	ctx, closeTab := chromedp.NewContext(browser)
+	messages, done := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(done)
+		for m, err := range messages {
+			// The browser also logs each refused call, which is for the page to handle.
+			refusal := m.Source == "network" || strings.Contains(m.Text, "CORS")
+			if err == nil && !refusal && (m.IsException() || m.Type == chromedp.ConsoleError) {
+				t.Errorf("the page logged: %v", m)
+			}
+		}
+	}()
+	t.Cleanup(func() { closeTab(); <-done })
+	p := tab{t, ctx}
+	p.do(chromedp.Navigate(url))
+	return p
+}
+
+func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	p.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, time.Minute)
+	defer cancel()
+	if err := chromedp.Do(ctx, steps...); err != nil {
+		p.Fatal(err)
+	}
+}
+
+// await waits for a JavaScript expression to be truthy, and returns it as text.
+// Each %s in it is replaced by a string literal.
+func (p tab) await(expression string, texts ...string) string {
+	p.Helper()
+	literals := make([]any, len(texts))
+	for i, text := range texts {
+		literals[i], _ = json.Marshal(text)
+	}
+	expression = fmt.Sprintf(expression, literals...)
+	var value string
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline) && !p.Failed(); time.Sleep(50 * time.Millisecond) {
+		// An error means that the page is between two documents.
+		if value, _ = chromedp.Run(p.ctx, chromedp.Evaluate[string](`String((`+expression+`) || "")`)); value != "" {
+			return value
+		}
+	}
+	page, _ := chromedp.Run(p.ctx, chromedp.Evaluate[string]("document.body.innerText"))
+	p.Fatalf("never true: %s\nThe page says: %s", expression, page)
+	return ""
+}
+
+func (p tab) awaitText(text string) {
+	p.Helper()
+	p.await(`document.body.innerText.includes(%s)`, text)
+}
+
+// awaitCharts waits until each named chart has been drawn, from real numbers.
+func (p tab) awaitCharts(labels ...string) {
+	p.Helper()
+	for _, label := range labels {
+		p.await(`[...document.querySelectorAll("svg")].some((svg) => svg.ariaLabel === %s &&
+			svg.querySelector("[aria-label=area] path, [aria-label=line] path, [aria-label=geo] path, rect, circle") && !svg.outerHTML.includes("NaN"))`, label)
+	}
+}
+
+func (p tab) follow(href string) {
+	p.Helper()
+	p.await(`(link => link && (link.click(), true))([...document.links].find((a) => a.hash === %s))`, href)
+}
+
+// press sends keys to the control of a feature, and waits until the outline of a mark has changed.
+func (p tab) press(feature, keys, mark string) {
+	p.Helper()
+	const outline = `document.querySelector("[aria-description=" + %s + "] path")?.getAttribute("d")`
+	before := p.await(outline, mark)
+	id := p.await(`[...document.querySelectorAll("label")].find((label) => label.textContent === %s)?.htmlFor`, feature)
+	p.do(chromedp.SendKeys(chromedp.CSS("#"+id), keys))
+	p.await(outline+` !== %s`, mark, before)
+}
