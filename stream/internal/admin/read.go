@@ -20,7 +20,7 @@ const (
 	// pageModels keeps a listing within NATS's default max_payload.
 	pageModels = 1000
 	// followerPatience is how long the follower has to answer.
-	followerPatience = time.Second
+	followerPatience = 600 * time.Millisecond
 )
 
 // locate returns a model's head, and the last message stored for it so far.

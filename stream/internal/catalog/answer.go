@@ -12,6 +12,8 @@ const (
 	// versionPatience is how long a query waits for its min_version, or for a
 	// model's first snapshot to load.
 	versionPatience = 2 * time.Second
+	// noticePatience is how long it waits to hear of that version, before the head is read.
+	noticePatience = 50 * time.Millisecond
 	// swapPatience is how long after a new version is known queries wait for it,
 	// so that whoever has heard of it is not answered by its predecessor.
 	swapPatience = 100 * time.Millisecond
@@ -72,7 +74,13 @@ func (c *Catalog) awaitVersion(ctx context.Context, model string, q *schemas.Que
 			return !v.head.Exists() || done()
 		})
 	}
-	await(versionPatience, func() bool { return v.loaded.version >= q.MinVersion && (v.loaded.model != nil || !v.behind()) })
+	deadline := time.Now().Add(versionPatience)
+	if await(noticePatience, func() bool { return v.head.Version >= q.MinVersion }); v.head.Exists() && v.head.Version < q.MinVersion {
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		go c.Fetch(ctx, model) // its failure is no reason to stop waiting
+	}
+	await(time.Until(deadline), func() bool { return v.loaded.version >= q.MinVersion && (v.loaded.model != nil || !v.behind()) })
 	await(swapPatience-time.Since(v.promoted), func() bool { return !v.behind() })
 	switch {
 	case !v.head.Exists():

@@ -28,6 +28,8 @@ type uncommitted struct {
 	findings []finding
 	revert   *schemas.Revert
 	reported store.Reported
+	// reportTook is how long the last events took to commit.
+	reportTook time.Duration
 	// unsaved is the size of the messages since the newest checkpoint.
 	unsaved int64
 	// mustSave asks for a checkpoint at once, after damage.

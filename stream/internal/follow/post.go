@@ -131,6 +131,9 @@ func (p *post) begin(ctx context.Context) (*follower, error) {
 	p.Catalog.SawStatus(status)
 	f := &follower{post: p, lease: head, head: head, updates: -1}
 	f.reported = head.Reported.Clone()
+	if now := time.Now(); f.reported.RejectedAt.After(now) { // the predecessor's clock was ahead
+		f.reported.RejectedAt = now
+	}
 	f.published.status, f.published.replayTo, f.switches = status, status.Cursor, status.Switches
 	p.doubt.Store(true)
 	return f, f.restore(ctx)

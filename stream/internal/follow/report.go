@@ -77,8 +77,8 @@ func (f *follower) rejectionsDue() time.Time {
 	if len(f.reported.Unsent.Causes) == 0 {
 		return time.Time{}
 	}
-	// The bound guards against a predecessor whose clock was ahead.
-	return earliest(f.reported.RejectedAt.Add(rejectionInterval), time.Now().Add(rejectionInterval))
+	// A slow disk spaces the summaries out, or they would starve the head's other writers.
+	return f.reported.RejectedAt.Add(max(rejectionInterval, 20*f.reportTook))
 }
 
 func rejectedEvent(sum schemas.Rejected) schemas.Event {
@@ -109,6 +109,7 @@ func (f *follower) report(ctx context.Context) error {
 		if !f.Catalog.Await(ctx, f.model, time.Minute, func(h *store.Head) bool { return !h.Exists() || len(h.Outbox) <= eventsPerCommit }) {
 			return fmt.Errorf("the events of %s are not being stored", f.model)
 		}
+		start := time.Now()
 		err := f.update(ctx, func(h *store.Head) {
 			h.Reported = f.reported.Clone()
 			for _, event := range events {
@@ -116,7 +117,7 @@ func (f *follower) report(ctx context.Context) error {
 			}
 			revert(h, f.revert)
 		})
-		if f.revert = nil; err != nil {
+		if f.revert, f.reportTook = nil, min(time.Since(start), time.Second); err != nil {
 			return err
 		}
 	}

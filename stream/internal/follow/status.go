@@ -15,13 +15,15 @@ const (
 	statusInterval  = 400 * time.Millisecond
 	hurriedInterval = 20 * time.Millisecond
 	// syncPatience is how long a question waits for the rows stored before it.
-	syncPatience = 500 * time.Millisecond
+	syncPatience = 400 * time.Millisecond
 )
 
 // published is the status as it was last stored.
 type published struct {
 	status *store.Status
-	at     time.Time
+	// at is when its write began, and took how long that lasted.
+	at   time.Time
+	took time.Duration
 	// stale says that the loop has changed since.
 	stale bool
 	// replayTo is the cursor of the predecessor's last status, which stands until
@@ -35,9 +37,10 @@ func (f *follower) publish(ctx context.Context) (wake time.Time, err error) {
 	if !p.stale || f.replaying() {
 		return time.Time{}, nil
 	}
-	due := p.at.Add(statusInterval)
+	// When the disk is slow, followers write less often, and spend their time on rows.
+	due := p.at.Add(max(statusInterval, 4*p.took))
 	if f.hurry.Load() {
-		due = p.at.Add(hurriedInterval)
+		due = p.at.Add(max(hurriedInterval, 2*p.took))
 	}
 	if time.Now().Before(due) {
 		return due, nil
@@ -52,7 +55,7 @@ func (f *follower) publish(ctx context.Context) (wake time.Time, err error) {
 	if err := f.Store.PutStatus(ctx, status); err != nil {
 		return f.reclaimStatus(ctx)
 	}
-	p.status, p.stale = status, false
+	p.status, p.stale, p.took = status, false, time.Since(p.at)
 	f.Catalog.SawStatus(status)
 	return time.Time{}, nil
 }

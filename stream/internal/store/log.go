@@ -98,7 +98,10 @@ func (l Log) endBatch(ctx context.Context, batch []Message, reply *nats.Msg, cur
 	case "":
 		// A producer's malformed headers took the sequence number with them.
 		m, err := l.Next(ctx, cursor, subject)
-		return append(batch, m), true, err
+		if err != nil {
+			return nil, false, err
+		}
+		return append(batch, m), true, nil
 	default:
 		return nil, false, fmt.Errorf("reading %s: status %s %s", l.name, status, reply.Header.Get("Description"))
 	}

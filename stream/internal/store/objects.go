@@ -93,10 +93,8 @@ func (r *Reader) get(ctx context.Context, shelf Shelf, name string) ([]byte, err
 	}
 	log, subject := r.shelfLog(shelf), r.chunkSubject(shelf, info.NUID)
 	var chunks [][]byte
-	if _, err := log.Scan(ctx, 0, subject, func(m Message) { chunks = append(chunks, m.Data) }); err != nil {
-		return nil, err
-	}
-	if len(chunks) != int(info.Chunks) { // the replica may merely be behind
+	_, err = log.Scan(ctx, 0, subject, func(m Message) { chunks = append(chunks, m.Data) })
+	if err != nil || len(chunks) != int(info.Chunks) { // the replica may merely be behind, or away
 		if chunks, err = chunksFromLeader(ctx, log, subject); err != nil {
 			return nil, err
 		}

@@ -59,8 +59,12 @@ func announcedSeq(notice *nats.Msg) uint64 {
 	return seq
 }
 
-// tailPoll bounds the delay that a lost notice causes.
-const tailPoll = 500 * time.Millisecond
+const (
+	// tailPoll bounds the delay that a lost notice causes.
+	tailPoll = 500 * time.Millisecond
+	// lagPatience is how long a replica may trail the notices before the leader is asked.
+	lagPatience = 100 * time.Millisecond
+)
 
 // ErrRewound says that the server has lost its data, or been restored, and that
 // a tail has started again from the first message.
@@ -75,6 +79,7 @@ type Tail struct {
 	sub     *nats.Subscription
 	cursor  atomic.Uint64
 	at      time.Time               // of the message at the cursor, if it was read
+	lagging time.Time               // since when reads have fallen short of the notices
 	notice  atomic.Pointer[Message] // the latest
 }
 
@@ -90,7 +95,8 @@ func (l Log) tail(cursor uint64, subject, notices string) *Tail {
 	return t
 }
 
-// Read returns the next batch, which is empty if the tail has caught up.
+// Read returns the next batch, which is empty if the tail has caught up. The batch
+// is valid even with an error.
 func (t *Tail) Read(ctx context.Context) (batch []Message, more bool, err error) {
 	if n := t.notice.Load(); n != nil && !t.at.IsZero() && n.Seq <= t.cursor.Load() && n.Time.After(t.at) {
 		t.at = time.Time{}
@@ -99,15 +105,39 @@ func (t *Tail) Read(ctx context.Context) (batch []Message, more bool, err error)
 		t.bell.Forget()
 		return nil, true, ErrRewound
 	}
+	announced := t.bell.Announced()
 	batch, more, err = t.log.Read(ctx, t.cursor.Load(), t.subject)
-	if err != nil {
-		return nil, false, err
+	t.advance(batch)
+	switch {
+	case more:
+	case t.cursor.Load() >= announced:
+		t.lagging = time.Time{}
+	case t.lagging.IsZero():
+		t.lagging = time.Now()
+	case time.Since(t.lagging) > lagPatience:
+		return t.readLeader(ctx, batch)
 	}
+	return batch, more, err
+}
+
+// readLeader adds one message from the leader to a batch.
+func (t *Tail) readLeader(ctx context.Context, batch []Message) ([]Message, bool, error) {
+	m, err := t.log.Next(ctx, t.cursor.Load(), t.subject)
+	if err == nil {
+		batch = append(batch, m)
+		t.advance(batch)
+	} else if IsAbsent(err) { // what was announced has since been removed
+		t.bell.Forget()
+		return batch, false, nil
+	}
+	return batch, err == nil, err
+}
+
+func (t *Tail) advance(batch []Message) {
 	if n := len(batch); n > 0 {
 		t.cursor.Store(batch[n-1].Seq)
 		t.at = batch[n-1].Time
 	}
-	return batch, more, nil
 }
 
 // Await waits until there may be something to read.
