@@ -75,7 +75,7 @@ func (f *fitter) fitAtoms() error {
 	if f.previous != nil {
 		previous = f.previous.Atoms.Change
 	}
-	c := f.newContest(atomsRole, learn.Task{Data: f.extended, Y: y, Outputs: width, Weights: f.rowWeights}, f.scored, previous)
+	c := f.newContest(atomsRole, learn.Task{Data: f.features, Y: y, Outputs: width, Weights: f.rowWeights}, f.scored, previous)
 	if err := c.finish(); err != nil {
 		return err
 	}

@@ -20,12 +20,9 @@ type HeldOut struct {
 
 // conclude assembles and calibrates the model.
 func (f *fitter) conclude(wanted bool) (held *HeldOut, err error) {
-	m, scales := f.model, false
+	m := f.model
 	for _, d := range f.drafts {
-		m.Starts, scales = append(m.Starts, d.finished()), scales || d.Name == locationScale
-	}
-	if !scales {
-		m.Spread = nil
+		m.Starts = append(m.Starts, d.finished())
 	}
 	scores, err := f.normalScores(f.scored.rows, own)
 	if err != nil {
@@ -59,11 +56,7 @@ func (f *fitter) visit(rows []int32, v view, see func(i int, d *distribution)) e
 	return f.pool.chunks(len(rows), func(from, to int) {
 		d := newDistribution(f.model)
 		for i := from; i < to; i++ {
-			row := rows[i]
-			o := outputs{location: first(f.location.at(row, v)), spread: first(f.spread.at(row, v)), atoms: f.atoms.at(row, v)}
-			for k, draft := range f.drafts {
-				o.starts[k] = draft.held.at(row, v)
-			}
+			o := f.outputs(rows[i], v)
 			d.set(&o)
 			see(i, d)
 		}

@@ -57,7 +57,7 @@ func (f *fitter) newContest(r role, task learn.Task, p *plan, previous *regressi
 // raceFolds returns how many folds a race runs on. A refit has no race.
 func (f *fitter) raceFolds() int {
 	folds := 1
-	for folds < len(f.scored.splits) && (f.previous != nil || len(f.scored.rowsOf(folds)) < raceRows) {
+	for folds < len(f.scored.splits) && (f.previous != nil || len(f.scored.rowsOf(folds)) < int(K("race", raceRows))) {
 		folds++
 	}
 	return folds
@@ -97,7 +97,10 @@ func (c *contest) advance(e *entry, folds int) error {
 		if err := c.fit(e, 0); err != nil {
 			return err
 		}
-		from, e.Params = 1, e.results[0].Params
+		// How long and how fast to learn is left to each fit, as a refit needs less.
+		chosen := e.results[0].Params
+		chosen.Rounds, chosen.Rate = e.Params.Rounds, e.Params.Rate
+		from, e.Params = 1, chosen
 	}
 	var jobs []func() error
 	for k := from; k < folds; k++ {
@@ -119,10 +122,6 @@ func (c *contest) fit(e *entry, k int) error {
 	task.Seed = c.spec.Seed + uint64(c.model.Lineage.Refits)<<32 + c.role.seed<<8 + uint64(k)
 	if e.warm != nil {
 		task.Warm = e.warm[k]
-	}
-	if c.previous != nil {
-		// How long and how fast to learn depends on the rows and on the warm model.
-		task.Params.Rounds, task.Params.Rate = 0, 0
 	}
 	defer c.meter.add(c.role.work / float64(len(c.entries)*len(c.plan.splits)))
 	defer trace(c.role.name, e, k)()

@@ -36,12 +36,7 @@ type Model struct {
 type parts struct {
 	Version int           `json:"version"`
 	Layout  target.Layout `json:"layout"`
-	// Location is the centre on the working scale. If there is one, every
-	// other regression but the network takes it as its last feature.
-	Location *regression `json:"location"`
-	// Spread is the log of the scale about it.
-	Spread *regression `json:"spread"`
-	Atoms  *atoms      `json:"atoms"`
+	Atoms   *atoms        `json:"atoms"`
 	// Starts are the terms of the mixture, heaviest first.
 	Starts []*start `json:"starts"`
 	// Calibration, unless empty, is the density of the mixture's levels at
@@ -86,13 +81,9 @@ func (m *Model) prepare() error {
 	if len(m.Calibration) > 0 {
 		m.calibration = series.NewWarp(calibrationKnots, m.Calibration)
 	}
-	extended := m.levels
-	if m.Location != nil {
-		extended = append(slices.Clip(m.levels), 0)
-	}
-	err := errors.Join(m.Location.prepare(m.levels, 1), m.Spread.prepare(extended, 1), m.Atoms.prepare(extended, len(m.Layout.Atoms)))
+	err := m.Atoms.prepare(m.levels, len(m.Layout.Atoms))
 	for _, s := range m.Starts {
-		err = errors.Join(err, s.prepare(m.levels, extended))
+		err = errors.Join(err, s.prepare(m.levels))
 	}
 	return err
 }
@@ -103,7 +94,7 @@ func (m *Model) consistent() bool {
 	}
 	var total float64
 	for _, s := range m.Starts {
-		if s == nil || !(s.Weight > 0) || s.Name == locationScale && (m.Location == nil || m.Spread == nil) {
+		if s == nil || !(s.Weight > 0) {
 			return false
 		}
 		total += s.Weight

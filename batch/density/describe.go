@@ -21,13 +21,9 @@ func (m *Model) Describe() schemas.DensityDescription {
 		d.Transform = "none" // the logit and the logistic kernel undo each other
 	}
 	for _, s := range m.Starts {
-		var learners []schemas.LearnerDescription
-		if s.Name == locationScale {
-			learners = slices.Concat(m.Location.describe("location"), m.Spread.describe("spread"))
-		}
 		d.Starts = append(d.Starts, schemas.StartDescription{
 			Name: s.Name, Weight: s.Weight, Basis: s.Basis, Terms: s.Terms, Risk: s.Risk,
-			Learners: slices.Concat(learners, s.Network.describe("mixture"), s.Series.describe("shape")),
+			Learners: slices.Concat(s.Location.describe("location"), s.Spread.describe("spread"), s.Network.describe("mixture"), s.Series.describe("shape")),
 		})
 	}
 	return d

@@ -51,20 +51,26 @@ func newDistribution(m *Model) *distribution {
 	return d
 }
 
-func (d *distribution) set(o *outputs) {
+// setComponents sets each start at one x, and returns about the mean and the
+// standard deviation of their mixture.
+func setComponents(components []component, o *outputs) (center, spread float64) {
 	var means, variances [maxStarts]float64
-	d.center = 0
-	for i := range d.components {
-		c := &d.components[i]
+	for i := range components {
+		c := &components[i]
 		c.set(o.location, o.spread, o.starts[i])
 		means[i], variances[i] = c.roughMoments()
-		d.center += c.Weight * means[i]
+		center += c.Weight * means[i]
 	}
 	var variance float64
-	for i := range d.components {
-		variance += d.components[i].Weight * (variances[i] + (means[i]-d.center)*(means[i]-d.center))
+	for i := range components {
+		variance += components[i].Weight * (variances[i] + (means[i]-center)*(means[i]-center))
 	}
-	d.spread, d.shift, d.scale, d.known = math.Sqrt(variance), 0, 1, 0
+	return center, math.Sqrt(variance)
+}
+
+func (d *distribution) set(o *outputs) {
+	d.center, d.spread = setComponents(d.components, o)
+	d.shift, d.scale, d.known = 0, 1, 0
 	if a := d.model.Atoms; a != nil {
 		d.rest = a.probabilities(d.atoms, o.atoms)
 	}

@@ -97,18 +97,20 @@ func (f *fitter) seriesTask(d *draft, terms int) (learn.Task, error) {
 	if err != nil {
 		return learn.Task{}, err
 	}
+	// The other starts are fitted while the location and the spread still are.
+	data, location, spread := f.features, (*heldOut)(nil), (*heldOut)(nil)
+	if d.Name == locationScale {
+		data, location, spread = f.extended, f.location, f.spread
+	}
 	responses, width := series.NewResponses(b, terms), terms-1
 	t := learn.Task{
-		Data: f.extended, Y: make([]float32, len(f.Y)*width), Outputs: width, Weights: f.weights,
+		Data: data, Y: make([]float32, len(f.Y)*width), Outputs: width, Weights: f.weights,
 		Codes: make([]uint8, len(f.Y)), Codebook: make([]float32, codes*width),
-	}
-	if K("nomu", 0) > 0 && d.Name == marginal {
-		t.Features = (&learn.Task{Data: f.features}).Columns()
 	}
 	err = f.pool.chunks(len(f.distinct), func(from, to int) {
 		c, phi := newComponent(d.start), make([]float64, terms)
 		for _, row := range f.distinct[from:to] {
-			c.set(first(f.location.at(row, own)), first(f.spreadFor(d).at(row, own)), nil)
+			c.set(first(location.at(row, own)), first(spread.at(row, own)), nil)
 			lo, hi := c.ends(f.cells[row])
 			responses.Fill(t.Y[int(row)*width:][:width], lo.Below, hi.Below, phi)
 			t.Codes[row] = uint8(min((lo.Below+hi.Below)/2*codes, codes-1))
@@ -124,15 +126,6 @@ func (f *fitter) seriesTask(d *draft, terms int) (learn.Task, error) {
 		}
 	}
 	return t, err
-}
-
-// spreadFor returns the spread if the start uses it. Another start may run
-// while it is still being fitted.
-func (f *fitter) spreadFor(d *draft) *heldOut {
-	if d.Name != locationScale {
-		return nil
-	}
-	return f.spread
 }
 
 // ends evaluates the start without its series at both ends of a cell.

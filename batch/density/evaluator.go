@@ -48,24 +48,23 @@ func (e *Evaluator) Each(x *feature.Matrix, visit func(i int, d dist.Movable)) {
 }
 
 func (e *Evaluator) predict(x []float32, rows int) {
-	m, w, extended := e.model, &e.workspace, x
-	e.rows = rows
-	if m.Location != nil {
-		e.location, e.extended = m.Location.predict(e.location, x, rows, w), e.extended[:0]
-		for i, location := range e.location {
-			e.extended = append(append(e.extended, x[i*len(m.levels):][:len(m.levels)]...), location)
-		}
-		extended = e.extended
+	m, w := e.model, &e.workspace
+	if e.rows = rows; m.Atoms != nil {
+		e.atoms = m.Atoms.Change.predict(e.atoms, x, rows, w)
 	}
-	e.spread = m.Spread.predict(e.spread, extended, rows, w)
-	if m.Atoms != nil {
-		e.atoms = m.Atoms.Change.predict(e.atoms, extended, rows, w)
-	}
-	for i, s := range m.Starts {
-		if s.Network != nil {
-			e.starts[i] = s.Network.predictApart(e.starts[i], x, rows, w)
-		} else {
-			e.starts[i] = s.Series.predict(e.starts[i], extended, rows, w)
+	for k, s := range m.Starts {
+		switch s.Name {
+		case network:
+			e.starts[k] = s.Network.predictApart(e.starts[k], x, rows, w)
+		case locationScale:
+			e.location, e.extended = s.Location.predict(e.location, x, rows, w), e.extended[:0]
+			for i, location := range e.location {
+				e.extended = append(append(e.extended, x[i*len(m.levels):][:len(m.levels)]...), location)
+			}
+			e.spread = s.Spread.predict(e.spread, e.extended, rows, w)
+			e.starts[k] = s.Series.predict(e.starts[k], e.extended, rows, w)
+		default:
+			e.starts[k] = s.Series.predict(e.starts[k], x, rows, w)
 		}
 	}
 }

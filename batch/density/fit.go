@@ -84,7 +84,7 @@ type fitter struct {
 	// Both plans train on every distinct row, but scored holds out only as
 	// many as the choices need.
 	all, scored *plan
-	// extended is features with the location, if there is one.
+	// extended is features with the location as one more.
 	features, extended *learn.Data
 
 	location, spread, atoms *heldOut
@@ -106,7 +106,6 @@ func Fit(ctx context.Context, data Data, o Options) (*Model, *HeldOut, error) {
 		pool: newPool(cmp.Or(max(o.Workers, 0), runtime.GOMAXPROCS(0))), meter: &meter{report: o.Progress},
 		model: &Model{parts: parts{Version: formatVersion}, levels: data.X.Levels},
 	}
-	f.extended = f.features
 	f.survey()
 	f.inherit(o.Previous)
 	if f.previous == nil {

@@ -11,8 +11,18 @@ import (
 	"github.com/ogive-project/ogive/batch/learn"
 )
 
+var env = func() map[string]string {
+	m := map[string]string{}
+	for _, e := range os.Environ() {
+		if k, v, _ := strings.Cut(e, "="); strings.HasPrefix(k, "D_") {
+			m[k[2:]] = v
+		}
+	}
+	return m
+}()
+
 func K(name string, v float64) float64 {
-	if s := os.Getenv("D_" + name); s != "" {
+	if s := env[name]; s != "" {
 		v, _ = strconv.ParseFloat(s, 64)
 	}
 	return v
@@ -25,10 +35,12 @@ func pick(name string, c ...candidate) []candidate {
 	}
 	c = nil
 	for _, w := range strings.Split(s, ",") {
-		p := strings.Split(w+":0:0", ":")
+		p := strings.Split(w+":0:0:0:0", ":")
 		size, _ := strconv.Atoi(p[1])
 		leaf, _ := strconv.Atoi(p[2])
-		c = append(c, candidate{Learner: p[0], Params: learn.Params{Size: size, MinLeaf: leaf}, Settings: strings.TrimPrefix(w, p[0])})
+		rounds, _ := strconv.Atoi(p[3])
+		rate, _ := strconv.ParseFloat(p[4], 64)
+		c = append(c, candidate{Learner: p[0], Params: learn.Params{Size: size, MinLeaf: leaf, Rounds: rounds, Rate: rate}, Settings: strings.TrimPrefix(w, p[0])})
 	}
 	return c
 }

@@ -6,131 +6,119 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/ogive-project/ogive/batch/density/mixture"
 )
 
 const (
-	// mixedRows is the most rows on which the starts' weights are fitted.
-	mixedRows = 6000
 	// leastFloor is the least share of a start that its series leaves as it is.
 	leastFloor = 0.002
 	// leastStartGain, in nats a row, is what a start must add to the others.
 	leastStartGain = 0.002
 )
 
-// likelihoods holds, for each row, the density or mass under each start: with
-// its series, and then without.
-type likelihoods struct {
-	weights []float64
-	rows    [][maxStarts][2]float64
-}
+// crpsShare is the part of the CRPS in the score that sets the weights, where
+// 1% of it counts as 0.01 nats. The rest is the log score, which minds the tails.
+var crpsShare = K("crps", 0.6)
 
-// mix weighs the starts by their held-out log score on the first so many
-// folds, drops those that add too little, and puts the heaviest first.
+// sharePrior, in rows, keeps a start with its series, and without, in the mixture.
+var sharePrior = [2]float64{K("prior", 1.5), 0.15}
+
+// mix weighs the starts by their held-out score on the first so many folds,
+// drops those that add too little, and puts the heaviest first.
 func (f *fitter) mix(folds int) error {
-	l, err := f.likelihoods(thin(f.scored.rowsOf(folds), mixedRows))
+	var kept []int
+	for k, d := range f.drafts {
+		kept, d.Weight, d.Floor = append(kept, k), 1/float64(len(f.drafts)), leastFloor
+	}
+	if len(kept) == 1 && (f.drafts[0].Terms == 1 || f.drafts[0].Name == uniform) {
+		return nil
+	}
+	e, err := f.gather(folds)
 	if err != nil {
 		return err
 	}
-	var kept []int
-	for i := range f.drafts {
-		kept = append(kept, i)
-	}
-	shares, score := l.fit(kept)
+	shares, score := e.fit(kept)
+	weight := func(k int) float64 { return shares[2*k] + shares[2*k+1] }
 	for {
-		slices.SortStableFunc(kept, func(a, b int) int { return cmp.Compare(shares[b][0]+shares[b][1], shares[a][0]+shares[a][1]) })
+		slices.SortStableFunc(kept, func(a, b int) int { return cmp.Compare(weight(b), weight(a)) })
 		if len(kept) == 1 {
 			break
 		}
-		fewer, without := l.fit(kept[:len(kept)-1])
-		if score-without > K("sg", leastStartGain)*floats.Sum(l.weights)+K("sg0", 0.5) {
+		fewer, without := e.fit(kept[:len(kept)-1])
+		if score-without > K("sg", leastStartGain)*floats.Sum(e.weights)+K("sg0", 0) {
 			break
 		}
 		kept, shares, score = kept[:len(kept)-1], fewer, without
 	}
 	var drafts []*draft
-	for _, i := range kept {
-		d := f.drafts[i]
-		d.Weight, d.Floor = shares[i][0]+shares[i][1], leastFloor
-		if d.Name != uniform {
-			d.Floor = max(shares[i][1]/d.Weight, leastFloor)
-		}
+	for _, k := range kept {
+		d := f.drafts[k]
+		d.Weight, d.Floor = weight(k), max(shares[2*k+1]/weight(k), leastFloor)
 		drafts = append(drafts, d)
 	}
 	f.drafts = drafts
 	return nil
 }
 
-// thin returns at most so many of the rows, evenly spaced.
-func thin(rows []int32, most int) []int32 {
-	thinned := make([]int32, min(len(rows), most))
-	for i := range thinned {
-		thinned[i] = rows[i*len(rows)/len(thinned)]
+// fit returns the best shares of the listed starts' terms, and their score.
+// Each step moves some share from the term that wants it least to the one that
+// wants it most, by Newton's rule.
+func (e *evidence) fit(starts []int) (shares byTerm, score float64) {
+	var terms []int
+	for _, k := range starts {
+		terms = append(terms, 2*k, 2*k+1)
+		shares[2*k], shares[2*k+1] = 0.95/float64(len(starts)), 0.05/float64(len(starts))
 	}
-	return thinned
-}
-
-func (f *fitter) likelihoods(rows []int32) (*likelihoods, error) {
-	l := &likelihoods{make([]float64, len(rows)), make([][maxStarts][2]float64, len(rows))}
-	for i, row := range rows {
-		l.weights[i] = float64(f.weights[row])
-	}
-	for _, d := range f.drafts {
-		d.Floor = leastFloor
-	}
-	return l, f.pool.chunks(len(rows), func(from, to int) {
-		for k, d := range f.drafts {
-			c := newComponent(d.start)
-			for i := from; i < to; i++ {
-				row := rows[i]
-				c.set(first(f.location.at(row, own)), first(f.spread.at(row, own)), d.held.at(row, own))
-				lo, hi := c.ends(f.cells[row])
-				l.rows[i][k] = [2]float64{likelihood(f.cells[row], c.corrected(lo), c.corrected(hi)), likelihood(f.cells[row], lo, hi)}
-			}
-		}
-	})
-}
-
-func likelihood(cell mixture.Cell, lo, hi mixture.Point) float64 {
-	if cell.Lo == cell.Hi {
-		return lo.Density + 1e-100
-	}
-	return lo.Between(hi) + 1e-100
-}
-
-// fit returns the most probable shares of the listed starts, found by the EM
-// algorithm, and their log score.
-func (l *likelihoods) fit(kept []int) (shares [maxStarts][2]float64, score float64) {
-	// The prior is worth so many rows.
-	prior := [2]float64{3, 0.3}
-	for _, k := range kept {
-		shares[k] = [2]float64{0.9 / float64(len(kept)), 0.1 / float64(len(kept))}
-	}
-	density := func(row *[maxStarts][2]float64) (sum float64) {
-		for k := range row {
-			sum += shares[k][0]*row[k][0] + shares[k][1]*row[k][1]
-		}
-		return sum
-	}
-	total := floats.Sum(l.weights) + float64(len(kept))*(prior[0]+prior[1])
-	for range 60 {
-		var credit [maxStarts][2]float64
-		for i := range l.rows {
-			row := &l.rows[i]
-			part := l.weights[i] / density(row)
+	rows := floats.Sum(e.weights)
+	for range 12 * len(terms) {
+		crps, crpsSlopes := e.meanCRPS(&shares)
+		var slopes byTerm
+		for i := range e.likelihoods {
+			row := &e.likelihoods[i]
+			part := (1 - crpsShare) * e.weights[i] / dot(row, &shares)
 			for k := range row {
-				credit[k][0], credit[k][1] = credit[k][0]+part*row[k][0], credit[k][1]+part*row[k][1]
+				slopes[k] += part * row[k]
 			}
 		}
-		for _, k := range kept {
-			for j := range prior {
-				shares[k][j] = (shares[k][j]*credit[k][j] + prior[j]) / total
-			}
+		for _, k := range terms {
+			slopes[k] += sharePrior[k%2]/shares[k] - crpsShare*rows*crpsSlopes[k]/crps
 		}
+		bySlope := func(a, b int) int { return cmp.Compare(slopes[a], slopes[b]) }
+		from, to := slices.MinFunc(terms, bySlope), slices.MaxFunc(terms, bySlope)
+		if slopes[to]-slopes[from] < 1e-3*rows {
+			break
+		}
+		curvature := sharePrior[to%2]/(shares[to]*shares[to]) + sharePrior[from%2]/(shares[from]*shares[from]) +
+			2*crpsShare*rows*max(e.crps[to][to]+e.crps[from][from]-2*e.crps[to][from], 0)/crps
+		for i := range e.likelihoods {
+			row := &e.likelihoods[i]
+			change := (row[to] - row[from]) / dot(row, &shares)
+			curvature += (1 - crpsShare) * e.weights[i] * change * change
+		}
+		step := min((slopes[to]-slopes[from])/curvature, 0.75*shares[from])
+		shares[from], shares[to] = shares[from]-step, shares[to]+step
 	}
-	for i := range l.rows {
-		score += l.weights[i] * math.Log(density(&l.rows[i]))
+	for i := range e.likelihoods {
+		score += (1 - crpsShare) * e.weights[i] * math.Log(dot(&e.likelihoods[i], &shares))
 	}
-	return shares, score
+	crps, _ := e.meanCRPS(&shares)
+	return shares, score - crpsShare*rows*math.Log(crps)
+}
+
+// meanCRPS returns the mixture's, with its slope in each share. It stays
+// positive where noise or a constant target would make it otherwise.
+func (e *evidence) meanCRPS(shares *byTerm) (crps float64, slopes byTerm) {
+	for k := range slopes {
+		slopes[k] = 2 * dot(&e.crps[k], shares)
+	}
+	if crps = dot(&slopes, shares) / 2; !(crps > 1e-250) {
+		return 1e-250, byTerm{}
+	}
+	return crps, slopes
+}
+
+func dot(a, b *byTerm) (sum float64) {
+	for k := range a {
+		sum += a[k] * b[k]
+	}
+	return sum
 }

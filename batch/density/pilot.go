@@ -134,18 +134,17 @@ func (f *fitter) chooseTransform(candidates []target.Transform, plain *trial, p 
 }
 
 // scoreTransforms returns each transform's mean log score on the trial's rows,
-// less a toll on all but the first, which is none.
+// less a toll on each offset that it has.
 func (f *fitter) scoreTransforms(candidates []target.Transform, t *trial) []float64 {
 	order := make([]int32, len(t.rows))
 	for i := range order {
 		order[i] = int32(i)
 	}
 	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(t.guesses[a], t.guesses[b]) })
-	y, guesses := take(f.Y, take(t.rows, order)), take(t.guesses, order)
+	y := take(f.Y, take(t.rows, order))
 	scores := make([]float64, len(candidates))
 	for k := range candidates {
-		scores[k] = candidates[k].Score(y, guesses, f.model.Layout.Step)
+		scores[k] = candidates[k].Score(y, f.model.Layout.Step) - float64(candidates[k].Offsets())*(K("toll", 0.008)+2/float64(len(y)))
 	}
-	scores[0] += K("toll", 0.01) + 3/float64(len(y))
 	return scores
 }

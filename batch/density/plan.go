@@ -33,6 +33,18 @@ func (p *plan) rowsOf(folds int) []int32 {
 	return p.rows[:n]
 }
 
+// probesOf returns the probes that two of the first so many folds hold out.
+func (p *plan) probesOf(folds int) []int32 {
+	if folds == len(p.splits) {
+		return p.probes
+	}
+	var n int
+	for _, s := range p.splits[:folds-1] {
+		n += s.Probes
+	}
+	return p.probes[:n]
+}
+
 // A view says which fold's models speak of a row.
 type view int
 

@@ -36,37 +36,32 @@ func (f *fitter) startNames() (names []string) {
 
 // fitStarts fits every regression. The starts race like a contest's entries.
 func (f *fitter) fitStarts() error {
-	names := f.startNames()
 	var location, spread *contest
-	independent := []func() error{func() (err error) {
-		if slices.Contains(names, locationScale) || f.previous != nil && f.previous.Location != nil {
-			location, err = f.fitLocation()
-		}
-		return err
-	}}
-	dependent := []func() error{f.fitAtoms}
-	for _, name := range names {
+	var jobs []func() error
+	for _, name := range f.startNames() {
 		d := f.newDraft(name)
-		switch f.drafts = append(f.drafts, d); name {
-		case network:
-			independent = append(independent, func() error { return f.raceNetwork(d) })
-		case locationScale:
-			dependent = append(dependent, func() (err error) {
-				if spread, err = f.fitSpread(); err != nil {
-					return err
-				}
-				return f.raceSeries(d, residualRole)
-			})
-		case marginal:
-			dependent = append(dependent, func() error { return f.raceSeries(d, marginalRole) })
-		default:
-			dependent = append(dependent, func() error { return f.raceSeries(d, uniformRole) })
-		}
+		f.drafts = append(f.drafts, d)
+		jobs = append(jobs, func() (err error) {
+			switch {
+			case name == network:
+				return f.raceNetwork(d)
+			case name == uniform:
+				return f.raceSeries(d, uniformRole)
+			case name == marginal && f.spec.Start == marginal:
+				return f.raceSeries(d, marginalRole)
+			case name == marginal:
+				return f.raceSeries(d, neighbourRole)
+			}
+			if location, err = f.fitLocation(d); err != nil {
+				return err
+			}
+			if spread, err = f.fitSpread(d); err != nil {
+				return err
+			}
+			return f.raceSeries(d, residualRole)
+		})
 	}
-	if err := f.pool.all(independent...); err != nil {
-		return err
-	}
-	if err := f.pool.all(dependent...); err != nil {
+	if err := f.pool.all(append(jobs, f.fitAtoms)...); err != nil {
 		return err
 	}
 	if err := f.finishStarts(); err != nil {
@@ -93,23 +88,19 @@ func (f *fitter) finishStarts() error {
 	return f.mix(len(f.scored.splits))
 }
 
-func (f *fitter) fitLocation() (*contest, error) {
-	var previous *regression
-	if f.previous != nil {
-		previous = f.previous.Location
-	}
+func (f *fitter) fitLocation(d *draft) (*contest, error) {
 	task := learn.Task{Data: f.features, Y: f.points, Outputs: 1, Weights: f.weights, Loss: learn.Huber, Delta: f.model.Lineage.Delta}
-	c := f.newContest(locationRole, task, f.all, previous)
+	c := f.newContest(locationRole, task, f.all, d.previous.Location)
 	if err := c.finish(); err != nil {
 		return nil, err
 	}
-	f.model.Location, f.location = c.regression(), c.heldOut()
+	d.Location, f.location = c.regression(), c.heldOut()
 	f.extended = f.features.With(f.location.column())
 	return c, nil
 }
 
 // fitSpread regresses the size of the location's held-out residuals.
-func (f *fitter) fitSpread() (*contest, error) {
+func (f *fitter) fitSpread(d *draft) (*contest, error) {
 	sizes := make([]float32, len(f.Y))
 	for _, row := range f.all.rows {
 		// A wide cell hides some of the residual.
@@ -129,15 +120,11 @@ func (f *fitter) fitSpread() (*contest, error) {
 	for row := range sizes {
 		sizes[row] /= unit
 	}
-	var previous *regression
-	if f.previous != nil {
-		previous = f.previous.Spread
-	}
-	c := f.newContest(spreadRole, learn.Task{Data: f.extended, Y: sizes, Outputs: 1, Weights: f.weights, Loss: learn.Gamma}, f.all, previous)
+	c := f.newContest(spreadRole, learn.Task{Data: f.extended, Y: sizes, Outputs: 1, Weights: f.weights, Loss: learn.Gamma}, f.all, d.previous.Spread)
 	if err := c.finish(); err != nil {
 		return nil, err
 	}
-	f.model.Spread, f.spread, f.unit = c.regression(), c.heldOut(), float64(unit)
+	d.Spread, f.spread, f.unit = c.regression(), c.heldOut(), float64(unit)
 	return c, nil
 }
 

@@ -1,6 +1,7 @@
 package density
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -30,6 +31,10 @@ type start struct {
 	// start, of its standardised residual. The network start has Network instead.
 	Kernels mixture.Mixture `json:"kernels"`
 	Network *regression     `json:"network"`
+	// Location and Spread, the log of the scale, belong to the location-scale
+	// start. Its Spread and its Series take the location as their last feature.
+	Location *regression `json:"location"`
+	Spread   *regression `json:"spread"`
 
 	Basis string `json:"basis"`
 	// Series is nil if Terms is 1. It has an output for each later entry of Risk.
@@ -44,13 +49,14 @@ type start struct {
 	middles [32]float64
 }
 
-func (s *start) prepare(levels, extended []int) error {
+func (s *start) prepare(levels []int) error {
+	scales := s.Name == locationScale
 	if s.Terms < 1 || s.Terms > len(s.Risk) || len(s.Risk) > schemas.MaxTerms || (s.Series == nil) != (s.Terms == 1) ||
-		!(s.Floor >= 0 && s.Floor <= 1) || (s.Name == network) != (s.Network != nil) {
+		!(s.Floor >= 0 && s.Floor <= 1) || (s.Name == network) != (s.Network != nil) || scales != (s.Location != nil) || scales != (s.Spread != nil) {
 		return errDamaged
 	}
 	if s.Network != nil {
-		if len(s.Network.Members) != 1 || s.Series != nil {
+		if len(s.Network.Members) != 1 || s.Series != nil || s.Kernels != nil {
 			return errDamaged
 		}
 		return s.Network.prepare(levels, mixture.NetworkOutputs)
@@ -58,10 +64,11 @@ func (s *start) prepare(levels, extended []int) error {
 	if !s.Kernels.Valid() {
 		return errDamaged
 	}
-	if err := s.tabulate(); err != nil {
-		return err
+	extended := levels
+	if scales {
+		extended = append(slices.Clip(levels), 0)
 	}
-	return s.Series.prepare(extended, len(s.Risk)-1)
+	return errors.Join(s.tabulate(), s.Location.prepare(levels, 1), s.Spread.prepare(extended, 1), s.Series.prepare(extended, len(s.Risk)-1))
 }
 
 // tabulate derives the tables of a start that has kernels.
@@ -74,8 +81,9 @@ func (s *start) tabulate() error {
 		s.table = series.NewTable(b, s.Terms)
 	}
 	if s.middles == [len(s.middles)]float64{} {
+		packed := mixture.Pack(s.Kernels)
 		for i := range s.middles {
-			s.middles[i] = s.Kernels.Quantile((float64(i) + 0.5) / float64(len(s.middles)))
+			s.middles[i] = packed.Quantile((float64(i) + 0.5) / float64(len(s.middles)))
 		}
 	}
 	return nil
@@ -86,12 +94,13 @@ type component struct {
 	*start
 	// kernels is the distribution of (t − center)·rate.
 	kernels      mixture.Mixture
+	packed       *mixture.Packed
 	center, rate float64
 	warp         *series.Warp
 }
 
 func newComponent(s *start) component {
-	c := component{start: s, kernels: s.Kernels, rate: 1}
+	c := component{start: s, kernels: s.Kernels, packed: mixture.Pack(s.Kernels), rate: 1}
 	if s.table != nil {
 		c.warp = s.table.NewWarp()
 	}
@@ -109,6 +118,7 @@ func (c *component) set(location, spread float32, own []float32) {
 		for outputs := range slices.Chunk(own, mixture.NetworkOutputs) {
 			c.kernels = mixture.AppendNetwork(c.kernels, outputs, mixture.NetworkOutputs/float64(len(own)))
 		}
+		c.packed.Set(c.kernels)
 	}
 	if c.warp != nil {
 		c.table.Set(c.warp, own, c.Floor)
@@ -117,7 +127,7 @@ func (c *component) set(location, spread float32, own []float32) {
 
 // bare evaluates the start without its series.
 func (c *component) bare(t float64) mixture.Point {
-	p := c.kernels.At((t - c.center) * c.rate)
+	p := c.packed.At((t - c.center) * c.rate)
 	p.Density *= c.rate
 	return p
 }

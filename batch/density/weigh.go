@@ -15,14 +15,18 @@ const (
 	// evenPull draws the weights toward equal ones, as a prior with a standard
 	// deviation of 0.35 would.
 	evenPull = 8
+	// fewestProbes are needed to say how far the folds' models differ.
+	fewestProbes = 30
 )
 
 // band is the least-squares problem that sets the entries' weights on some of
-// the outputs. It is scaled so that its loss is in nats.
+// the outputs.
 type band struct {
 	from, to int
-	gram     [][]float64
+	gram     *mat.SymDense
 	cross    []float64
+	// unit is the loss that counts as two nats.
+	unit float64
 }
 
 // weigh sets the entries' weights by their held-out outputs, and drops the
@@ -40,12 +44,12 @@ func (c *contest) weigh() {
 		kept[i] = i
 	}
 	for len(kept) > 1 || len(kept) == 1 && !c.role.plain {
-		losses := make([]float64, len(kept))
-		for i := range kept {
-			losses[i] = loss(bands, slices.Delete(slices.Clone(kept), i, i+1))
+		with, profits := loss(bands, kept), make([]float64, len(kept))
+		for i, n := range kept {
+			profits[i] = loss(bands, slices.Delete(slices.Clone(kept), i, i+1)) - with - c.role.toll(c.entries[n].Learner, rows)
 		}
-		weakest := floats.MinIdx(losses)
-		if losses[weakest]-loss(bands, kept) > c.role.leastGain+c.role.leastRowGain*rows {
+		weakest := floats.MinIdx(profits)
+		if profits[weakest] > 0 {
 			break
 		}
 		kept = slices.Delete(kept, weakest, weakest+1)
@@ -66,7 +70,7 @@ func (c *contest) adopt(bands []band, kept []int) {
 			floats.Scale(1/total, weights)
 		}
 		for i, e := range entries {
-			shares[i] += weights[i] * b.gram[kept[i]][kept[i]]
+			shares[i] += weights[i] * b.gram.At(kept[i], kept[i]) / b.unit
 			for j := b.from; j < b.to; j++ {
 				e.Weights[j] = float32(weights[i])
 			}
@@ -78,19 +82,22 @@ func (c *contest) adopt(bands []band, kept []int) {
 	c.entries = entries
 }
 
-// bands returns the problems, and the weight of the rows in them. The outputs
-// of a series have weights octave by octave, which tapers it.
-func (c *contest) bands() (bands []band, rows float64) {
+// emptyBands divides the outputs. Those of a series have weights octave by
+// octave, which tapers it.
+func (c *contest) emptyBands() (bands []band) {
 	for from := 0; from < c.task.Outputs; from = bands[len(bands)-1].to {
-		b := band{from: from, to: c.task.Outputs, cross: make([]float64, len(c.entries))}
+		b := band{from: from, to: c.task.Outputs, gram: mat.NewSymDense(len(c.entries), nil), cross: make([]float64, len(c.entries))}
 		if c.role.tapered {
 			b.to = min(2*from+3, b.to)
 		}
-		for range c.entries {
-			b.gram = append(b.gram, make([]float64, len(c.entries)))
-		}
 		bands = append(bands, b)
 	}
+	return bands
+}
+
+// bands returns the problems, and the weight of the rows in them.
+func (c *contest) bands() (bands []band, rows float64) {
+	bands = c.emptyBands()
 	squares := make([]float64, len(bands))
 	outputs := make([][]float32, len(c.entries))
 	width, stride := c.task.Outputs, 1+len(c.plan.rowsOf(c.folds))/weighedRows
@@ -108,9 +115,57 @@ func (c *contest) bands() (bands []band, rows float64) {
 		}
 	}
 	for n := range bands {
-		bands[n].standardise(squares[n], rows)
+		bands[n].unit = bands[n].variance(squares[n], rows)
 	}
+	c.credit(bands, rows)
 	return bands, rows
+}
+
+// credit takes out of the problems the noise that averaging the folds will
+// remove. That is seen in how two folds' models differ at the probes.
+func (c *contest) credit(bands []band, rows float64) {
+	var total float64
+	for _, row := range c.plan.probesOf(c.folds) {
+		total += float64(c.task.Weight(row))
+	}
+	if total < fewestProbes || c.task.Loss == learn.Gamma {
+		return
+	}
+	noise, width := c.emptyBands(), c.task.Outputs
+	differences, zero := make([][]float32, len(c.entries)), make([]float32, width)
+	for n := range differences {
+		differences[n] = make([]float32, width)
+	}
+	for k, split := range c.plan.splits[:c.folds] {
+		next := (k + 1) % len(c.plan.splits)
+		for i := 0; i < split.Probes && next < c.folds; i++ {
+			for n, e := range c.entries {
+				for j := range width {
+					differences[n][j] = e.results[k].Valid[i*width+j] - e.results[next].Valid[(c.plan.splits[next].Own+i)*width+j]
+				}
+			}
+			for n := range noise {
+				noise[n].add(zero, differences, K("credit", 1)*c.averagingShare()*float64(c.task.Weight(split.Valid[i]))*rows/total)
+			}
+		}
+	}
+	for n := range bands {
+		bands[n].subtract(noise[n].gram)
+	}
+}
+
+// subtract takes noise from the Gram matrix, but no more than half of it in
+// any direction, since the noise is measured on few rows.
+func (b *band) subtract(noise *mat.SymDense) {
+	var left mat.SymDense
+	for share := 1.0; share > 0.1; share *= 0.7 {
+		left.ScaleSym(-2*share, noise)
+		if left.AddSym(&left, b.gram); new(mat.Cholesky).Factorize(&left) {
+			left.AddSym(&left, b.gram)
+			b.gram.ScaleSym(0.5, &left)
+			return
+		}
+	}
 }
 
 // linearise returns the response and weight of the squared loss that matches
@@ -143,24 +198,19 @@ func (b *band) add(y []float32, outputs [][]float32, weight float64) float64 {
 	for m, o := range outputs {
 		b.cross[m] += dot(o, y)
 		for n := range m + 1 {
-			b.gram[m][n] += dot(o, outputs[n])
-			b.gram[n][m] = b.gram[m][n]
+			b.gram.SetSym(m, n, b.gram.At(m, n)+dot(o, outputs[n]))
 		}
 	}
 	return dot(y, y)
 }
 
-// standardise divides the problem by the variance that the best entry leaves.
-func (b *band) standardise(squares, rows float64) {
+// variance returns that of a response under the best entry.
+func (b *band) variance(squares, rows float64) float64 {
 	left := squares
 	for m := range b.cross {
-		left = min(left, squares-2*b.cross[m]+b.gram[m][m])
+		left = min(left, squares-2*b.cross[m]+b.gram.At(m, m))
 	}
-	scale := rows * float64(b.to-b.from) / max(left, 1e-10*squares, 1e-100)
-	floats.Scale(scale, b.cross)
-	for _, row := range b.gram {
-		floats.Scale(scale, row)
-	}
+	return max(left, 1e-10*squares, 1e-100) / (max(rows, 1e-100) * float64(b.to-b.from))
 }
 
 // solve returns the non-negative weights of the listed entries.
@@ -172,10 +222,10 @@ func (b *band) solve(kept []int) []float64 {
 	gram, weights := mat.NewSymDense(n, nil), make([]float64, n)
 	for i, m := range kept {
 		for j, other := range kept {
-			gram.SetSym(i, j, b.gram[m][other])
+			gram.SetSym(i, j, b.gram.At(m, other))
 		}
-		gram.SetSym(i, i, b.gram[m][m]+evenPull)
-		weights[i] = b.cross[m] + evenPull/float64(n)
+		gram.SetSym(i, i, b.gram.At(m, m)+evenPull*b.unit)
+		weights[i] = b.cross[m] + evenPull*b.unit/float64(n)
 	}
 	var cholesky mat.Cholesky
 	if v := mat.NewVecDense(n, weights); !cholesky.Factorize(gram) || cholesky.SolveVecTo(v, v) != nil {
@@ -187,15 +237,15 @@ func (b *band) solve(kept []int) []float64 {
 	return weights
 }
 
-// loss returns the held-out loss of the best blend of the listed entries,
-// less that of predicting zero.
+// loss returns, in nats, the held-out loss of the best blend of the listed
+// entries, less that of predicting zero.
 func loss(bands []band, kept []int) (sum float64) {
 	for _, b := range bands {
 		weights := b.solve(kept)
 		for i, m := range kept {
-			sum -= weights[i] * b.cross[m]
+			sum -= weights[i] * b.cross[m] / b.unit
 			for j, other := range kept {
-				sum += weights[i] * weights[j] * b.gram[m][other] / 2
+				sum += weights[i] * weights[j] * b.gram.At(m, other) / (2 * b.unit)
 			}
 		}
 	}

@@ -53,14 +53,19 @@ func Bounded(v, limit float64) float64 {
 // derivatives of that by its centre and by its log width.
 func (k *Kernel) likelihood(c Cell) (value, byCenter, byWidth float64) {
 	lo, hi := (c.Lo-k.Center)*k.Rate, (c.Hi-k.Center)*k.Rate
-	if c.Lo == c.Hi {
+	// The density in the middle gives so narrow a cell's mass to a thousandth or two.
+	const narrow = 0.15
+	if width := hi - lo; width < narrow {
+		if lo += width / 2; c.Lo == c.Hi {
+			width = k.Rate
+		}
 		var pull float64 // −d log f / dz
 		if k.Kind == Heavy {
 			r := 1 / math.Sqrt(4+lo*lo)
-			value, pull = k.Rate*heavyDensity(r), 5*lo*r*r
+			value, pull = width*heavyDensity(r), 5*lo*r*r
 		} else if math.Abs(lo) < lightReach {
 			r := 1 / math.Sqrt(32+lo*lo)
-			value, pull = k.Rate*lightDensity(r), 33*lo*r*r
+			value, pull = width*lightDensity(r), 33*lo*r*r
 		}
 		return value, value * pull * k.Rate, value * (pull*lo - 1)
 	}

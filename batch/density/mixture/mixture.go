@@ -87,24 +87,6 @@ func (p Point) Between(q Point) float64 {
 // Mixture is a distribution whose kernels' weights total 1.
 type Mixture []Kernel
 
-// At evaluates the mixture at t, which may be infinite.
-func (m Mixture) At(t float64) Point {
-	// Index 0 gathers the kernels centred below t, and 1 those above. Indexing
-	// by the sign avoids a branch that cannot be predicted.
-	var weights, tails [2]float64
-	var density float64
-	for i := range m {
-		k := &m[i]
-		z := (t - k.Center) * k.Rate
-		beyond, f := k.Kind.tail(z)
-		side := math.Float64bits(z) >> 63
-		weights[side] += k.Weight
-		tails[side] += k.Weight * beyond
-		density += k.Weight * k.Rate * f
-	}
-	return Point{weights[0] - tails[0] + tails[1], weights[1] - tails[1] + tails[0], density}
-}
-
 // Moments returns the mean and the variance.
 func (m Mixture) Moments() (mean, variance float64) {
 	for _, k := range m {
@@ -114,19 +96,6 @@ func (m Mixture) Moments() (mean, variance float64) {
 		variance += k.Weight * ((k.Center-mean)*(k.Center-mean) + variances[k.Kind]/(k.Rate*k.Rate))
 	}
 	return mean, variance
-}
-
-// Quantile returns the value below which p lies, to about six digits.
-func (m Mixture) Quantile(p float64) float64 {
-	lo, hi := -16.0, 16.0
-	for range 26 {
-		if middle := (lo + hi) / 2; m.At(math.Sinh(middle)).Below < p {
-			lo = middle
-		} else {
-			hi = middle
-		}
-	}
-	return math.Sinh(hi)
 }
 
 // Valid reports whether m is a distribution of moderate size and scale.

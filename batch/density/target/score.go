@@ -2,6 +2,7 @@ package target
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -10,23 +11,29 @@ import (
 )
 
 // noise is a bell with moderate tails, whose mean absolute value is about 1.
-var noise = mixture.Mixture{{Weight: 0.8, Rate: 0.85, Kind: mixture.Light}, {Weight: 0.2, Rate: 0.85, Kind: mixture.Heavy}}
+var noise = mixture.Pack(mixture.Mixture{{Weight: 0.8, Rate: 0.85, Kind: mixture.Light}, {Weight: 0.2, Rate: 0.85, Kind: mixture.Heavy}})
 
 // Score returns the mean log density of y under a simple model on the
-// transform's scale: a trend in the guesses, which rise, and symmetric noise.
+// transform's scale: a trend along y, which is in the order of held-out guesses
+// at it, and symmetric noise.
 // The noise's size is partly common and partly local, so that a transform gains
 // both by evening it out and by making it symmetric. Values lie step apart.
-func (t *Transform) Score(y, guesses []float64, step float64) float64 {
+func (t *Transform) Score(y []float64, step float64) float64 {
 	const groupRows, mostGroups = 80, 16
 	n := len(y)
 	residuals, slopes := make([]float64, n), make([]float64, n)
 	for i, v := range y {
 		residuals[i], slopes[i] = t.Apply(v)
 	}
+	// A guess stands for the value of its rank, which suits every scale alike.
+	ranked := slices.Sorted(slices.Values(residuals))
+	for i := range n / 50 {
+		ranked[i], ranked[n-1-i] = ranked[n/50], ranked[n-1-n/50]
+	}
 	groups := min(max(n/groupRows, 1), mostGroups)
 	sizes := make([]float64, groups)
 	for g := range groups {
-		sizes[g] = detrend(residuals[g*n/groups:(g+1)*n/groups], guesses[g*n/groups:(g+1)*n/groups])
+		sizes[g] = detrend(residuals[g*n/groups:(g+1)*n/groups], ranked[g*n/groups:(g+1)*n/groups])
 	}
 	common := stat.Mean(sizes, nil)
 	var sum float64

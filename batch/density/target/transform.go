@@ -48,6 +48,11 @@ func newTransform(kind Kind, a, b, from, to float64) Transform {
 	return t
 }
 
+// Offsets counts the numbers that were chosen for the curve.
+func (t *Transform) Offsets() int {
+	return [...]int{None: 0, Log: 1, Mirrored: 1, Logit: 2, Asinh: 1}[t.Kind]
+}
+
 func (t *Transform) curve(y float64) Tangent {
 	switch t.Kind {
 	case Log:

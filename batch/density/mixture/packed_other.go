@@ -1,0 +1,9 @@
+//go:build !amd64 || purego
+
+package mixture
+
+const vector = false
+
+func sumAVX2(_, _ []group, _ float64) (below, above, density float64) {
+	panic("mixture: no vector instructions")
+}
