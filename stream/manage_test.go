@@ -49,6 +49,9 @@ func TestAModelThatIsCreatedAgainInheritsNothing(t *testing.T) {
 	r.sendShifted("m", 250, 100)
 	r.version("m", 1)
 	r.counts("m", 250, 0)
+	if event := r.event("m", schemas.EventUpdated, ""); event.Epoch == old.Epoch {
+		t.Errorf("a replay shows %s", asJSON(event))
+	}
 	r.eventually("the following client has the new model", func() bool {
 		reply, err := follower.Query(r.ctx, at(0.5))
 		return err == nil && reply.Epoch != old.Epoch && reply.Version == 1 && *reply.Answer.Mean > 100

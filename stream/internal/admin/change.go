@@ -178,8 +178,8 @@ func (a *Admin) delete(ctx context.Context, r request) (*schemas.Deleted, error)
 	if err != nil {
 		return nil, err
 	}
-	// The model is gone. If its stream cannot be removed now, the sweep will do it.
-	a.Fault(metrics.Upkeep, r.Model, a.Store.Rows(head.Model, head.Epoch).Delete(ctx))
+	// The model is gone. If these fail, the sweep takes its stream, and its events expire.
+	a.Fault(metrics.Upkeep, r.Model, errors.Join(a.Store.PurgeEvents(ctx, r.Model), a.Store.Rows(head.Model, head.Epoch).Delete(ctx)))
 	return &schemas.Deleted{Model: head.Model, Epoch: head.Epoch}, nil
 }
 

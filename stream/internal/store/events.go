@@ -32,6 +32,11 @@ func (s *Store) Send(ctx context.Context, head *Head, letter Letter) error {
 	return err
 }
 
+// PurgeEvents removes a model's events, which quote its rows.
+func (s *Store) PurgeEvents(ctx context.Context, model string) error {
+	return s.purge(ctx, Log{s.nc, s.eventStream()}, jetstream.WithPurgeSubject(s.Event(model, "*")))
+}
+
 // TailEvents follows the events after a cursor, of one model or with "*" of all.
 func (r *Reader) TailEvents(model string, cursor uint64) *Tail {
 	return Log{r.nc, r.eventStream()}.tail(cursor, r.Event(model, "*"), r.notice("events", model+".*"))
