@@ -12,6 +12,9 @@ const (
 	jointPoints = 48
 	// queryRows keeps a reply with densities within [schemas.MaxReplyNumbers].
 	queryRows = 70
+	// precision is how many parts of its span a plotted value is good to. No
+	// plot shows more, and a report holds hundreds of them.
+	precision = 1e4
 )
 
 // bandLevels are the levels of [schemas.Band].
@@ -38,8 +41,9 @@ type Slice struct {
 	// Tau is Kendall's τ and the ends of its credible interval.
 	Tau   []float64               `json:"tau,omitempty"`
 	Tails *schemas.TailDependence `json:"tails,omitempty"`
-	Joint *schemas.JointGrid      `json:"joint,omitempty"`
-	Note  string                  `json:"note,omitempty"`
+	// Joint has only relative heights, as whole numbers.
+	Joint *schemas.JointGrid `json:"joint,omitempty"`
+	Note  string             `json:"note,omitempty"`
 }
 
 // Law is the distribution of one target. Band has the quantiles of [schemas.Band].
@@ -132,7 +136,12 @@ func (e *Explorer) sliceOf(a *schemas.Answer) (Slice, error) {
 		smoothJoint(j, s.Laws)
 		coarsen(j.Y1)
 		coarsen(j.Y2)
-		coarsen(j.PDF...)
+		peak := slices.Max(slices.Concat(j.PDF...))
+		for _, row := range j.PDF {
+			for i := range row {
+				row[i] = math.Round(row[i] / max(peak, math.SmallestNonzeroFloat64) * precision)
+			}
+		}
 	}
 	return s, nil
 }
@@ -154,16 +163,13 @@ func lawOf(a *schemas.Answer) Law {
 	return law
 }
 
-// coarsen rounds values to a ten-thousandth of their span or finer. No plot
-// shows more, and a report holds hundreds of them.
-func coarsen(lists ...[]float64) {
-	lo, hi := math.Inf(1), math.Inf(-1)
-	for _, x := range slices.Concat(lists...) {
-		lo, hi = min(lo, x), max(hi, x)
+// coarsen drops the digits of values that are past precision.
+func coarsen(values []float64) {
+	if len(values) == 0 {
+		return
 	}
-	for _, values := range lists {
-		for i, x := range values {
-			values[i] = roundTo(x, (hi-lo)/1e4)
-		}
+	unit := (slices.Max(values) - slices.Min(values)) / precision
+	for i, x := range values {
+		values[i] = roundTo(x, unit)
 	}
 }

@@ -68,9 +68,14 @@ func smoothJoint(j *schemas.JointGrid, laws []Law) {
 			return
 		}
 		step := (ys[len(ys)-1] - ys[0]) / float64(len(ys)-1)
-		want[k] = smoothed(laws[k].Grid, ys, max(step/2, laws[k].smoothing()))
+		if g := laws[k].Grid; slices.Equal(ys, g.Y) {
+			want[k] = g.PDF // a short lattice, all of which is on the grid
+		} else {
+			want[k] = smoothed(g, ys, max(step/2, laws[k].smoothing()))
+		}
 		for i := range ys {
-			breadth[k] = append(breadth[k], (ys[min(i+1, len(ys)-1)]-ys[max(i-1, 0)])/2)
+			lo, hi := max(i-1, 0), min(i+1, len(ys)-1)
+			breadth[k] = append(breadth[k], (ys[hi]-ys[lo])/float64(hi-lo))
 		}
 	}
 	factor := func(want, got float64) float64 {

@@ -9,7 +9,13 @@ export const opacity = { outer: 0.16, inner: 0.28 };
 
 const leastWidth = 160;
 const leastMargin = 46;
+const leastSpacing = 84;
 const letterWidth = 6.8;
+
+function labelWidth(svg, axis) {
+  const labels = svg.querySelectorAll(`[aria-label="${axis}-axis tick label"] text`);
+  return letterWidth * (d3.max(labels, (text) => text.textContent.length) ?? 0);
+}
 
 /**
  * Returns a figure of the Plot options that describe(width) gives.
@@ -28,11 +34,12 @@ export function chart(label, describe, keys = []) {
     const y = { labelArrow: "none", tickSize: 0, grid: true, ...options.y };
     for (const axis of [x, y]) axis.label &&= shorten(axis.label, Math.floor(width / 8));
     const marks = [options.marks].flat(Infinity).filter(Boolean);
-    const plot = (marginLeft) => Plot.plot({ ...frame, ...options, x, y, marks, marginLeft, ariaLabel: label });
-    let svg = plot(leastMargin);
-    // Plot's margins are fixed, so long labels take a second try.
-    const letters = d3.max(svg.querySelectorAll("[aria-label='y-axis tick label'] text"), (text) => text.textContent.length);
-    if (letters * letterWidth > leastMargin) svg = plot(letters * letterWidth + 10);
+    const plot = (marginLeft, tickSpacing) =>
+      Plot.plot({ ...frame, ...options, x: { ...x, tickSpacing }, y, marks, marginLeft, ariaLabel: label });
+    let svg = plot(leastMargin, leastSpacing);
+    // Plot's margins and spacing are fixed, so long labels take a second try.
+    const [across, up] = ["x", "y"].map((axis) => labelWidth(svg, axis));
+    if (up > leastMargin || 2 * across > leastSpacing) svg = plot(Math.max(leastMargin, up + 10), Math.max(leastSpacing, 2 * across));
     // Plot's inline style sheet would break the content security policy; console.css has its rules.
     svg.querySelector("style").remove();
     svg.setAttribute("role", "img");

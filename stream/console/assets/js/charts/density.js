@@ -39,7 +39,7 @@ export function densityChart(target, law, reference, height) {
   ];
   return chart(`Distribution of ${target}`, (width) => ({
     height,
-    x: { label: target, inset: smooth ? 0 : 12 },
+    x: { label: target, inset: smooth ? 0 : 24, ...(!smooth && shown.length <= 8 && { ticks: shown.map((d) => d.y), tickFormat: style.format }) },
     y: smooth
       ? { label: "density", ticks: 4, tickFormat: ".3~g" }
       : { label: "probability", ticks: 4, tickFormat: "~%" },

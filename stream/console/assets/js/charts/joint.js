@@ -1,7 +1,10 @@
 // The joint density of a pair, as the regions that hold set shares of its probability.
 import { chart, color } from "ogive/charts/chart.js";
+import { number } from "ogive/format.js";
 
 const shares = [0.95, 0.8, 0.5, 0.25];
+/** Between so few values of a discrete target, contours would show what is not there. */
+const fewestValues = 12;
 
 /** The smallest region that holds each share, as GeoJSON. The grid holds nearly all the mass, and may be uneven. */
 function regions({ y1, y2, pdf }) {
@@ -24,6 +27,7 @@ function regions({ y1, y2, pdf }) {
 
 /** Draws a joint grid, and behind it the outline of the reference grid, if any. */
 export function jointChart(targets, grid, reference) {
+  if (Math.min(grid.y1.length, grid.y2.length) < fewestValues) return cellChart(targets, grid);
   const shown = regions(grid);
   const behind = reference ? regions(reference).slice(0, 1) : [];
   const corners = [shown[0], ...behind].flatMap((region) => region.coordinates.flat(2));
@@ -38,4 +42,19 @@ export function jointChart(targets, grid, reference) {
       Plot.geo(shown, { fill: color.accent, fillOpacity: 0.17, stroke: color.accent, strokeOpacity: 0.55, ariaDescription: "contours" }),
     ],
   }), [["regions holding 25, 50, 80 and 95%", "accent inner"], reference && ["95% at typical values", "dashed"]]);
+}
+
+function cellChart(targets, { y1, y2, pdf }) {
+  const cells = d3.cross(d3.range(y1.length), d3.range(y2.length), (i, j) => ({ x: y1[i], y: y2[j], density: pdf[i][j] }));
+  const axis = (k, values) => ({
+    label: targets[k], type: "band", padding: 0.03, grid: false,
+    ticks: values.filter((_, i) => i % Math.ceil(values.length / 6) === 0), tickFormat: number,
+  });
+  return chart(`Joint density of ${targets.join(" and ")}`, () => ({
+    height: 320,
+    x: axis(0, y1),
+    y: { ...axis(1, y2), reverse: true },
+    opacity: { range: [0, 0.8] },
+    marks: [Plot.cell(cells, { x: "x", y: "y", fill: color.accent, fillOpacity: "density" })],
+  }), [["stronger is likelier", "accent inner"]]);
 }

@@ -18,9 +18,9 @@ export function exploreView(source) {
   const moved = new Map();
   const [panel, pickers, fault, densities, fan] = [h("div", { class: "controls" }), h("div", { class: "choices" }), h("div", { class: "fault" }), stack(), h("div")];
   const reset = h("button", { onclick: () => move() }, "Reset");
-  const hint = source.recorded ? "This page holds answers for one moved feature at a time." : "Move one, and the plots follow.";
+  const hint = h("p", { class: "soft small" }, "Move one, and the plots follow.");
   const sides = [
-    card({ title: "Features", action: reset }, panel, h("p", { class: "soft small" }, hint)),
+    card({ title: "Features", action: reset }, panel, hint),
     card({ title: "Along one feature", hint: source.recorded ? "The others are at typical values." : "The others stay as they are set.", action: pickers }, fan),
   ];
   const element = h("div", { class: "explore" }, sides[0], stack(fault, densities, sides[1]));
@@ -67,6 +67,7 @@ export function exploreView(source) {
       return { control, ...controlInput(control, `control-${i}`, options, (value) => move(control, value)) };
     });
     fill(panel, inputs.map((input) => input.element));
+    if (source.recorded) fill(hint, "In a report, one feature moves at a time", controls.length > source.movable && `, of the first ${source.movable}`, ".");
     const menu = h("select", { "aria-label": "Feature to go along", onchange: () => ((along = menu.value), draw()) },
       names.map((name) => h("option", { value: name, selected: name === along }, name)));
     const pair = description.targets.length === 2;
