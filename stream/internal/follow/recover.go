@@ -59,7 +59,7 @@ func (f *follower) attach(ctx context.Context) error {
 	for _, number := range []uint64{served, rival} {
 		if version, kept := f.head.Kept(number); kept {
 			model, err := f.Catalog.Load(ctx, f.model, version.Snapshot)
-			if err != nil && !errors.Is(err, schemas.ErrDamaged) {
+			if store.IsPassing(err) {
 				return err
 			}
 			f.loop.Attach(number, model)
@@ -193,6 +193,9 @@ func (f *follower) replaceStream(ctx context.Context) error {
 	}
 	f.mustSave = known > 0
 	f.doubt.Store(true)
+	if known == 0 && time.Since(f.head.Created) < time.Minute { // it was slow to be born
+		return nil
+	}
 	return f.update(ctx, func(h *store.Head) {
 		h.Fail(schemas.FailedGap, "the stream of rows was missing, and has been made again; rows that it held and that were not yet read are lost")
 	})

@@ -91,7 +91,8 @@ func (c *claim) work(ctx context.Context, head *store.Head) (outcome string, err
 	}
 	options := online.FitOptions{Workers: c.cores}
 	if served, ok := head.Served(); ok {
-		if options.Previous, err = c.Catalog.Load(ctx, head.Model, served.Snapshot); err != nil && !errors.Is(err, schemas.ErrDamaged) {
+		// If it can never be loaded, the fit starts cold.
+		if options.Previous, err = c.Catalog.Load(ctx, head.Model, served.Snapshot); store.IsPassing(err) {
 			return "", err
 		}
 	}

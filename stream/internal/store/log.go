@@ -201,12 +201,16 @@ func NeverServed(err error) bool {
 	return errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, nats.ErrNoResponders)
 }
 
-// Unavailable gives a code to a failure of NATS that may pass, and returns any
-// other error as it is.
-func Unavailable(err error) error {
+// IsPassing reports whether err is a failure of NATS that time may mend.
+func IsPassing(err error) bool {
 	api, fromServer := errors.AsType[*jetstream.APIError](err)
-	if fromServer && api.Code == http.StatusServiceUnavailable || errors.Is(err, errLeaderless) ||
-		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) || errors.Is(err, nats.ErrNoResponders) {
+	return fromServer && api.Code == http.StatusServiceUnavailable || errors.Is(err, errLeaderless) || errors.Is(err, jetstream.ErrKeyRevisionMismatch) ||
+		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) || errors.Is(err, nats.ErrNoResponders)
+}
+
+// Unavailable gives a code to a passing failure, and returns any other error as it is.
+func Unavailable(err error) error {
+	if IsPassing(err) {
 		return schemas.Errorf(schemas.CodeOverloaded, "JetStream is not answering (%v); try again shortly", err)
 	}
 	return err
