@@ -203,7 +203,7 @@ func (c *calibration) differentiate(dst linalg.Matrix, from, to int) {
 	}
 	tables := linalg.New(directionAt, gp.Knots)
 	floats.AddConst(1, tables.Row(0))
-	c.curve.differentiate(tables.RowRange(1, directionAt), gp.Cosines)
+	c.curve.differentiate(tables.RowRange(1, directionAt), gp.Cosines, 1)
 	for j := range directionAt {
 		table, row := tables.Row(j), dst.Row(j)
 		floats.Mul(table, c.link)

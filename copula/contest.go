@@ -9,13 +9,15 @@ import (
 )
 
 const (
-	// An index is considered if its log Bayes factor is above strong, or above
-	// −strong when the permutation test also speaks for it.
+	// strong is a difference, in nats, that counts as strong evidence.
 	strong = 3
+	// supportive is the log Bayes factor above which an index is considered.
+	supportive = 1.5
 	// closeFamily and closeConstant are the leads, in nats of CVML, that the
 	// Laplace approximation cannot be trusted with.
-	closeFamily, closeConstant = 4, 12
-	maxFamilies                = 3
+	closeFamily, closeConstant = 2, 10
+	// maxFamilies bounds the families that are sampled.
+	maxFamilies = 3
 )
 
 // finalist is a model that was sampled.
@@ -32,37 +34,36 @@ type contest struct {
 	finalists []finalist
 }
 
-// contest samples the models in contention, briefly if there are several, and
-// then the one with the best CVML at length.
+// contest samples the best model by the Laplace approximation, and then any that
+// might still beat it, all briefly. The one with the best CVML is sampled at length.
 func (f *fitter) contest(ctx context.Context, s *search, test *verdict) (*contest, error) {
-	const brief, briefPatience, patience = 100, 4, 15
+	const brief, briefPatience, patience, leastPatience = 100, 20, 100, 16
 	c := &contest{search: s, test: test}
-	contenders := c.contenders(f.Calibration)
-	for i, m := range contenders {
-		sampler, err := s.newSampler(ctx, m, f.Chains, f.random(chainStream, i))
+	for m := c.challenger(f.Calibration); m != nil; m = c.challenger(f.Calibration) {
+		sampler, err := s.newSampler(ctx, m, f.Chains, f.random(chainStream, len(c.finalists)))
 		if err != nil {
 			return nil, err
 		}
-		c.finalists = append(c.finalists, finalist{sampler: sampler})
-		if len(contenders) > 1 {
-			if err := c.finalists[i].extend(ctx, min(brief, f.ESS), briefPatience); err != nil {
-				return nil, err
-			}
+		entrant := finalist{sampler: sampler}
+		if err := entrant.extend(ctx, min(brief, f.ESS), briefPatience); err != nil {
+			return nil, err
 		}
-		f.tell(0.55 + 0.25*float64(i+1)/float64(len(contenders)))
+		c.finalists = append(c.finalists, entrant)
+		c.rank()
+		f.tell(0.6 + 0.07*float64(len(c.finalists)))
 	}
 	// The leader's score moves as it is sampled further, and it may lose the lead.
-	for done := map[*sampler]bool{}; ; {
-		slices.SortStableFunc(c.finalists, func(a, b finalist) int { return s.byMerit(a.judged(), b.judged()) })
-		leader := &c.finalists[0]
-		if done[leader.sampler] {
-			return c, nil
-		}
-		done[leader.sampler] = true
-		if err := leader.extend(ctx, f.ESS, max(patience*manyRows/max(s.rows(), manyRows), 3)); err != nil {
+	for done := map[*sampler]bool{}; !done[c.finalists[0].sampler]; c.rank() {
+		done[c.finalists[0].sampler] = true
+		if err := c.finalists[0].extend(ctx, f.ESS, min(max(patience*1000/s.rows(), leastPatience), patience)); err != nil {
 			return nil, err
 		}
 	}
+	return c, nil
+}
+
+func (c *contest) rank() {
+	slices.SortStableFunc(c.finalists, func(a, b finalist) int { return c.byMerit(a.judged(), b.judged()) })
 }
 
 func (f *finalist) extend(ctx context.Context, ess, patience int) (err error) {
@@ -81,31 +82,36 @@ func (f *finalist) judged() *mode {
 	return &m
 }
 
-// supported reports whether the data speak for an index. CVML alone would not
-// do: it favours whichever direction best fits the noise about half the time.
+// supported reports whether the data speak for an index: the Bayes factor does, or
+// the permutation test does and that is not strongly against it. CVML alone would
+// not do: it favours whichever direction best fits the noise about half the time.
 func (c *contest) supported() bool {
 	factor := c.logBayesFactor()
-	return factor > strong || factor > -strong && c.test != nil && c.test.predicts
+	return factor > supportive || factor > -strong && c.test != nil && c.test.predicts
 }
 
-// contenders returns the models to sample.
-func (c *contest) contenders(asked Calibration) []*mode {
+// challenger returns the next model to sample, or nil if there is none.
+func (c *contest) challenger(asked Calibration) *mode {
 	modes := c.constant
 	if len(c.index) > 0 && (asked == Index || c.supported()) {
 		modes = c.index
 	}
-	best := modes[0]
-	picked := []*mode{best}
-	for _, m := range modes[1:] {
-		known := slices.ContainsFunc(picked, func(p *mode) bool { return sameShape(p, m) })
-		if !known && len(picked) < maxFamilies && c.rows() <= manyRows && c.merit(m) > c.merit(best)-closeFamily {
-			picked = append(picked, m)
+	if len(c.finalists) == 0 {
+		return modes[0]
+	}
+	sampled := func(m *mode) bool {
+		return slices.ContainsFunc(c.finalists, func(f finalist) bool { return sameShape(f.mode, m) && f.calibration() == m.calibration() })
+	}
+	lead := c.merit(c.finalists[0].judged())
+	for _, m := range modes {
+		if !sampled(m) && len(c.finalists) < maxFamilies && c.rows() <= manyRows && c.merit(m) > lead-closeFamily {
+			return m
 		}
 	}
-	if flat := c.constant[0]; asked == Auto && best.calibration() == Index && flat.cvml > best.cvml-closeConstant {
-		picked = append(picked, flat)
+	if flat := c.constant[0]; asked == Auto && !sampled(flat) && c.merit(flat) > lead-closeConstant {
+		return flat
 	}
-	return picked
+	return nil
 }
 
 // sameShape reports whether two models' families differ at most in ν.

@@ -10,15 +10,21 @@ import (
 // nus are the degrees of freedom that a Student t copula chooses among.
 var nus = []float64{2.5, 4, 6, 10, 18}
 
+// variant is a family with what a fit needs to know of it.
+type variant struct {
+	*family.Family
+	fisher fisherTable
+}
+
 // allFamilies lists every family that a fit can choose. They are immutable, and
-// the Student t's tables are worth building once.
-var allFamilies = sync.OnceValue(func() (all []*family.Family) {
+// their tables are worth building once.
+var allFamilies = sync.OnceValue(func() (all []*variant) {
 	add := func(kind family.Kind, rotation int, nu float64) {
 		f, err := family.New(kind, rotation, nu)
 		if err != nil {
 			panic(err) // the arguments are constants
 		}
-		all = append(all, f)
+		all = append(all, &variant{f, newFisherTable(f)})
 	}
 	for _, kind := range family.Kinds {
 		switch {
@@ -38,17 +44,17 @@ var allFamilies = sync.OnceValue(func() (all []*family.Family) {
 })
 
 // familiesOf returns the families of the given kinds, or all if there are none.
-func familiesOf(kinds []family.Kind) []*family.Family {
-	return slices.DeleteFunc(slices.Clone(allFamilies()), func(f *family.Family) bool {
+func familiesOf(kinds []family.Kind) []*variant {
+	return slices.DeleteFunc(slices.Clone(allFamilies()), func(f *variant) bool {
 		return len(kinds) > 0 && !slices.Contains(kinds, f.Kind())
 	})
 }
 
 // distinctOver drops each family that is the same as an earlier one for all τ
 // from lo to hi. Four rotations are only two while τ keeps its sign.
-func distinctOver(families []*family.Family, lo, hi float64) (kept []*family.Family) {
+func distinctOver(families []*variant, lo, hi float64) (kept []*variant) {
 	for _, f := range families {
-		same := func(g *family.Family) bool {
+		same := func(g *variant) bool {
 			return f.Kind() == g.Kind() && f.Nu() == g.Nu() && f.RotationAt(lo) == g.RotationAt(lo) && f.RotationAt(hi) == g.RotationAt(hi)
 		}
 		if !slices.ContainsFunc(kept, same) {
@@ -60,7 +66,7 @@ func distinctOver(families []*family.Family, lo, hi float64) (kept []*family.Fam
 
 // nuCharge is what a criterion owes, in nats, for having picked the family's ν
 // with all the rows.
-func nuCharge(f *family.Family) float64 {
+func nuCharge(f *variant) float64 {
 	if f.Kind() == family.Student {
 		return 1
 	}
@@ -71,9 +77,9 @@ func nuCharge(f *family.Family) float64 {
 // another that is on offer. Clayton's copula turned by 180° is all but Joe's, and
 // the reverse. Hundreds of rows cannot tell such twins apart, so the unrotated
 // one is served unless the other is clearly better.
-func twinCharge(f *family.Family, tau float64, offered []*family.Family) float64 {
+func twinCharge(f *variant, tau float64, offered []*variant) float64 {
 	twin, ok := map[family.Kind]family.Kind{family.Clayton: family.Joe, family.Joe: family.Clayton}[f.Kind()]
-	if ok && f.RotationAt(tau) == 180 && slices.ContainsFunc(offered, func(g *family.Family) bool { return g.Kind() == twin }) {
+	if ok && f.RotationAt(tau) == 180 && slices.ContainsFunc(offered, func(g *variant) bool { return g.Kind() == twin }) {
 		return strong
 	}
 	return 0

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/copula/internal/gp"
 	"github.com/ogive-project/ogive/copula/internal/linalg"
 	"github.com/ogive-project/ogive/copula/internal/mcmc"
@@ -137,7 +136,7 @@ func (f *fitter) search(ctx context.Context) (*search, error) {
 }
 
 // shortlist returns the families of the best few models.
-func (s *search) shortlist(modes []*mode) (families []*family.Family) {
+func (s *search) shortlist(modes []*mode) (families []*variant) {
 	const most, behind = 3, 12
 	slices.SortStableFunc(modes, s.byMerit)
 	for _, m := range modes {

@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/copula/internal/linalg"
 	"github.com/ogive-project/ogive/copula/internal/mcmc"
 )
@@ -17,7 +16,7 @@ type score struct{ cvml, ccvml float64 }
 // mode is a peak of one model's posterior, judged by the Laplace approximation.
 // That costs a hundredth of sampling, so every model is judged this way first.
 type mode struct {
-	family *family.Family
+	family *variant
 	State
 	q []float64
 	score
@@ -29,7 +28,7 @@ type mode struct {
 }
 
 // climb finds the peak nearest to a state, with the margins of the parameters from.
-func (p *problem) climb(f *family.Family, from []float64, start State) *mode {
+func (p *problem) climb(f *variant, from []float64, start State) *mode {
 	const rounds, settled = 5, 0.5
 	m := newModel(p, f, start.Columns)
 	q := m.encode(from, start)

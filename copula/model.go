@@ -7,7 +7,6 @@ import (
 
 	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/copula/internal/gp"
-	"github.com/ogive-project/ogive/copula/internal/linalg"
 	"github.com/ogive-project/ogive/copula/internal/mcmc"
 )
 
@@ -44,7 +43,7 @@ func newMargin(basis *gp.Basis, at int, weight float64) *margin {
 // goroutine. Its parameters are each margin's and then the calibration's.
 type model struct {
 	*problem
-	family      *family.Family
+	family      *variant
 	margins     []*margin
 	calibration *calibration
 	// calibrationAt is where the calibration's parameters begin.
@@ -55,7 +54,7 @@ type model struct {
 	scores family.Scores
 }
 
-func newModel(p *problem, f *family.Family, columns []int) *model {
+func newModel(p *problem, f *variant, columns []int) *model {
 	m := &model{problem: p, family: f, calibration: newCalibration(p, columns)}
 	for k, basis := range p.bases {
 		m.margins = append(m.margins, newMargin(basis, m.calibrationAt, floats.Sum(p.weights)))
@@ -161,42 +160,6 @@ func (m *model) posterior(q, grad []float64) (fit likelihood, prior float64) {
 		prior += marginNoisePrior.Add(q[g.at], &grad[g.at]) + g.logPrior(q[g.at+1:], grad[g.at+1:], g.pull)
 	}
 	return fit, prior + m.calibration.logPrior(q[m.calibrationAt:], grad[m.calibrationAt:])
-}
-
-// information returns the posterior's approximate precision at q, and the
-// prior's part of it. The likelihood's part is the outer product of the rows' scores.
-func (m *model) information(q []float64) (whole, prior linalg.Matrix) {
-	m.set(q)
-	whole, prior = linalg.New(len(q), len(q)), linalg.New(len(q), len(q))
-	scores, roots := linalg.New(len(q), min(panelRows, m.rows())), make([]float64, panelRows)
-	m.panels(func(from, to int) {
-		s, panel := m.evaluate(from, to), scores.ColRange(0, to-from)
-		for i, w := range m.weights[from:to] {
-			roots[i] = math.Sqrt(w)
-			s.DTau[i] *= roots[i]
-		}
-		calibration := panel.RowRange(m.calibrationAt, len(q))
-		m.calibration.differentiate(calibration, from, to)
-		calibration.ScaleCols(s.DTau)
-		for k, g := range m.margins {
-			byMean, perNoise := [2][]float64{s.DZ1, s.DZ2}[k], math.Exp(-g.logNoise)
-			for i, z := range m.z[k] {
-				panel.Row(g.at)[i] = roots[i] * ((z-byMean[i])*z - 1)
-				byMean[i] = roots[i] * (z - byMean[i]) * perNoise
-			}
-			mean := panel.RowRange(g.at+1, g.at+1+g.size())
-			g.differentiate(mean, m.values[k].ColRange(from, to))
-			mean.ScaleCols(byMean)
-		}
-		panel.AddGram(whole)
-	})
-	for _, g := range m.margins {
-		prior.Row(g.at)[g.at] = marginNoisePrior.Precision()
-		g.addInformation(prior.Corner(g.at+1, g.size()))
-	}
-	m.calibration.addInformation(prior.Corner(m.calibrationAt, m.calibration.size()), q[m.calibrationAt:])
-	floats.Add(whole.Data, prior.Data)
-	return whole, prior
 }
 
 // tauScores returns the derivative of each row's log likelihood in η at q.

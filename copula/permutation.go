@@ -34,7 +34,7 @@ type verdict struct {
 // suits the others better than the same values in another order. The direction
 // and the covariates are sought afresh, since any found with the held-out rows
 // would favour them. It returns nil if there is nothing to test.
-func (f *fitter) testSimplifying(ctx context.Context, p *problem, chosen *family.Family) (*verdict, error) {
+func (f *fitter) testSimplifying(ctx context.Context, p *problem, chosen *variant) (*verdict, error) {
 	if p.rows() < minTestRows {
 		return nil, nil
 	}
@@ -45,7 +45,7 @@ func (f *fitter) testSimplifying(ctx context.Context, p *problem, chosen *family
 	order := shuffledBlocks(p.rows()/block, block, rng)
 	order = order[:min(len(order), maxTestRows/block*block)]
 	cut := int(trainShare*float64(len(order)/block)) * block
-	train := &search{problem: p.subset(order[:cut]), pool: f.pool, families: []*family.Family{chosen}, rng: rng}
+	train := &search{problem: p.subset(order[:cut]), pool: f.pool, families: []*variant{chosen}, rng: rng}
 	if err := train.run(ctx, true); err != nil || len(train.index) == 0 {
 		return nil, ctx.Err() // the part is degenerate, though the whole is not
 	}
@@ -53,7 +53,7 @@ func (f *fitter) testSimplifying(ctx context.Context, p *problem, chosen *family
 	if err != nil {
 		return nil, err
 	}
-	const ess, patience = 60, 2
+	const ess, patience = 60, 12
 	if err := s.advance(ctx, ess, patience); err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func evidence(statistics []float64) (p float64, high bool) {
 
 // heldOut holds rows that a fit has not seen, one column a draw.
 type heldOut struct {
-	family  *family.Family
+	family  *variant
 	weights []float64
 	tau     linalg.Matrix
 	// z holds the normal scores, and logMargin the margins' log densities.

@@ -95,7 +95,7 @@ func (p *Posterior) Validate() error {
 	switch {
 	case columns > MaxColumns || len(p.Scaler) != columns || !p.Scaler.Valid():
 		return errors.New("the copula's covariates are damaged")
-	case !slices.ContainsFunc(allFamilies(), func(f *family.Family) bool {
+	case !slices.ContainsFunc(allFamilies(), func(f *variant) bool {
 		return f.Kind() == p.Family && f.Rotation() == p.Rotation && f.Nu() == p.Nu
 	}):
 		return errors.New("the copula's family is damaged")

@@ -93,12 +93,12 @@ func (p *process) logPrior(q, grad, pull []float64) float64 {
 }
 
 // differentiate sets the rows of dst to the derivatives in each parameter of the
-// function whose basis is the rows of basis.
-func (p *process) differentiate(dst, basis linalg.Matrix) {
-	basis.VecT(dst.Row(0), p.byAmplitude)
-	basis.VecT(dst.Row(1), p.byLength)
+// function whose basis is the rows of basis, times factor.
+func (p *process) differentiate(dst, basis linalg.Matrix, factor float64) {
+	floats.Scale(factor, basis.VecT(dst.Row(0), p.byAmplitude))
+	floats.Scale(factor, basis.VecT(dst.Row(1), p.byLength))
 	for j, scale := range p.scale {
-		floats.ScaleTo(dst.Row(hyperparameters+j), scale, basis.Row(j))
+		floats.ScaleTo(dst.Row(hyperparameters+j), factor*scale, basis.Row(j))
 	}
 }
 

@@ -55,7 +55,7 @@ func newSampler(ctx context.Context, workers pool, p *problem, peaks []*mode, ch
 // warmUp tunes the step size, under a metric that is the information averaged
 // over the states of the stage before.
 func (c *chain) warmUp(ctx context.Context) error {
-	stages, every := []int{12, 24, 24}, 3
+	stages, every := []int{12, 20, 24}, 4
 	if c.model.rows() > manyRows {
 		stages, every = []int{12, 18}, 12 // the posterior is nearly Gaussian
 	}
@@ -82,6 +82,7 @@ func (c *chain) warmUp(ctx context.Context) error {
 			}
 		}
 	}
+	c.Leaps = 0
 	return nil
 }
 
@@ -105,20 +106,24 @@ func (c *chain) draw(ctx context.Context, count int) error {
 	return nil
 }
 
-// advance draws until the chains agree and have the given effective size, or
-// have drawn so many times that size in vain.
+// advance draws until the chains agree and have the given effective size. It gives
+// up once they have cost patience gradients for each unit of that size.
 func (s *sampler) advance(ctx context.Context, ess, patience int) error {
 	const least = 20
-	most := max(patience*ess/len(s.chains), least)
 	for s.ess < float64(ess) || s.rhat > settledRHat {
-		have, wanted := len(s.chains[0].draws), ess/len(s.chains)
-		if have >= most {
-			break
+		have, spent := len(s.chains[0].draws), 0
+		for _, c := range s.chains {
+			spent += c.Leaps
 		}
+		count := max(ess/len(s.chains)/2, least)
 		if have > 0 {
-			wanted = min(int(float64(have)*(1.05*float64(ess)/s.ess-1)), max(have/2, ess/2))
+			affordable := (patience*ess - spent) * have / spent
+			if affordable < least/2 {
+				break
+			}
+			wanted := int(float64(have) * (1.05*float64(ess)/s.ess - 1))
+			count = min(max(min(wanted, max(have/2, count)), least), affordable)
 		}
-		count := min(max(wanted, least), most-have)
 		if err := s.each(ctx, len(s.chains), func(i int) error { return s.chains[i].draw(ctx, count) }); err != nil {
 			return err
 		}

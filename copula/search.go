@@ -12,7 +12,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/combin"
 
-	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/copula/internal/gp"
 	"github.com/ogive-project/ogive/copula/internal/linalg"
 )
@@ -21,7 +20,7 @@ import (
 type search struct {
 	*problem
 	pool
-	families []*family.Family
+	families []*variant
 	rng      *rand.Rand
 	// previous, if it has columns, is where the last fit ended.
 	previous State
@@ -36,7 +35,7 @@ var errNoFit = errors.New("no copula family has a finite likelihood on these row
 
 // attempt is a climb to make.
 type attempt struct {
-	family *family.Family
+	family *variant
 	start  State
 }
 
@@ -199,7 +198,7 @@ func (s *search) compareFamilies(ctx context.Context) error {
 	hopeless := s.constant[0].cvml - 20 - 2*max(top.cvml-s.constant[0].cvml, 0)
 	lo, hi := top.tauRange()
 	var attempts []attempt
-	for _, f := range distinctOver(append([]*family.Family{top.family}, s.families...), lo, hi)[1:] {
+	for _, f := range distinctOver(append([]*variant{top.family}, s.families...), lo, hi)[1:] {
 		tried := func(m *mode) bool { return m.family == f && slices.Equal(m.Columns, top.Columns) }
 		behind := func(m *mode) bool { return m.family == f && m.cvml < hopeless }
 		if !slices.ContainsFunc(s.index, tried) && !slices.ContainsFunc(s.constant, behind) {

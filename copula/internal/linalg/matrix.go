@@ -159,9 +159,14 @@ func (m Matrix) AddGram(sum Matrix) {
 			part.RowRange(0, min(m.Rows, (i+4)&^3)).AddVec(sum.Row(i), part.Row(i))
 		}
 	}
+	sum.Mirror()
+}
+
+// Mirror copies the lower triangle of a square matrix to the upper.
+func (m Matrix) Mirror() {
 	for i := range m.Rows {
-		for j, v := range sum.Row(i)[:i] {
-			sum.Row(j)[i] = v
+		for j, v := range m.Row(i)[:i] {
+			m.Row(j)[i] = v
 		}
 	}
 }
@@ -222,10 +227,3 @@ func Finite(values ...float64) bool {
 
 // Corner returns a view of the square block of the given size that begins at (at, at).
 func (m Matrix) Corner(at, size int) Matrix { return m.RowRange(at, at+size).ColRange(at, at+size) }
-
-// ScaleCols multiplies each column by its factor.
-func (m Matrix) ScaleCols(factors []float64) {
-	for i := range m.Rows {
-		floats.Mul(m.Row(i), factors[:m.Cols])
-	}
-}
