@@ -49,21 +49,21 @@ func (f *fitter) contest(ctx context.Context, s *search, test *verdict) (*contes
 			return nil, err
 		}
 		c.finalists = append(c.finalists, entrant)
-		c.rank()
+		slices.SortStableFunc(c.finalists, func(a, b finalist) int { return c.byMerit(a.judged(), b.judged()) })
 		f.tell(0.6 + 0.07*float64(len(c.finalists)))
 	}
-	// The leader's score moves as it is sampled further, and it may lose the lead.
-	for done := map[*sampler]bool{}; !done[c.finalists[0].sampler]; c.rank() {
-		done[c.finalists[0].sampler] = true
-		if err := c.finalists[0].extend(ctx, f.ESS, min(max(patience*1000/s.rows(), leastPatience), patience)); err != nil {
-			return nil, err
-		}
+	// Smoothed importance weights flatter a short run, so the models are compared
+	// at equal effort, and all their scores move with the winner's.
+	winner := &c.finalists[0]
+	before := winner.validation.score
+	if err := winner.extend(ctx, f.ESS, min(max(patience*1000/s.rows(), leastPatience), patience)); err != nil {
+		return nil, err
+	}
+	for i := range c.finalists[1:] {
+		other := &c.finalists[1+i].validation
+		other.score = other.moved(before, winner.validation.score)
 	}
 	return c, nil
-}
-
-func (c *contest) rank() {
-	slices.SortStableFunc(c.finalists, func(a, b finalist) int { return c.byMerit(a.judged(), b.judged()) })
 }
 
 func (f *finalist) extend(ctx context.Context, ess, patience int) (err error) {

@@ -13,6 +13,11 @@ import (
 // score is a model's two cross-validated criteria.
 type score struct{ cvml, ccvml float64 }
 
+// moved returns the score changed by as much as from differs from to.
+func (s score) moved(from, to score) score {
+	return score{s.cvml + to.cvml - from.cvml, s.ccvml + to.ccvml - from.ccvml}
+}
+
 // mode is a peak of one model's posterior, judged by the Laplace approximation.
 // That costs a hundredth of sampling, so every model is judged this way first.
 type mode struct {

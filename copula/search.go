@@ -205,13 +205,22 @@ func (s *search) compareFamilies(ctx context.Context) error {
 			attempts = append(attempts, attempt{f, top.State})
 		}
 	}
-	return s.add(s.climbAll(ctx, top.q, attempts...))
+	found, err := s.climbAll(ctx, top.q, attempts...)
+	s.add(found)
+	return err
 }
 
-func (s *search) add(modes []*mode, err error) error {
+// add lists more index models. A curve that bends to meet a few outliers fools the
+// approximate CVML but not the evidence, so a model that leads by the one and is
+// far behind by the other is dropped.
+func (s *search) add(modes []*mode) {
+	const farBehind = 8 // nats
 	s.index = append(s.index, modes...)
+	likeliest := slices.MinFunc(s.index, s.bySupport)
+	s.index = slices.DeleteFunc(s.index, func(m *mode) bool {
+		return s.merit(m) > s.merit(likeliest) && s.support(m) < s.support(likeliest)-farBehind
+	})
 	slices.SortStableFunc(s.index, s.byMerit)
-	return err
 }
 
 // tauRange returns the least and greatest τ where most rows lie.
@@ -239,8 +248,9 @@ func (s *search) selectColumns(ctx context.Context, columns []int) error {
 			return err
 		}
 		current = found[0]
-		if err := s.add(found, nil); len(next) < len(wider) && s.merit(current) < s.merit(s.index[0])-tooFar && slices.Min(current.wald) > 4 {
-			return err
+		s.add(found)
+		if s.merit(current) < s.merit(s.index[0])-tooFar && slices.Min(current.wald) > 2*tooFar {
+			break
 		}
 	}
 	return nil

@@ -73,11 +73,10 @@ func (f *fitter) candidates(c *contest) []Candidate {
 		add(finalist.mode, finalist.validation.score, true)
 	}
 	served := c.finalists[0]
-	cvml, ccvml := served.validation.cvml-served.cvml, served.validation.ccvml-served.ccvml
 	others := slices.Concat(c.constant, c.index[:min(len(c.index), most)])
 	slices.SortStableFunc(others, c.byMerit)
 	for _, m := range others {
-		add(m, score{m.cvml + cvml, m.ccvml + ccvml}, false)
+		add(m, m.moved(served.score, served.validation.score), false)
 	}
 	return list
 }
