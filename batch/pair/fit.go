@@ -8,7 +8,9 @@ import (
 	"slices"
 
 	"github.com/ogive-project/ogive/batch/density"
+	"github.com/ogive-project/ogive/batch/density/target"
 	"github.com/ogive-project/ogive/batch/feature"
+	"github.com/ogive-project/ogive/batch/fold"
 	"github.com/ogive-project/ogive/copula"
 	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/schemas"
@@ -47,7 +49,8 @@ type Options struct {
 type fitter struct {
 	Data
 	Options
-	model *Model
+	model   *Model
+	layouts [2]target.Layout
 	// input and settings are the arguments of copula.Fit.
 	input    copula.Data
 	settings copula.Options
@@ -78,7 +81,11 @@ func newFitter(data Data, options Options) (*fitter, error) {
 			"the copula used the %d most relevant of %d covariates; choose them yourself with --features", len(m.Design), len(all)))
 	}
 	f := &fitter{Data: data, Options: options, model: m}
-	f.input = copula.Data{Names: m.Design.names(data.Set), X: m.Design.encodeAll(data.X), Y: data.Y, Weights: data.Weights, Timed: data.Timed}
+	for k, y := range data.Y {
+		f.layouts[k] = target.Infer(y, schemas.Everything)
+		m.Lattices[k] = f.layouts[k].Lattice
+	}
+	f.input = copula.Data{Names: m.Design.names(data.Set), X: m.Design.encodeAll(data.X), Y: data.Y, Weights: f.mergeCopies(), Timed: data.Timed}
 	f.settings = copula.Options{Seed: options.Spec.Seed, Workers: options.Workers}
 	if options.Previous != nil {
 		f.settings.Previous = options.Previous.Posterior
@@ -94,6 +101,24 @@ func newFitter(data Data, options Options) (*fitter, error) {
 		f.settings.Families = []family.Kind{kind}
 	}
 	return f, nil
+}
+
+// mergeCopies returns the rows' weights, with each copy's moved to its original.
+// A copy that stayed would vouch for its original in a held-out score.
+func (f *fitter) mergeCopies() []float64 {
+	first, second := fold.Originals(f.X, f.Y[0], f.layouts[0].Discrete), fold.Originals(f.X, f.Y[1], f.layouts[1].Discrete)
+	weights := make([]float64, f.X.Rows)
+	for i, original := range first {
+		if original != second[i] {
+			original = int32(i)
+		}
+		if f.Weights == nil {
+			weights[original]++
+		} else {
+			weights[original] += f.Weights[i]
+		}
+	}
+	return weights
 }
 
 func (f *fitter) fit(ctx context.Context) error {

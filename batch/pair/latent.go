@@ -154,13 +154,13 @@ func (f *fitter) fitLatent(ctx context.Context, l *latent, share float64) error 
 		return err
 	}
 	z := l.scores()
-	rho := min(max(stat.Correlation(z[0], z[1], f.Weights), -1), 1)
+	rho := min(max(stat.Correlation(z[0], z[1], f.input.Weights), -1), 1)
 	tau, left := slices.Repeat([]float64{math.Asin(rho) * 2 / math.Pi}, f.X.Rows), 1
 	if hidden > wide*(1-rho*rho) {
 		left = rounds
 	}
 	for ; left > 0; left-- {
-		l.redraw(fitPilot(l.cells, f.Weights, families, tau), tau)
+		l.redraw(fitPilot(l.cells, f.input.Weights, families, tau), tau)
 		f.input.Y, f.settings.SkipTest, f.settings.ESS = l.values, left > 1, 0
 		if left > 1 {
 			f.settings.ESS = roughESS
@@ -172,7 +172,7 @@ func (f *fitter) fitLatent(ctx context.Context, l *latent, share float64) error 
 	}
 	// The posterior took the draws as data. The variance of τ is greater by what
 	// the cells do not tell, and by the noise of the draws.
-	observed := l.observed(f.model.family, tau, f.Weights)
+	observed := l.observed(f.model.family, tau, f.input.Weights)
 	f.model.Widening = math.Sqrt(1/observed+1-observed) - 1
 	return nil
 }

@@ -3,6 +3,7 @@ package pair
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/ogive-project/ogive/batch/density"
 	"github.com/ogive-project/ogive/batch/density/target"
+	"github.com/ogive-project/ogive/batch/fold"
 	"github.com/ogive-project/ogive/copula"
 	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/schemas"
@@ -42,16 +44,11 @@ func (c choice) stands(rows int) bool {
 	return rows < 2*c.Rows && c.Refits < maxRefits
 }
 
-// presetMargins finds the targets' lattices, and returns the kind of margin, or
-// Auto if only held-out scores can settle it.
+// presetMargins returns the kind of margin, or Auto if only held-out scores can
+// settle it.
 func (f *fitter) presetMargins() (kind string, err error) {
-	kind, c, atomic := cmp.Or(f.Spec.Margins, schemas.Auto), &f.model.Choice, -1
-	for k, y := range f.Y {
-		layout := target.Infer(y, schemas.Everything)
-		if f.model.Lattices[k] = layout.Lattice; len(layout.PointMasses()) > 0 {
-			atomic = k
-		}
-	}
+	kind, c := cmp.Or(f.Spec.Margins, schemas.Auto), &f.model.Choice
+	atomic := slices.IndexFunc(f.layouts[:], func(l target.Layout) bool { return len(l.PointMasses()) > 0 })
 	switch {
 	case kind == gpMargins && f.Spec.Support != nil:
 		return "", schemas.Errorf(schemas.CodeBadRequest, "Gaussian margins cannot keep to a support; use --margins series, or drop --support")
@@ -80,9 +77,16 @@ const (
 // choose compares the series margins with Gaussian ones, and finishes the fit
 // with the better. A tie goes to the Gaussian ones, whose uncertainty enters τ's.
 func (f *fitter) choose(ctx context.Context, series [2]*density.HeldOut) (err error) {
-	c, rows := &f.model.Choice, float64(f.X.Rows)
+	c, input := &f.model.Choice, f.input
 	c.Rows = f.X.Rows
-	if f.settings.Margins, err = copula.FitMargins(ctx, f.input, f.settings); err != nil {
+	scored, serial := input.Weights, fold.Serial(series[0].U) || fold.Serial(series[1].U)
+	if serial {
+		input.Weights, scored = holdOutBlocks(input.Weights)
+	}
+	if f.settings.Margins, err = copula.FitMargins(ctx, input, f.settings); errors.Is(err, copula.ErrTooFewRows) {
+		c.Reason = "there are too few rows to score Gaussian ones"
+		return f.joinSeries(ctx, series)
+	} else if err != nil {
 		return err
 	}
 	gp, gains := f.settings.Margins, make([]float64, f.X.Rows)
@@ -92,20 +96,34 @@ func (f *fitter) choose(ctx context.Context, series [2]*density.HeldOut) (err er
 		}
 	}
 	for k := range f.Targets {
-		c.Scores = append(c.Scores, marginScores{stat.Mean(gp.HeldOut[k], f.Weights), stat.Mean(series[k].LogProb, f.Weights)})
+		c.Scores = append(c.Scores, marginScores{stat.Mean(gp.HeldOut[k], scored), stat.Mean(series[k].LogProb, scored)})
 		floats.Add(gains, series[k].LogProb)
 		floats.Sub(gains, gp.HeldOut[k])
 	}
-	gain, sd := stat.PopMeanStdDev(gains, f.Weights)
+	gain, sd := stat.PopMeanStdDev(gains, scored)
+	rows := floats.Sum(scored) * floats.Sum(scored) / floats.Dot(scored, scored)
 	noise := sd / math.Sqrt(rows)
 	c.Reason = fmt.Sprintf("on held-out rows, series margins scored %+.3f ± %.3f nats a row against Gaussian ones", gain, noise)
 	switch lead := gain - min(noise, maxGainForgone); {
 	case lead <= 0:
 		return f.joinGaussians(ctx, 1)
-	case !(lead <= recoverable/rows):
+	case serial || !(lead <= recoverable/rows):
 		return f.joinSeries(ctx, series)
 	}
 	return f.chooseJointly(ctx, series)
+}
+
+// holdOutBlocks divides the weights between rows to fit and rows to score. Where
+// neighbouring rows are alike, leaving out one at a time would flatter a model.
+func holdOutBlocks(weights []float64) (fitted, scored []float64) {
+	scheme := fold.Scheme{Folds: schemas.DefaultFolds, Block: fold.BlockFor(int64(len(weights)), schemas.DefaultFolds)}
+	fitted, scored = slices.Clone(weights), make([]float64, len(weights))
+	for i := range weights {
+		if scheme.Of(int64(i)) == 0 {
+			fitted[i], scored[i] = 0, weights[i]
+		}
+	}
+	return fitted, scored
 }
 
 // chooseJointly fits the copula with both kinds of margin, and keeps the model
@@ -122,7 +140,8 @@ func (f *fitter) chooseJointly(ctx context.Context, series [2]*density.HeldOut) 
 	}
 	scores := f.model.Choice.Scores
 	cvml := f.model.Posterior.Report.CVML - gaussian.model.Posterior.Report.CVML
-	gain := scores[0].Series + scores[1].Series + cvml/float64(min(f.X.Rows, copula.MaxRows))
+	rows := floats.Count(func(w float64) bool { return w > 0 }, f.input.Weights)
+	gain := scores[0].Series + scores[1].Series + cvml/float64(min(rows, copula.MaxRows))
 	if gain <= 0 {
 		f.model = gaussian.model
 	}

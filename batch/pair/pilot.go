@@ -120,7 +120,7 @@ func climb(f func([2]float64) float64, at [2]float64, free int) (top [2]float64,
 func newPilot(cells [2][]family.Interval, weights, shape []float64) *pilot {
 	var places, shares [cellNodes]float64
 	quad.Legendre{}.FixedLocations(places[:], shares[:], 0, 1)
-	p, n := new(pilot), min(len(shape), pilotRows)
+	p, n, unit := new(pilot), min(len(shape), pilotRows), stat.Mean(weights, weights)
 	for r := range n {
 		i, k := r*len(shape)/n, 0
 		if cells[1][i].Length() < cells[0][i].Length() {
@@ -141,10 +141,7 @@ func newPilot(cells [2][]family.Interval, weights, shape []float64) *pilot {
 				add(place, shares[node])
 			}
 		}
-		t.shape, t.weights, t.ends = append(t.shape, shape[i]), append(t.weights, 1), append(t.ends, len(t.u))
-		if weights != nil {
-			t.weights[len(t.weights)-1] = weights[i]
-		}
+		t.shape, t.weights, t.ends = append(t.shape, shape[i]), append(t.weights, weights[i]/unit), append(t.ends, len(t.u))
 	}
 	n *= cellNodes
 	p.tau, p.values, p.lo, p.hi = make([]float64, n), make([]float64, n), make([]family.Prob, n), make([]family.Prob, n)
