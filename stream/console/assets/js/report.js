@@ -9,16 +9,14 @@ import { scoresView } from "ogive/views/scores.js";
 const recording = JSON.parse(document.getElementById("recording").textContent);
 const { description, history, unscored, notices } = recording;
 
-const sweepOf = (name) => recording.sweeps.find(({ control }) => control.name === name);
 const explore = exploreView({
   recorded: true,
   movable: recording.movable,
-  along: sweepOf,
-  at(moved) {
-    if (moved.size === 0) return recording.typical;
-    const [[name, value]] = moved;
-    const { control, slices } = sweepOf(name);
-    return slices[control.stops.indexOf(value)];
+  along: (name) => recording.sweeps.find(({ control }) => control.name === name),
+  at(row) {
+    const stop = ({ name, stops }) => stops.indexOf(row[name]);
+    const moved = recording.sweeps.find(({ control }) => stop(control) !== control.typical);
+    return moved ? moved.slices[stop(moved.control)] : recording.typical;
   },
 });
 const scores = scoresView("The last rows");

@@ -9,7 +9,7 @@ export const opacity = { outer: 0.16, inner: 0.28 };
 
 const leastWidth = 160;
 const leastMargin = 46;
-const leastSpacing = 84;
+const leastSpacing = 76;
 const letterWidth = 6.8;
 
 function labelWidth(svg, axis) {
@@ -53,5 +53,5 @@ export function chart(label, describe, keys = []) {
 
 /** A tooltip for the datum nearest to the pointer along x. lines(d) gives its text. */
 export function tip(data, position, lines) {
-  return Plot.tip(data, Plot.pointerX({ ...position, title: (d) => lines(d).join("\n"), stroke: color.soft, strokeOpacity: 0.4 }));
+  return Plot.tip(data, Plot.pointerX({ ...position, title: (d) => lines(d).join("\n"), lineHeight: 1.25, stroke: color.soft, strokeOpacity: 0.4 }));
 }

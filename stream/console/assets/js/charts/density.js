@@ -47,9 +47,9 @@ export function densityChart(target, law, reference, height) {
       smooth
         ? Plot.areaY(shadow, { x: "y", y: "pdf", fill: color.soft, fillOpacity: opacity.outer })
         : Plot.ruleX(behind, { x: "y", y: "mass", stroke: color.soft, strokeOpacity: opacity.outer, strokeWidth: 9 }),
-      smooth && curveMarks(target, curve, style),
       Plot.ruleY([0], { strokeOpacity: 0.4 }),
       Plot.ruleX([median], { strokeDasharray: "3 3" }),
+      smooth && curveMarks(target, curve, style),
       atoms.length > 0 && atomMarks(target, atoms, style, width),
     ],
   }), keys);

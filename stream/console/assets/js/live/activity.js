@@ -20,7 +20,7 @@ export function activityView() {
   const show = (info, all) => {
     events = all.filter(({ epoch }) => epoch === info.epoch);
     drawLog(events, kind);
-    drawVersions(info.versions ?? []);
+    drawVersions(info.versions);
   };
   const element = stack(
     card({ title: "Events", hint: "The newest first.", action: filter }, log),

@@ -68,7 +68,7 @@ export async function listModels(signal) {
   let after = "";
   do {
     const page = await get(`v1/models?after=${after}`, signal);
-    models.push(...(page.models ?? []));
+    models.push(...page.models);
     after = page.next;
   } while (after);
   return models;

@@ -17,13 +17,13 @@ const labels = { explore: "Explore", dependence: "Dependence", scores: "Scores",
 export function modelPage(model, signal) {
   const [head, fault, nav, body] = [stack(), h("div", { class: "fault" }), h("nav", { class: "tabs" }), stack()];
   const [drawHead, drawNav] = [redrawing(head, summary), redrawing(nav, tabLinks)];
+  const content = stack(head, nav, body);
   const events = [];
   let info, explorer, explored, wanted;
 
-  const rowOf = (moved) => Object.fromEntries(explorer.controls.map((c) => [c.name, moved.get(c.name) ?? c.stops[c.typical]]));
   const explore = exploreView({
-    at: (moved) => post(`console/${model}/at`, { row: rowOf(moved) }, signal),
-    along: (name, moved) => post(`console/${model}/along?feature=${encodeURIComponent(name)}`, { row: rowOf(moved) }, signal),
+    at: (row) => post(`console/${model}/at`, { row }, signal),
+    along: (name, row) => post(`console/${model}/along?feature=${encodeURIComponent(name)}`, { row }, signal),
   });
   const [scores, activity] = [scoresView("Arriving rows"), activityView()];
   const cardsOf = (draw) => {
@@ -47,7 +47,7 @@ export function modelPage(model, signal) {
     explored = served;
     const offered = Object.keys(tabs).filter((tab) => tab !== "dependence" || explorer?.description.copula);
     const tab = offered.includes(wanted) ? wanted : "explore";
-    drawHead(info, explorer && formula(explorer.description), info.versions?.[0] && ago(info.versions[0].time));
+    drawHead(info, explorer && formula(explorer.description), info.versions[0] && ago(info.versions[0].time));
     drawNav(model, offered, tab);
     const [view, data] = explorer || tab === "activity" ? tabs[tab] : [waiting, () => [info]];
     const shown = await data();
@@ -58,9 +58,10 @@ export function modelPage(model, signal) {
   const refresh = latest(async () => {
     try {
       await update();
+      content.hidden = false;
       fill(fault);
     } catch (error) {
-      if (error.code === "unknown_model") body.replaceChildren();
+      if (error.code === "unknown_model") content.hidden = true;
       fill(fault, notice(error.message, "bad"));
     }
   });
@@ -69,7 +70,7 @@ export function modelPage(model, signal) {
     refresh();
   });
   repeat(pollMilliseconds, signal, refresh);
-  return { element: stack(fault, head, nav, body), open: (tab) => ((wanted = tab), refresh()) };
+  return { element: stack(fault, content), open: (tab) => ((wanted = tab), refresh()) };
 }
 
 function tabLinks(model, offered, current) {

@@ -10,9 +10,9 @@ import { controlInput } from "ogive/views/controls.js";
 /**
  * Returns the view's element, and show(explorer) for each version of the model.
  *
- * The source answers at(moved) and along(name, moved), where moved maps the
- * controls that the reader has moved to their values. A recorded source has
- * answers only for one moved control at a time, among its first `movable`.
+ * The source answers at(row) and along(name, row), where the row has a value for
+ * each control. A recorded source has answers only for one moved control at a
+ * time, among its first `movable`.
  */
 export function exploreView(source) {
   const moved = new Map();
@@ -26,17 +26,14 @@ export function exploreView(source) {
   const element = h("div", { class: "explore" }, sides[0], stack(fault, densities, sides[1]));
   let explorer, typical, along, inputs = [], measure = 0;
 
-  const valueOf = (control) => moved.get(control.name) ?? control.stops[control.typical];
-
   const draw = latest(async () => {
-    const { description, controls } = explorer;
-    const settings = new Map(moved);
+    const { description: { targets }, controls } = explorer;
+    const row = settings(controls, moved);
     try {
-      typical ??= source.at(new Map());
-      const [reference, slice, sweep] = await Promise.all([typical, settings.size > 0 && source.at(settings), along && source.along(along, settings)]);
-      fill(densities, slice ? sliceCards(description.targets, slice, reference) : sliceCards(description.targets, reference));
-      const control = controls.find(({ name }) => name === sweep?.control.name);
-      fill(fan, control && sweepChart(description.targets, measure, sweep, valueOf(control)));
+      typical ??= source.at(settings(controls, new Map()));
+      const [reference, slice, sweep] = await Promise.all([typical, moved.size > 0 && source.at(row), along && source.along(along, row)]);
+      fill(densities, slice ? sliceCards(targets, slice, reference) : sliceCards(targets, reference));
+      fill(fan, sweep && sweepChart(targets, measure, sweep, row[sweep.control.name]));
       fill(fault);
     } catch (error) {
       typical = undefined;
@@ -52,7 +49,8 @@ export function exploreView(source) {
   }
 
   function refresh() {
-    for (const { control, show } of inputs) show(valueOf(control));
+    const row = settings(explorer.controls, moved);
+    for (const { control, show } of inputs) show(row[control.name]);
     reset.disabled = moved.size === 0;
     draw();
   }
@@ -89,6 +87,8 @@ export function exploreView(source) {
 
   return { element, show };
 }
+
+const settings = (controls, moved) => Object.fromEntries(controls.map((c) => [c.name, moved.get(c.name) ?? c.stops[c.typical]]));
 
 /** The control that matters most, as far as the fit says. */
 function leading({ density, copula }, names) {

@@ -29,10 +29,10 @@ function waiting() {
 
 function cards(title, { rows, periods, rolling }, k) {
   const { target, coverage, pit, crps } = rolling.targets[k];
-  const arrivals = (rows ?? []).map(({ row, alert, targets }) => ({ row, alert, y: targets[k].value, band: targets[k].quantiles }));
+  const arrivals = rows.map(({ row, alert, targets }) => ({ row, alert, y: targets[k].value, band: targets[k].quantiles }));
   const own = (period) => period.scores.targets[k];
   const covered = (level, tone) => ({ name: `central ${100 * level}%`, tone, goal: level, of: (period) => own(period).coverage[level] });
-  const trend = (label, series, y) => (periods?.length > 1 ? trendChart(label, periods, series, y) : h("p", { class: "soft" }, "A trend needs more rows."));
+  const trend = (label, series, y) => (periods.length > 1 ? trendChart(label, periods, series, y) : h("p", { class: "soft" }, "A trend needs more rows."));
   const latest = `last ${count(rolling.rows, "row")}`;
   const joint = rolling.targets.length === 2;
   const sampled = rolling.share < 0.995 ? `, a sample of ${percent(rolling.share)}` : "";
