@@ -51,6 +51,8 @@ type fitter struct {
 	Options
 	model   *Model
 	layouts [2]target.Layout
+	// serial says that the series margins err alike on neighbouring rows.
+	serial bool
 	// input and settings are the arguments of copula.Fit.
 	input    copula.Data
 	settings copula.Options
@@ -151,7 +153,14 @@ func (f *fitter) fitSeries(ctx context.Context) (heldOut [2]*density.HeldOut, er
 			return heldOut, fmt.Errorf("the margin of %q: %w", name, err)
 		}
 	}
+	// A file that is sorted by a target has neighbours alike for no other reason.
+	f.serial = (fold.Serial(heldOut[0].U) || fold.Serial(heldOut[1].U)) && !slices.ContainsFunc(f.Y[:], monotone)
+	f.input.Timed = f.Timed || f.serial
 	return heldOut, nil
+}
+
+func monotone(y []float64) bool {
+	return slices.IsSorted(y) || slices.IsSortedFunc(y, func(a, b float64) int { return cmp.Compare(b, a) })
 }
 
 // joinSeries fits the copula to the series margins' held-out values.

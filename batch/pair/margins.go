@@ -79,8 +79,8 @@ const (
 func (f *fitter) choose(ctx context.Context, series [2]*density.HeldOut) (err error) {
 	c, input := &f.model.Choice, f.input
 	c.Rows = f.X.Rows
-	scored, serial := input.Weights, fold.Serial(series[0].U) || fold.Serial(series[1].U)
-	if serial {
+	scored := input.Weights
+	if f.serial {
 		input.Weights, scored = holdOutBlocks(input.Weights)
 	}
 	if f.settings.Margins, err = copula.FitMargins(ctx, input, f.settings); errors.Is(err, copula.ErrTooFewRows) {
@@ -107,7 +107,7 @@ func (f *fitter) choose(ctx context.Context, series [2]*density.HeldOut) (err er
 	switch lead := gain - min(noise, maxGainForgone); {
 	case lead <= 0:
 		return f.joinGaussians(ctx, 1)
-	case serial || !(lead <= recoverable/rows):
+	case f.serial || !(lead <= recoverable/rows):
 		return f.joinSeries(ctx, series)
 	}
 	return f.chooseJointly(ctx, series)
