@@ -65,9 +65,12 @@ export function arrivalsChart(target, rows) {
   return chart(`Arriving rows of ${target}`, (width) => {
     const shown = rows.slice(-Math.floor(width / 6));
     const place = (d, i) => i;
+    // The first few rows fill the chart from the left, and do not stretch across it.
+    const places = Math.max(shown.length, width / 20);
+    const ticks = d3.ticks(0, places, width / 130).filter((i) => i in shown);
     return {
       height: 280,
-      x: { label: "row", ticks: d3.ticks(0, shown.length - 1, width / 130).filter(Number.isInteger), tickFormat: (i) => number(shown[i].row) },
+      x: { label: "row", domain: [-0.5, places - 0.5], ticks, tickFormat: (i) => number(shown[i].row) },
       y: { label: target, nice: true },
       marks: [
         shaded(Plot.rectY, shown, { x1: (d, i) => i - 0.42, x2: (d, i) => i + 0.42 }),

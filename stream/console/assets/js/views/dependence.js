@@ -29,12 +29,12 @@ export function dependenceCards(copula) {
         ["R-hat", fixed(copula.rhat)],
       ])),
     card({ title: "Candidates", hint: "Cross-validated log likelihoods, in nats. Higher is better." },
-      table(["Family", "τ follows", "CVML", "CCVML", "Scored by"], copula.candidates.map((c, i) => [
+      table(["Family", "CVML", "CCVML", "Scored by", "τ follows"], copula.candidates.map((c, i) => [
         [familyName(c), " ", i === 0 && badge("served", "good")],
-        c.features ? shorten(c.features.join(", "), 80) : "nothing",
         fixed(c.cvml, 1),
         fixed(c.ccvml, 1),
         c.sampled ? "sampling" : "Laplace",
+        c.features ? shorten(c.features.join(", "), 80) : "nothing",
       ]))),
   ];
 }
