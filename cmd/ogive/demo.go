@@ -89,7 +89,9 @@ func demoCommand() *cobra.Command {
 			}
 			defer os.RemoveAll(n.embedded.Dir)
 			defer n.close()
-			n.stream.Prefix = schemas.DefaultPrefix
+			if n.stream.Prefix = schemas.DefaultPrefix; !keep {
+				n.web.Address = "off"
+			}
 			if err := n.start(cmd.Context(), slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))); err != nil {
 				return err
 			}

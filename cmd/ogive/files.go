@@ -104,10 +104,16 @@ func (f *fileFlags) openAbout(path string, model *batch.Model, required []string
 		r.Close()
 		return nil, fmt.Errorf("%w (it has none of the model's features)", r.Require(absent[0]))
 	}
-	unknown := slices.DeleteFunc(have, model.Knows)
+	noteAbsent(r, absent, model.Spec(), model.Knows)
+	return r, nil
+}
+
+// noteAbsent points out fields that a file lacks, and any unknown column that may be one of them.
+func noteAbsent(r *datafile.Reader, absent []string, spec schemas.Spec, known func(string) bool) {
+	unknown := slices.DeleteFunc(r.Names(), known)
 	for _, name := range absent {
 		meaning := "missing"
-		if name == model.Spec().Time {
+		if name == spec.Time {
 			meaning = "now"
 		}
 		if match, ok := nearest.Match(name, unknown); ok {
@@ -115,7 +121,6 @@ func (f *fileFlags) openAbout(path string, model *batch.Model, required []string
 		}
 		status.Notef("%s has no column %q, so that is taken as %s", r.Name(), name, meaning)
 	}
-	return r, nil
 }
 
 // optionsKnowing returns the options for a model with these fields, and the names of

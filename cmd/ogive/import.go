@@ -13,7 +13,6 @@ import (
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/cmd/internal/datafile"
-	"github.com/ogive-project/ogive/cmd/internal/nearest"
 	"github.com/ogive-project/ogive/cmd/internal/render"
 	"github.com/ogive-project/ogive/cmd/internal/resume"
 	"github.com/ogive-project/ogive/schemas"
@@ -139,31 +138,17 @@ func (im *importer) plan(ctx context.Context) (plan resume.Plan, err error) {
 	}); err != nil {
 		return plan, err
 	}
-	im.noteAbsent(r)
+	expected := schemas.Names(slices.Compact(slices.Sorted(slices.Values(im.options.Expect))))
+	absent := slices.DeleteFunc(slices.Clone(expected), slices.Concat(im.spec.Ignore, r.Names()).Has)
+	noteAbsent(r, absent, im.spec, expected.Has)
 	switch plan = planner.Plan(r.Unfinished()); {
 	case im.again:
-		return plan.Again(), nil
+		return plan.Again(sources), nil
 	case plan.Resembles > 0:
 		return plan, fmt.Errorf("%s begins like a file of %s that %s already has, but is not that file with rows added, so some rows would count twice; "+
 			"import a file of the new rows alone, or all of this one with --again", r.Name(), render.Count(plan.Resembles, "row"), im.model)
 	}
 	return plan, nil
-}
-
-// noteAbsent points out the model's features that the file lacks.
-func (im *importer) noteAbsent(r *datafile.Reader) {
-	have, expected := schemas.Names(r.Names()), schemas.Names(im.options.Expect)
-	others := slices.DeleteFunc(r.Names(), expected.Has)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(expected))) {
-		if have.Has(name) || im.spec.Ignore.Has(name) {
-			continue
-		}
-		hint := ""
-		if match, ok := nearest.Match(name, others); ok {
-			hint = fmt.Sprintf("; is it the column %q?", match)
-		}
-		status.Notef("%s has no column %q, so that is taken as missing%s", r.Name(), name, hint)
-	}
 }
 
 func (im *importer) publish(ctx context.Context, plan resume.Plan) (imported, error) {
@@ -222,7 +207,7 @@ func (r imported) summary(dryRun bool) string {
 		text += fmt.Sprintf(", %d rejected", r.Rejected)
 	}
 	if r.Skipped > 0 {
-		text += fmt.Sprintf(" (skipped %s that it already has; --again adds them anyway)", render.Count(r.Skipped, "row"))
+		text += fmt.Sprintf(" (skipped %s that it already has)", render.Count(r.Skipped, "row"))
 	}
 	return text
 }

@@ -40,7 +40,9 @@ func main() {
 	}
 	root := rootCommand()
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
-		if _, ok := cmd.Annotations[drains]; !ok {
+		if _, ok := cmd.Annotations[drains]; ok {
+			signal.Ignore(syscall.SIGPIPE) // a server outlives the reader of its output
+		} else {
 			context.AfterFunc(ctx, func() { time.AfterFunc(interruptGrace, interrupted) })
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -38,8 +39,16 @@ type Plan struct {
 	Resembles int64
 }
 
-// Again returns the plan that publishes every row, whatever the model has.
-func (p Plan) Again() Plan { return Plan{Source: p.Source + "." + rand.Text()[:12], Rows: p.Rows} }
+// Again returns the plan that publishes every row once more, or that finishes such a
+// repeat if sources shows that one was interrupted.
+func (p Plan) Again(sources map[string]int64) Plan {
+	for _, id := range slices.Sorted(maps.Keys(sources)) {
+		if strings.HasPrefix(id, p.Source+".") && sources[id] < p.Rows {
+			return Plan{Source: id, Rows: p.Rows, Known: sources[id]}
+		}
+	}
+	return Plan{Source: p.Source + "." + rand.Text()[:12], Rows: p.Rows}
+}
 
 // prefix is the start of an earlier source, and how many rows of that source arrived.
 type prefix struct {

@@ -40,11 +40,22 @@ func TestKnownRows(t *testing.T) {
 		{"grown another way", map[string]int64{first.Source: 3, grown.Source: 5}, []float64{1, 2, 3, 4, 9, 9}, 3},
 		{"last line completed", map[string]int64{halfWritten.Source: 3}, []float64{1, 2, 35, 4}, 2},
 		{"last line was whole", map[string]int64{halfWritten.Source: 3}, []float64{1, 2, 3, 4}, 3},
-		{"first imported with --again", map[string]int64{first.Again().Source: 3}, []float64{1, 2, 3}, 3},
+		{"first imported with --again", map[string]int64{first.Again(nil).Source: 3}, []float64{1, 2, 3}, 3},
 	} {
 		if plan := planOf(c.sources, false, c.file...); plan.Known != c.known || plan.Rows != int64(len(c.file)) {
 			t.Errorf("%s: %d of %d rows are known, want %d", c.name, plan.Known, plan.Rows, c.known)
 		}
+	}
+}
+
+func TestARepeatIsFinishedBeforeAnotherBegins(t *testing.T) {
+	plan := planOf(nil, false, 1, 2, 3)
+	repeat := plan.Again(map[string]int64{plan.Source: 3})
+	if resumed := plan.Again(map[string]int64{plan.Source: 3, repeat.Source: 2}); repeat.Known != 0 || resumed.Source != repeat.Source || resumed.Known != 2 {
+		t.Errorf("the repeat %+v goes on as %+v", repeat, resumed)
+	}
+	if next := plan.Again(map[string]int64{plan.Source: 3, repeat.Source: 3}); next.Source == repeat.Source || next.Known != 0 {
+		t.Errorf("after the repeat %+v comes %+v", repeat, next)
 	}
 }
 
