@@ -38,7 +38,7 @@ func evaluateCommand() *cobra.Command {
 			now := time.Now()
 			if err := eachChunk(cmd.Context(), r, "scoring", func(chunk *datafile.Chunk) error {
 				rejected.add(model.Evaluate(&scores, chunk.Table, int64(chunk.Before), now), chunk.Lines)
-				unreadable.add(model.Unreadable(chunk.Table), chunk.Lines)
+				unreadable.add(takenAsMissing(model, chunk.Table), chunk.Lines)
 				return nil
 			}); err != nil {
 				return err
@@ -48,7 +48,7 @@ func evaluateCommand() *cobra.Command {
 				return rejected.noRows(r)
 			}
 			rejected.note(r, "left out")
-			unreadable.note(r, tookAsMissing)
+			unreadable.note(r, usedMissing)
 			return report(format, result, func(w io.Writer, e schemas.Evaluation) { render.Evaluation(w, e, targets) })
 		},
 	}

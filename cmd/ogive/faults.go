@@ -2,15 +2,17 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/cmd/internal/datafile"
 	"github.com/ogive-project/ogive/cmd/internal/render"
+	"github.com/ogive-project/ogive/schemas"
 )
 
-// tookAsMissing is what becomes of a row with a feature that cannot be read.
-const tookAsMissing = "used a missing value in"
+// usedMissing is what becomes of a row with a feature that cannot be used.
+const usedMissing = "used a missing value in"
 
 // faults sums up the unusable values of a file, field by field.
 type faults []fieldFaults
@@ -32,6 +34,30 @@ func (f *faults) add(rejections []batch.Rejection, lines []int) {
 		}
 		(*f)[i].Rows++
 	}
+}
+
+// takenAsMissing lists the features of t that are there and that the model cannot use:
+// those that it cannot read, and categories that it does not know.
+func takenAsMissing(model *batch.Model, t *schemas.Table) []batch.Rejection {
+	found := model.Unreadable(t)
+	for j := range model.Features().Fields {
+		field := &model.Features().Fields[j]
+		c := t.Find(field.Name)
+		if c == nil || len(field.Levels) == 0 || field.Calendar != "" {
+			continue
+		}
+		cause := ""
+		for i := range t.Rows {
+			v := c.Value(i)
+			if x, ok := field.Encode(v); ok && v.Kind != schemas.Missing && math.IsNaN(float64(x)) {
+				if cause == "" { // only the first is shown
+					cause = fmt.Sprintf("the model does not know the category %.40q", v)
+				}
+				found = append(found, batch.Rejection{Row: i, Field: c.Name, Cause: cause})
+			}
+		}
+	}
+	return found
 }
 
 func (f faults) rows() (n int) {

@@ -217,7 +217,7 @@ func loadModel(path string) (*batch.Model, error) {
 	}
 	model, err := batch.Load(snapshot)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w (MODEL is a file that fit or export wrote)", path, err)
+		return nil, fmt.Errorf("%s: %w (MODEL is a file that fit or export wrote)", datafile.NameOf(path), err)
 	}
 	return model, nil
 }

@@ -131,13 +131,13 @@ func (p *predictor) write(ctx context.Context, w io.Writer, r *datafile.Reader) 
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	unreadable.note(r, tookAsMissing)
+	unreadable.note(r, usedMissing)
 	return nil
 }
 
 // unreadable lists the values that are there and cannot be read: of features, targets and times.
 func (p *predictor) unreadable(t *schemas.Table) []batch.Rejection {
-	spec, found := p.model.Spec(), p.model.Unreadable(t)
+	spec, found := p.model.Spec(), takenAsMissing(p.model, t)
 	for _, role := range []schemas.Spec{{Target: spec.Target}, {Time: spec.Time}} {
 		for _, fault := range batch.Screen(role, t).Rejected {
 			if c := t.Find(fault.Field); c != nil && c.Value(fault.Row).Kind != schemas.Missing {

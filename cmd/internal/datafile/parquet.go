@@ -19,7 +19,7 @@ const julianEpoch = 2440588
 
 // parquetRows reads the flat columns of a Parquet file.
 type parquetRows struct {
-	reader  *parquet.Reader
+	reader  *parquet.GenericReader[any]
 	columns []string
 	leaves  []parquetLeaf // by the file's column index
 	buffer  []parquet.Row
@@ -38,7 +38,7 @@ func newParquet(r io.ReaderAt, size int64, note func(string, ...any)) (_ *parque
 	if err != nil {
 		return nil, err
 	}
-	p := &parquetRows{reader: parquet.NewReader(file), buffer: make([]parquet.Row, 256)}
+	p := &parquetRows{reader: parquet.NewGenericReader[any](file), buffer: make([]parquet.Row, 256)}
 	for _, path := range file.Schema().Columns() {
 		leaf, _ := file.Schema().Lookup(path...)
 		p.leaves = append(p.leaves, parquetLeaf{})

@@ -85,10 +85,11 @@ func density(w io.Writer, target string, d *schemas.DensityDescription) {
 		}
 	}
 	t.end()
-	if len(d.Importance) > 0 {
+	movers := slices.DeleteFunc(slices.Clone(d.Importance), func(f schemas.FeatureImportance) bool { return f.Location+f.Spread+f.Shape < 0.001 })
+	if len(movers) > 0 {
 		fmt.Fprintln(w)
 		t.row("what moves it", "location", "spread", "shape")
-		for _, f := range d.Importance[:min(len(d.Importance), 10)] {
+		for _, f := range movers[:min(len(movers), 10)] {
 			t.row(f.Feature, percent(f.Location), percent(f.Spread), percent(f.Shape))
 		}
 		t.end()
