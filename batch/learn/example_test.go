@@ -29,7 +29,7 @@ func (average) Fit(_ context.Context, task learn.Task) (*learn.Result, error) {
 			}
 		}
 	}
-	return task.Result(means, task.Params, 1, learn.Converged, make([]float64, len(task.Data.Levels()))), nil
+	return task.Result(means, task.Params, 1, learn.Converged), nil
 }
 
 func (average) Decode(b []byte, shape learn.Shape) (learn.Model, error) {

@@ -233,7 +233,7 @@ func TestLearnsTheTruth(t *testing.T) {
 					task.Valid = nil
 				}
 				result := fit(t, name, task)
-				result.Valid = p.Apply(result.Model)
+				result.Valid = p.Apply(result.Model, p.Valid)
 				p.within(t, result, c.limit)
 			})
 		})

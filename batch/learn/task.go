@@ -3,8 +3,6 @@ package learn
 import (
 	"math"
 	"math/rand/v2"
-
-	"gonum.org/v1/gonum/floats"
 )
 
 // Loss is what a fit minimises. Below, f is the model's output plus the offset.
@@ -151,32 +149,6 @@ func (t *Task) Score(valid []float32) float64 {
 		sum = t.Objective.Eval(t.Valid, valid, nil)
 	}
 	return sum / total
-}
-
-// Apply returns a model's outputs on t.Valid.
-func (t *Task) Apply(model Model) []float32 {
-	const block = 256
-	width := len(t.Data.Levels())
-	valid, x := make([]float32, len(t.Valid)*t.Outputs), make([]float32, block*width)
-	var scratch Scratch
-	for start := 0; start < len(t.Valid); start += block {
-		rows := t.Valid[start:min(start+block, len(t.Valid))]
-		for i, row := range rows {
-			t.Data.Row(row, x[i*width:])
-		}
-		model.Predict(x[:len(rows)*width], len(rows), valid[start*t.Outputs:][:len(rows)*t.Outputs], &scratch)
-	}
-	return valid
-}
-
-// Result applies a fitted model to the validation rows and scores it.
-// Importance, in any unit, is scaled in place to total 1.
-func (t *Task) Result(model Model, params Params, rounds int, stop Stop, importance []float64) *Result {
-	valid := t.Apply(model)
-	if total := floats.Sum(importance); total > 0 {
-		floats.Scale(1/total, importance)
-	}
-	return &Result{Model: model, Valid: valid, Loss: t.Score(valid), Rounds: rounds, Stop: stop, Params: params, Importance: importance}
 }
 
 // Cost returns the loss of the estimate f for the value y.

@@ -51,8 +51,8 @@ func withDefaults(p learn.Params, rows, outputs int) learn.Params {
 	rounds, rate := sample.K("rounds", 400), sample.K("rate", 0.12)
 	most := 64.0
 	if outputs > 1 {
-		most = sample.K("vsize", 64)
-		rounds, rate = sample.K("vrounds", 200), sample.K("vrate", 0.17)
+		most = sample.K("vsize", 32)
+		rounds, rate = sample.K("vrounds", 150), sample.K("vrate", 0.2)
 	}
 	root := math.Sqrt(float64(rows))
 	return learn.Params{
@@ -86,6 +86,10 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	rng := task.Rand()
 	s := sample.Draw(&task, rng, maxResiduals/tree.Width(task.Outputs))
 	params := withDefaults(task.Params, s.Train, task.Outputs)
+	head, patience, least := continued(s, params), int(math.Ceil(sample.K("patience", 3)/params.Rate)), minGain
+	if head != nil {
+		patience, least = (patience+1)/2, sample.K("wgain", 2e-3)
+	}
 	table := tree.NewTable(s)
 	var left residuals = newScalar(s, params)
 	if task.Outputs > 1 {
@@ -93,38 +97,49 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	}
 	bias := left.start()
 
-	g := newGrower(table, s.Train, params, rng)
-	watch, patience := sample.NewWatch(&task), int(math.Ceil(sample.K("patience", 3)/params.Rate))
+	g, watch, stop := newGrower(table, s.Train, params, rng), sample.NewWatch(&task), learn.RoundLimit
 	watch.Add(left.loss())
 	var trees [][]kernel.Split
 	var values tree.Leaves
-	var gains [][]float32
 	all, rows, leaves := sample.Count(s.Train), make([]int32, 0, s.Train), make([]int32, table.Stride)
-	stop := learn.RoundLimit
-	for len(trees) < params.Rounds && len(table.Columns) > 0 {
+	for len(trees) < params.Rounds && len(table.Columns) > 0 && stop != learn.Converged {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		rows = drawRows(rows[:0], all, rng)
-		splits, gain := g.grow(rows, left.cells(g.cells, rows))
+		splits := g.grow(rows, left.cells(g.cells, rows))
 		kernel.Route(leaves, table.Bins, splits)
-		trees, gains = append(trees, splits), append(gains, gain)
+		trees = append(trees, splits)
 		left.step(leaves[:len(s.Rows)], len(splits)+1, &values)
-		if watch.Add(left.loss()); len(task.Valid) > 0 && watch.Gain(patience) < minGain {
+		if watch.Add(left.loss()); len(task.Valid) > 0 && watch.Gain(patience) < least {
 			stop = learn.Converged
-			break
 		}
 	}
 	if len(task.Valid) > 0 {
 		trees = trees[:watch.Round]
 	}
-	importance := make([]float64, len(task.Data.Levels()))
-	for t, splits := range trees {
-		for i, split := range splits {
-			importance[table.Columns[split.Column].Feature] += float64(gains[t][i])
-		}
+	model := tree.NewSum(bias, table.Columns, trees, values)
+	if head != nil {
+		model = tree.MergeSums([]learn.Model{head, model}, []float32{1, 1})
 	}
-	return task.Result(tree.NewSum(bias, table.Columns, trees, values), params, len(trees), stop, importance), nil
+	return task.Result(model, params, model.Trees(), stop), nil
+}
+
+// continued returns the trees to keep of the task's warm model, if any, and
+// takes their outputs out of the sample's responses. Keeping no more than a
+// cold fit could grow stops a line of refits from growing without end.
+func continued(s *sample.Sample, params learn.Params) *tree.Sum {
+	task := s.Task
+	warm, _ := task.Warm.(*tree.Sum)
+	if warm == nil || sample.K("cold", 0) > 0 {
+		return nil
+	}
+	head := warm.Head(params.Rounds, task.Shape(), task.Columns())
+	if head == nil || !sample.Suits(task, task.Apply(head, task.Valid), s.Constant(s.Responses(task.Outputs), task.Outputs)) {
+		return nil
+	}
+	s.Fitted = task.Apply(head, s.Rows)
+	return head
 }
 
 // drawRows appends about 60% of all, and at most about shapeRows. The rows are

@@ -46,9 +46,9 @@ func newGrower(table *tree.Table, rows int, params learn.Params, rng *rand.Rand)
 	}
 }
 
-// grow returns a tree for the cells of rows, which it reorders, and the gain
-// of each split beyond what noise of the given variance would yield.
-func (g *grower) grow(rows []int32, noise float32) ([]kernel.Split, []float32) {
+// grow returns a tree for the cells of rows, which it reorders. Noise is the
+// variance of a response.
+func (g *grower) grow(rows []int32, noise float32) []kernel.Split {
 	if g.grown%viewTrees == 0 {
 		g.view.refresh(g.cells, rows, g.rng)
 		g.histograms = slices.Grow(g.histograms[:0], g.params.Size*g.view.size)
@@ -59,7 +59,7 @@ func (g *grower) grow(rows []int32, noise float32) ([]kernel.Split, []float32) {
 	g.search(&g.leaves[0])
 
 	least := float32(sample.K("kappa", 1)*g.params.Penalty) * noise
-	splits, gains := make([]kernel.Split, 0, g.params.Size-1), make([]float32, 0, g.params.Size-1)
+	splits := make([]kernel.Split, 0, g.params.Size-1)
 	for len(g.leaves) < g.params.Size {
 		best := 0
 		for i := range g.leaves {
@@ -71,11 +71,12 @@ func (g *grower) grow(rows []int32, noise float32) ([]kernel.Split, []float32) {
 		if gain == 0 || gain < least && len(splits) > 0 {
 			break
 		}
-		split, excess := g.split(best), max(gain-8*noise, gain/100)
-		splits, gains = append(splits, split), append(gains, excess)
-		g.view.merit[split.Column] += excess / viewTrees
+		split := g.split(best)
+		splits = append(splits, split)
+		// The best of many cuts gains some 8 variances by chance.
+		g.view.merit[split.Column] += max(gain-8*noise, gain/100) / viewTrees
 	}
-	return splits, gains
+	return splits
 }
 
 func (g *grower) histogram(i int, rows []int32) []kernel.Cell {

@@ -29,7 +29,7 @@ const (
 	maxResponses = 1 << 22
 	maxRows      = 1 << 16
 	// allLeaves bounds a model's size and allMeans, where leaves hold means, its outputs times leaves.
-	allLeaves = 80_000
+	allLeaves = 64_000
 	allMeans  = 600_000
 )
 
@@ -45,9 +45,9 @@ type leafMaker interface {
 func (g *grower) withDefaults(p learn.Params) learn.Params {
 	leaves := int(sample.K("leaves", allLeaves))
 	if g.Task.Codes == nil {
-		leaves = min(int(sample.K("mleaves", allLeaves)), allMeans/g.Task.Outputs)
+		leaves = min(int(sample.K("mleaves", allLeaves/2)), allMeans/g.Task.Outputs)
 	}
-	fewest := cmp.Or(p.Rounds, int(sample.K("fewest", 16)))
+	fewest := cmp.Or(p.Rounds, int(sample.K("fewest", 12)))
 	trees := func(minLeaf int) int {
 		return cmp.Or(p.Rounds, max(min(leaves*minLeaf/g.Train, int(sample.K("trees", 32))), fewest))
 	}
@@ -72,7 +72,6 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 		maker = newDraws(s, rng, params.Rounds)
 	}
 
-	importance := make([]float64, len(task.Data.Levels()))
 	var trees [][]kernel.Split
 	for range params.Rounds {
 		if err := ctx.Err(); err != nil {
@@ -83,8 +82,5 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 		trees = append(trees, grown.splits)
 		maker.add(grown.leaves)
 	}
-	for j, c := range g.table.Columns {
-		importance[c.Feature] += g.gains[j]
-	}
-	return task.Result(maker.model(g.table.Columns, trees), params, len(trees), learn.RoundLimit, importance), nil
+	return task.Result(maker.model(g.table.Columns, trees), params, len(trees), learn.RoundLimit), nil
 }

@@ -68,10 +68,8 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 
 	watch, stop := sample.NewWatch(&task), learn.Converged
 	watch.Add(f.least)
-	var p *problem
 	for range passes {
-		p = f.quadratic(plain)
-		if err := f.follow(ctx, p); err != nil {
+		if err := f.follow(ctx, f.quadratic(plain)); err != nil {
 			return nil, err
 		}
 		if watch.Add(f.least); task.Loss == learn.Squared || watch.Gain(1) < 5e-3 {
@@ -81,11 +79,7 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	if f.rounds == penalties {
 		stop = learn.RoundLimit
 	}
-	importance := make([]float64, len(task.Data.Levels()))
-	for j := range task.Outputs {
-		p.addImportance(importance, design.Set, f.best[j*f.stride:])
-	}
-	return task.Result(newModel(design.Set, f.best, f.stride), task.Params, f.rounds, stop, importance), nil
+	return task.Result(newModel(design.Set, f.best, f.stride), task.Params, f.rounds, stop), nil
 }
 
 // follow lowers the penalty until that stops helping, and keeps the best model.

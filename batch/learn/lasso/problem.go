@@ -6,8 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/ogive-project/ogive/batch/learn/internal/input"
 )
 
 // bendPenalty is how much more a bend must explain than a plain input.
@@ -125,19 +123,4 @@ func (p *problem) coefficients(dst []float32, j int, slopes []float64) {
 		constant -= float64(dst[k]) * p.centres[k]
 	}
 	dst[len(slopes)] = float32(constant)
-}
-
-// addImportance adds the variance of each feature's part in one output.
-func (p *problem) addImportance(importance []float64, inputs input.Set, coefficients []float32) {
-	variances := make([]float64, len(importance))
-	for k, a := range inputs {
-		for l, b := range inputs {
-			if product := float64(coefficients[k]) * float64(coefficients[l]); a.Feature == b.Feature && product != 0 && p.gram[k][l] != 0 {
-				variances[a.Feature] += product * p.gram[k][l] / (p.scales[k] * p.scales[l])
-			}
-		}
-	}
-	for j, variance := range variances {
-		importance[j] += max(variance, 0)
-	}
 }

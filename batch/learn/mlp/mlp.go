@@ -1,8 +1,7 @@
 // Package mlp is a small multilayer perceptron, for smooth effects and
 // interactions. Importing it registers the learner "mlp".
 //
-// It is the one built-in learner that takes a learn.Objective, and that
-// continues from learn.Task.Warm.
+// It is the one built-in learner that takes a learn.Objective.
 package mlp
 
 import (
@@ -96,7 +95,7 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 			t = sparse
 		}
 	}
-	return task.Result(t.best, t.params, (t.bestSteps*len(t.rows)+s.Train-1)/s.Train, t.stop, t.importance()), nil
+	return task.Result(t.best, t.params, (t.bestSteps*len(t.rows)+s.Train-1)/s.Train, t.stop), nil
 }
 
 // randomise draws the hidden layers. The last is zero, so the outputs start at Shift.

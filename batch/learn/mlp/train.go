@@ -186,33 +186,3 @@ func (t *trainer) validate() float64 {
 	}
 	return sum / max(total, 1e-300)
 }
-
-// importance returns how far the best model's outputs move when each feature is taken from
-// another row.
-func (t *trainer) importance() []float64 {
-	m := t.best
-	importance, width := make([]float64, len(t.sample.Task.Data.Levels())), t.units[0].Columns
-	inputsOf := map[int][]int{}
-	for k, in := range m.Inputs {
-		inputsOf[in.Feature] = append(inputsOf[in.Feature], k)
-	}
-	mixed, plain := make([]float32, block*width), make([]float32, block*len(m.Shift))
-	for start := 0; start < min(t.sample.Train, 4*block); start += block {
-		n := min(block, t.sample.Train-start)
-		inputs := t.inputs[start*width:][:n*width]
-		m.forward(kernel.ByRows(inputs, n, width), plain, t.spare)
-		for feature, own := range inputsOf {
-			copy(mixed, inputs)
-			for _, k := range own {
-				for i := range n {
-					mixed[i*width+k] = inputs[(i+1)%n*width+k]
-				}
-			}
-			m.forward(kernel.ByRows(mixed, n, width), t.out, t.spare)
-			for i, v := range plain[:n*len(m.Shift)] {
-				importance[feature] += float64(t.out[i]-v) * float64(t.out[i]-v)
-			}
-		}
-	}
-	return importance
-}

@@ -18,10 +18,7 @@ func (m *model) continued(task *learn.Task) *model {
 		return nil
 	}
 	warm := old.withInputs(m.Inputs)
-	watch := sample.NewWatch(task)
-	watch.Add(task.Score(task.Apply(warm)))
-	watch.Add(task.Score(slices.Repeat(m.Shift, len(task.Valid))))
-	if !(watch.Gain(1) < 0.05) {
+	if !sample.Suits(task, task.Apply(warm, task.Valid), m.Shift) {
 		return nil
 	}
 	return warm

@@ -101,7 +101,7 @@ func (s *Sample) response(rows int) (response []float32, width int) {
 	if t.Objective != nil {
 		t.Objective.Start(start)
 	}
-	for i, row := range s.Rows[:rows] {
+	for i := range rows {
 		if t.Objective != nil {
 			t.Objective.Eval(s.Rows[i:i+1], start, all)
 		}
@@ -110,9 +110,9 @@ func (s *Sample) response(rows int) (response []float32, width int) {
 			case t.Objective != nil:
 				response[i*width+j] = -all[j]
 			case t.Loss == learn.Gamma:
-				response[i*width+j] = Sqrt(t.Response(row, j))
+				response[i*width+j] = Sqrt(s.left(i, j))
 			default:
-				response[i*width+j] = t.Response(row, j)
+				response[i*width+j] = s.left(i, j)
 			}
 		}
 	}

@@ -24,6 +24,8 @@ type Sample struct {
 	Train int
 	// Weights go with Rows, and average 1 within each part.
 	Weights []float32
+	// Fitted, unless nil, holds outputs that go with Rows and add to the task's offset.
+	Fitted []float32
 }
 
 // Draw takes up to limit of the task's training rows.
@@ -63,20 +65,32 @@ func (s *Sample) add(rows []int32, rng *rand.Rand, limit int) {
 	s.Rows = append(s.Rows, kept...)
 }
 
-// Responses returns each row's learn.Task.Response, padded with zeros to width.
+// Responses returns what is left to learn of each row, padded with zeros to width.
 func (s *Sample) Responses(width int) []float32 {
 	t := s.Task
 	responses := make([]float32, len(s.Rows)*width)
 	for i, row := range s.Rows {
-		if t.Offset == nil {
+		if t.Offset == nil && s.Fitted == nil {
 			copy(responses[i*width:], t.Y[int(row)*t.Outputs:][:t.Outputs])
 			continue
 		}
 		for j := range t.Outputs {
-			responses[i*width+j] = t.Response(row, j)
+			responses[i*width+j] = s.left(i, j)
 		}
 	}
 	return responses
+}
+
+// left is learn.Task.Response, with what is fitted taken out too.
+func (s *Sample) left(i, output int) float32 {
+	response := s.Task.Response(s.Rows[i], output)
+	switch {
+	case s.Fitted == nil:
+		return response
+	case s.Task.Loss == learn.Gamma:
+		return response * learn.Exp(-s.Fitted[i])
+	}
+	return response - s.Fitted[i*s.Task.Outputs+output]
 }
 
 // Moments returns the weighted mean and variance of each column of values,

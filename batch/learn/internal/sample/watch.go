@@ -2,6 +2,7 @@ package sample
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ogive-project/ogive/batch/learn"
 )
@@ -43,4 +44,14 @@ func (w *Watch) Gain(rounds int) float64 {
 		return before - now
 	}
 	return float64(w.task.Outputs) * (before - now) / (2 * before)
+}
+
+// Suits reports whether a warm model, with the given outputs on the validation
+// rows, is worth continuing: whether it is not clearly worse than a constant.
+func Suits(task *learn.Task, valid, constant []float32) bool {
+	w := NewWatch(task)
+	before := task.Score(valid)
+	w.Add(before)
+	w.Add(task.Score(slices.Repeat(constant, len(task.Valid))))
+	return !math.IsNaN(before) && w.Gain(1) < 0.05
 }

@@ -68,8 +68,32 @@ func NewSum(bias []float32, columns []Column, trees [][]kernel.Split, l Leaves) 
 	return s
 }
 
+// Head returns the sum of at most so many of the first trees, or nil if s does
+// not suit the shape or uses a feature that is not listed. Categories may have
+// gained levels, which count as missing.
+func (s *Sum) Head(trees int, shape learn.Shape, features []int) *Sum {
+	columns := slices.Clone(s.grove.Columns)
+	for j, c := range columns {
+		if !slices.Contains(features, c.Feature) {
+			return nil
+		}
+		levels := shape.Levels[c.Feature]
+		if levels < len(c.Levels) || levels > 0 && len(c.Levels) == 0 {
+			return nil
+		}
+		columns[j].Levels = slices.Concat(c.Levels, slices.Repeat([]uint8{c.Missing}, levels-len(c.Levels)))
+	}
+	if len(s.bias) != shape.Outputs {
+		return nil
+	}
+	return NewSum(s.bias, columns, s.grove.Trees[:min(trees, len(s.grove.Trees))], s.leaves)
+}
+
+// Trees counts the trees.
+func (s *Sum) Trees() int { return len(s.grove.Trees) }
+
 // MergeSums returns the weighted sum of models, which are all of type *Sum.
-func MergeSums(models []learn.Model, weights []float32) learn.Model {
+func MergeSums(models []learn.Model, weights []float32) *Sum {
 	merged := &Sum{grove: NewGrove(), bias: make([]float32, len(models[0].(*Sum).bias))}
 	l := &merged.leaves
 	for i, model := range models {

@@ -1,9 +1,7 @@
 package learn_test
 
 import (
-	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/ogive-project/ogive/batch/learn"
@@ -42,32 +40,4 @@ func TestOnlyTheNetworkTakesAnObjective(t *testing.T) {
 			t.Errorf("the loss is %.3f", result.Loss)
 		}
 	})
-}
-
-func TestTheNetworkContinuesFromAWarmModel(t *testing.T) {
-	law := func(x []float32, rng *rand.Rand) (y, truth float32) {
-		return noisy(2*float32(math.Sin(5*float64(x[0]*x[1]))), rng)
-	}
-	p := simulate(2000, []int{0, 0, 0}, law)
-	// The first model has seen a narrower range, and fewer features.
-	narrow := simulate(2000, []int{0, 0}, func(x []float32, rng *rand.Rand) (y, truth float32) {
-		x[0] = 0.9*x[0] + 0.1
-		return law(x, rng)
-	})
-	p.Warm = fit(t, mlp.Name, narrow.Task).Model
-	before := encode(t, p.Warm)
-
-	still := p.Task
-	still.Params = learn.Params{Rounds: 1, Rate: 1e-9}
-	p.within(t, fit(t, mlp.Name, still), 0.3)
-	p.within(t, fit(t, mlp.Name, p.Task), 0.15)
-	if !slices.Equal(before, encode(t, p.Warm)) {
-		t.Error("a fit changed the warm model")
-	}
-
-	// A model in other units is no place to start.
-	for i := range p.Y {
-		p.Y[i], p.truth[i] = 100*p.Y[i]+1000, 100*p.truth[i]+1000
-	}
-	p.within(t, fit(t, mlp.Name, p.Task), 20)
 }
