@@ -13,10 +13,11 @@ import (
 // atoms gives the probability of each of the layout's atoms, and last that of
 // all other values.
 type atoms struct {
-	// A probability is its rate plus its change with x, and at least Floor
-	// times its rate.
+	// A probability is its rate plus its change with x. The regression's noise
+	// swamps those below Doubt, so they shrink, down to Floor times their rate.
 	Rates  []float64   `json:"rates"`
 	Change *regression `json:"change"`
+	Doubt  float64     `json:"doubt"`
 	Floor  float64     `json:"floor"`
 }
 
@@ -25,7 +26,7 @@ func (a *atoms) prepare(levels []int, count int) error {
 		return nil
 	}
 	invalid := func(p float64) bool { return !(p > 1e-100 && p <= 1) }
-	if len(a.Rates) != count+1 || a.Change == nil || invalid(a.Floor) || slices.ContainsFunc(a.Rates, invalid) {
+	if len(a.Rates) != count+1 || a.Change == nil || invalid(a.Floor) || invalid(a.Doubt) || slices.ContainsFunc(a.Rates, invalid) {
 		return errDamaged
 	}
 	return a.Change.prepare(levels, count+1)
@@ -34,7 +35,8 @@ func (a *atoms) prepare(levels []int, count int) error {
 // probabilities writes those of the atoms, and returns that of the rest.
 func (a *atoms) probabilities(dst []float64, change []float32) (rest float64) {
 	at := func(i int) float64 {
-		return max(a.Rates[i]+mixture.Bounded(float64(change[i]), 1), a.Floor*a.Rates[i])
+		p := max(a.Rates[i]+mixture.Bounded(float64(change[i]), 1), 0)
+		return max(p*p/math.Sqrt(p*p+a.Doubt*a.Doubt), a.Floor*a.Rates[i])
 	}
 	for i := range dst {
 		dst[i] = at(i)
@@ -80,26 +82,29 @@ func (f *fitter) fitAtoms() error {
 		return err
 	}
 	a.Change, f.atoms = c.regression(), c.heldOut()
-	a.Floor = f.bestFloor(*a)
-	f.model.Atoms = a
+	f.model.Atoms = f.bestShrinkage(*a)
 	return nil
 }
 
-// bestFloor returns the floor with the best held-out log score.
-func (f *fitter) bestFloor(a atoms) float64 {
-	floors := []float64{0.001, 0.01, 0.05, 0.2, 0.5}
-	scores, p := make([]float64, len(floors)), make([]float64, len(a.Rates)-1)
-	for _, row := range f.scored.rows {
-		atom := f.model.Layout.AtomAt(f.Y[row])
-		for k, floor := range floors {
-			a.Floor = floor
-			probability := a.probabilities(p, f.atoms.at(row, own))
-			if atom >= 0 {
-				probability = p[atom]
+// bestShrinkage returns a with the doubt and floor that score best on held-out rows.
+func (f *fitter) bestShrinkage(a atoms) (best *atoms) {
+	most, p := math.Inf(-1), make([]float64, len(a.Rates)-1)
+	for _, a.Doubt = range []float64{1e-6, 0.003, 0.015, 0.06} {
+		for _, floor := range []float64{0.001, 0.01, 0.1, 0.5} {
+			// A floor much below one row's share would claim more than the rows show.
+			a.Floor = min(max(floor, 3/float64(len(f.all.rows))), 0.5)
+			var score float64
+			for _, row := range thin(f.scored.rows, 2*mixedRows) {
+				probability := a.probabilities(p, f.atoms.at(row, own))
+				if atom := f.model.Layout.AtomAt(f.Y[row]); atom >= 0 {
+					probability = p[atom]
+				}
+				score += float64(f.rowWeights[row]) * math.Log(probability)
 			}
-			scores[k] += float64(f.rowWeights[row]) * math.Log(probability)
+			if score > most {
+				best, most = new(a), score
+			}
 		}
 	}
-	// A floor much below one row's share would claim more than the rows show.
-	return max(floors[floats.MaxIdx(scores)], min(3/float64(len(f.all.rows)), 0.5))
+	return best
 }

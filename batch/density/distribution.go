@@ -37,7 +37,12 @@ type distribution struct {
 	rest  float64
 	// center and spread are about the mean and deviation on the working scale.
 	center, spread float64
-	shift, scale   float64
+	// A move takes t to offset + scale·t.
+	offset, scale float64
+	// pivot and unit are the middle of the quartiles, and the deviation of a
+	// normal with the same ones, or 0 until a move needs them. The moments would
+	// not do: a light, distant kernel can carry them far from the bulk.
+	pivot, unit float64
 	// nodes remembers the mixture at those of nodeOffsets whose bit is in known.
 	nodes [len(nodeOffsets)]mixture.Point
 	known uint64
@@ -70,7 +75,7 @@ func setComponents(components []component, o *outputs) (center, spread float64) 
 
 func (d *distribution) set(o *outputs) {
 	d.center, d.spread = setComponents(d.components, o)
-	d.shift, d.scale, d.known = 0, 1, 0
+	d.offset, d.scale, d.pivot, d.unit, d.known = 0, 1, 0, 0, 0
 	if a := d.model.Atoms; a != nil {
 		d.rest = a.probabilities(d.atoms, o.atoms)
 	}
@@ -94,22 +99,35 @@ func (d *distribution) mixed(t float64) (sum mixture.Point) {
 func (d *distribution) Residual(y float64) float64 {
 	l := d.layout
 	t, _ := l.Transform.Apply(min(max(y, -l.Lower.Knee), l.Upper.Knee))
-	return (t - d.center) / d.spread
+	d.findPivot()
+	return (t - d.pivot) / d.unit
 }
 
 // Move implements [dist.Movable].
-func (d *distribution) Move(shift, scale float64) { d.shift, d.scale = shift, scale }
+func (d *distribution) Move(shift, scale float64) {
+	if shift != 0 || scale != 1 {
+		d.findPivot()
+	}
+	d.offset, d.scale = shift*d.unit+(1-scale)*d.pivot, scale
+}
+
+func (d *distribution) findPivot() {
+	if d.unit == 0 {
+		lo, hi := d.solve(level{0.25, 0.75}), d.solve(level{0.75, 0.25})
+		d.pivot, d.unit = (lo+hi)/2, max((hi-lo)/1.349, 1e-9*d.spread)
+	}
+}
 
 // working returns the place of y in the unmoved mixture, and the slope there.
 func (d *distribution) working(y float64) (t, slope float64) {
 	t, slope = d.layout.Working(y)
-	return d.center + (t-d.center-d.shift*d.spread)/d.scale, slope / d.scale
+	return (t - d.offset) / d.scale, slope / d.scale
 }
 
 // value undoes working, but keeps within the first and last lattice points.
 func (d *distribution) value(t float64) float64 {
 	l := d.layout
-	y := l.Value(d.center + d.shift*d.spread + (t-d.center)*d.scale)
+	y := l.Value(d.offset + d.scale*t)
 	if l.Step > 0 {
 		return min(max(y, l.Step/2-l.Lower.Bound), l.Upper.Bound-l.Step/2)
 	}

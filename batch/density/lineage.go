@@ -59,7 +59,7 @@ func (f *fitter) inherit(previous *Model) {
 		fresh = f.distinct[max(len(f.distinct)-max(len(fresh), len(f.distinct)/10), 0):]
 	}
 	if old.Refits >= maxRefits || float64(old.Fresh+len(fresh)) > maxFresh*float64(old.ColdRows) || 2*len(f.Y) < old.ColdRows ||
-		len(f.distinct) < 2*old.Scheme.Folds || f.surprises(previous, fresh) {
+		len(f.distinct) < 2*old.Scheme.Folds || f.outgrows(previous, fresh) || f.surprises(previous, fresh) {
 		return
 	}
 	f.previous, f.continues = previous, continues
@@ -77,6 +77,18 @@ func (f *fitter) digest(last int64) (sum uint64) {
 		}
 	}
 	return sum
+}
+
+// outgrows reports whether the fresh rows have left the range for which a
+// model's transform was chosen.
+func (f *fitter) outgrows(m *Model, fresh []int32) bool {
+	var outside int
+	for _, row := range fresh {
+		if m.Layout.AtomAt(f.Y[row]) < 0 && !m.Layout.IsPile(f.Y[row]) && !m.Layout.Transform.Covers(f.Y[row]) {
+			outside++
+		}
+	}
+	return f.spec.Start != uniform && outside > 1+len(fresh)/50
 }
 
 // surprises reports whether a model does much worse on fresh rows than on the

@@ -8,12 +8,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-const (
-	// leastFloor is the least share of a start that its series leaves as it is.
-	leastFloor = 0.002
-	// leastStartGain, in nats a row, is what a start must add to the others.
-	leastStartGain = 0.002
-)
+// leastFloor is the least share of a start that its series leaves as it is.
+const leastFloor = 0.002
+
+// startTolls, in nats a row, are what a start must add to the others. They
+// follow the cost of its answers.
+var startTolls = map[string]float64{locationScale: K("tl", 0.002), network: K("tn", 0.002), marginal: K("tm", 0.005)}
 
 // crpsShare is the part of the CRPS in the score that sets the weights, where
 // 1% of it counts as 0.01 nats. The rest is the log score, which minds the tails.
@@ -44,7 +44,7 @@ func (f *fitter) mix(folds int) error {
 			break
 		}
 		fewer, without := e.fit(kept[:len(kept)-1])
-		if score-without > K("sg", leastStartGain)*floats.Sum(e.weights)+K("sg0", 0) {
+		if score-without > startTolls[f.drafts[kept[len(kept)-1]].Name]*floats.Sum(e.weights) {
 			break
 		}
 		kept, shares, score = kept[:len(kept)-1], fewer, without

@@ -32,6 +32,10 @@ type trial struct {
 	// rows are in the order of the table, and guesses go with them.
 	rows    []int32
 	guesses []float64
+	// typical is the upper quartile of the residuals' sizes, and serial says
+	// that neighbours' residuals are alike.
+	typical float64
+	serial  bool
 }
 
 // pilot makes the choices that precede a cold fit, from quick regressions on
@@ -42,30 +46,23 @@ func (f *fitter) pilot() error {
 	if len(rows) < 2*pilotFolds {
 		rows = f.distinct
 	}
-	candidates := l.Candidates(take(f.Y, rows))
-	p := f.pilotPlan(rows)
+	y, p := take(f.Y, rows), f.pilotPlan(rows)
+	candidates := l.Candidates(y, false)
 	best, err := f.try(candidates[0], p)
 	if err != nil {
 		return err
 	}
 	if f.spec.Start != uniform {
+		if f.Timed || best.serial {
+			candidates = l.Candidates(y, true)
+		}
 		if best, err = f.chooseTransform(candidates, best, p); err != nil {
 			return err
 		}
 		l.Transform = best.transform
 	}
-	residuals, sizes := make([]float64, len(best.rows)), make([]float64, len(best.rows))
-	for i, row := range best.rows {
-		t, _ := best.transform.Apply(f.Y[row])
-		residuals[i], sizes[i] = t-best.guesses[i], math.Abs(t-best.guesses[i])
-	}
 	// Huber's loss turns linear at about 2.5 standard deviations of a normal.
-	typical := max(slices.Sorted(slices.Values(sizes))[len(sizes)*3/4], 0.05)
-	lineage.Delta = float32(K("delta", 2.2) * typical)
-	for i, r := range residuals {
-		residuals[i], sizes[i] = math.Tanh(r/typical), math.Tanh(sizes[i]/typical)
-	}
-	lineage.Scheme = f.scheme(f.Timed || fold.Serial(residuals) || fold.Serial(sizes))
+	lineage.Delta, lineage.Scheme = float32(K("delta", 2.2)*best.typical), f.scheme(f.Timed || best.serial)
 	return nil
 }
 
@@ -101,9 +98,17 @@ func (f *fitter) try(transform target.Transform, p *plan) (*trial, error) {
 		return nil, err
 	}
 	t, held := &trial{transform: transform, rows: slices.Sorted(slices.Values(p.rows))}, c.heldOut()
-	for _, row := range t.rows {
+	residuals, sizes := make([]float64, len(t.rows)), make([]float64, len(t.rows))
+	for i, row := range t.rows {
 		t.guesses = append(t.guesses, float64(held.at(row, own)[0]))
+		residuals[i] = float64(y[row]) - t.guesses[i]
+		sizes[i] = math.Abs(residuals[i])
 	}
+	t.typical = max(slices.Sorted(slices.Values(sizes))[len(sizes)*3/4], 0.05)
+	for i, r := range residuals {
+		residuals[i], sizes[i] = math.Tanh(r/t.typical), math.Tanh(sizes[i]/t.typical)
+	}
+	t.serial = fold.Serial(residuals) || fold.Serial(sizes)
 	return t, nil
 }
 
@@ -121,15 +126,12 @@ func (f *fitter) chooseTransform(candidates []target.Transform, plain *trial, p 
 		return nil, err
 	}
 	again := f.scoreTransforms(candidates, curved)
-	switch winner := floats.MaxIdx(again); {
-	case winner == 0 || again[winner] < scores[0]:
+	winner := floats.MaxIdx(again)
+	if winner == 0 || again[winner] < scores[0] {
 		return plain, nil
-	case winner != leader:
-		for i, guess := range curved.guesses {
-			curved.guesses[i], _ = candidates[winner].Apply(curved.transform.Invert(guess))
-		}
-		curved.transform = candidates[winner]
 	}
+	// The scales are standardised alike, so the trial's findings carry over.
+	curved.transform = candidates[winner]
 	return curved, nil
 }
 

@@ -86,9 +86,7 @@ func (d *distribution) smoothQuantile(l level) float64 {
 		return upper.TailQuantile(l.above, d.layout.Reach)
 	}
 	share := 1 - lower.Leak() - upper.Leak()
-	l = level{(l.below - lower.Leak()) / share, (l.above - upper.Leak()) / share}
-	lo, hi := d.bracket(l)
-	return d.value(d.solve(l, lo, hi))
+	return d.value(d.solve(level{(l.below - lower.Leak()) / share, (l.above - upper.Leak()) / share}))
 }
 
 // bracket returns neighbouring nodes between which the mixture reaches a level.
@@ -112,9 +110,10 @@ func (d *distribution) bracket(l level) (lo, hi node) {
 	return lo, hi
 }
 
-// solve finds where the mixture reaches a level between two nodes. Each guess
-// inverts the cubic that matches both, and replaces one of them.
-func (d *distribution) solve(l level, lo, hi node) float64 {
+// solve finds where the mixture reaches a level. Each guess inverts the cubic
+// that matches the nodes on either side, and replaces one of them.
+func (d *distribution) solve(l level) float64 {
+	lo, hi := d.bracket(l)
 	tolerance := 1e-4 * min(l.below, l.above, 0.1)
 	width := hi.t - lo.t
 	for step := range 200 {

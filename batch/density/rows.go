@@ -5,7 +5,6 @@ import (
 
 	"github.com/ogive-project/ogive/batch/density/mixture"
 	"github.com/ogive-project/ogive/batch/density/target"
-	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/fold"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -17,12 +16,6 @@ const (
 	// probeShare of a small table.
 	probeRows, probeShare = 800, 0.15
 )
-
-// FindMasses returns the lattice and the atoms that a fit would find in y.
-func FindMasses(y []float64) dist.Masses {
-	l := target.Infer(y, schemas.Everything)
-	return dist.Masses{Origin: l.Origin, Step: l.Step, Atoms: l.PointMasses()}
-}
 
 // survey finds the copies among the rows, and the layout of the others' targets.
 func (f *fitter) survey() {
@@ -107,8 +100,9 @@ func (f *fitter) smoothRows(rows []int32) []int32 {
 // place puts the targets on the working scale.
 func (f *fitter) place() {
 	f.cells, f.points = make([]mixture.Cell, len(f.Y)), make([]float32, len(f.Y))
+	heaps := f.model.Layout.Heaps(take(f.Y, f.smoothRows(f.distinct)))
 	for row, y := range f.Y {
-		cell, point := f.model.Layout.Cell(y)
+		cell, point := f.model.Layout.Cell(y, heaps[y])
 		f.cells[row], f.points[row] = cell, float32(point)
 	}
 }

@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/ogive-project/ogive/schemas"
 )
 
 const (
-	maxAtoms = 32
-	// A spike has this many times the rows of its neighbours.
-	spikeRatio = 6
 	// So many rows on the least or the greatest point of a lattice make it a
 	// bound. Counts start at the one, and seldom end at the other.
 	lowerPile, upperPile = 5, 12
@@ -29,6 +25,8 @@ type survey struct {
 	Layout
 	sorted []float64
 	runs   []run
+	// spikes gives, for the runs that are atoms or piles, Atom.Excess.
+	spikes map[int]float64
 }
 
 // Infer finds the layout of y within a hard support, which may be unbounded.
@@ -66,16 +64,22 @@ func InferUniform(y []float64, support schemas.Interval) Layout {
 	return s.Layout
 }
 
-func newSurvey(y []float64) *survey {
-	s := &survey{sorted: slices.Sorted(slices.Values(y))}
-	for _, v := range s.sorted {
-		if last := len(s.runs) - 1; last >= 0 && s.runs[last].y == v {
-			s.runs[last].count++
+func runsOf(sorted []float64) (runs []run) {
+	for _, y := range sorted {
+		if last := len(runs) - 1; last >= 0 && runs[last].y == y {
+			runs[last].count++
 		} else {
-			s.runs = append(s.runs, run{v + 0, 1})
+			runs = append(runs, run{y + 0, 1})
 		}
 	}
+	return runs
+}
+
+func newSurvey(y []float64) *survey {
+	s := &survey{sorted: slices.Sorted(slices.Values(y))}
+	s.runs = runsOf(s.sorted)
 	s.Lattice = findLattice(s.sorted, s.runs)
+	s.findSpikes()
 	center, spread := centerAndSpread(s.sorted, func(y float64) float64 { return y })
 	s.Reach = cmp.Or(max(spread, s.Step), 1e-3*math.Abs(center), 1e-3)
 	return s
@@ -98,7 +102,7 @@ func (s *survey) outermost(bound, sign float64) float64 {
 func (s *survey) edge(i int, sign, limit float64, pile int) Edge {
 	end := sign * s.runs[i].y
 	e := Edge{Knee: end, Bound: limit, Limit: s.outermost(limit, sign)}
-	spike := s.excess(i) > 0
+	spike := s.spikes[i] > 0
 	switch {
 	case len(s.runs) == 1 || s.Step > 0 && s.runs[i].count >= pile:
 		e.Bound, e.Piled = end, true
@@ -117,61 +121,27 @@ func (s *survey) edge(i int, sign, limit float64, pile int) Edge {
 	return e
 }
 
-// approached reports whether the other rows come up to an end in such numbers
-// that the rows on it look like their continuation, cut off.
+// approached reports whether the other rows come up to an end so that the rows
+// on it look like their continuation, cut off: in numbers, or without a gap if
+// it has few.
 func (s *survey) approached(end, sign float64) bool {
 	rest := slices.DeleteFunc(slices.Clone(s.sorted), func(y float64) bool { return y == sign*end })
 	n := len(rest)
-	nearest := rest[n/200]
-	if sign > 0 {
-		nearest = rest[n-1-n/200]
-	}
-	return end-sign*nearest < (rest[n-1-n/4]-rest[n/4])/8
-}
-
-// excess returns the share of run i's rows that its neighbours do not account
-// for, or 0 if it is no spike.
-func (s *survey) excess(i int) float64 {
-	n, r := len(s.sorted), s.runs[i]
-	least := max(5, n/100)
-	if i == 0 || i == len(s.runs)-1 {
-		least = max(3, n/2000)
-	}
-	if r.count < least {
-		return 0
-	}
-	if s.Step > 0 {
-		const fewestSteps = 8 // the series resolves fewer by itself
-		from := sort.SearchFloat64s(s.sorted, r.y-1.5*s.Step)
-		around := float64(sort.SearchFloat64s(s.sorted, r.y+1.5*s.Step)-from-r.count) / 2
-		if float64(r.count) < spikeRatio*(around+1) || s.sorted[n-1]-s.sorted[0] < fewestSteps*s.Step {
-			return 0
+	distance := func(rank int) float64 {
+		if sign > 0 {
+			rank = n - 1 - rank
 		}
-		return 1 - around/float64(r.count)
+		return end - sign*rest[rank]
 	}
-	var counts []int
-	for _, other := range s.runs[max(i-5, 0):min(i+6, len(s.runs))] {
-		counts = append(counts, other.count)
-	}
-	slices.Sort(counts)
-	if around := counts[len(counts)/2]; around == 1 || r.count >= spikeRatio*around || len(s.runs) <= maxAtoms || r.count >= n/25 {
-		return 1
-	}
-	return 0
+	few := 10*n > 9*len(s.sorted)
+	return distance(n/200) < (rest[n-1-n/4]-rest[n/4])/8 || few && distance(0) < distance(min(10, n-1))/2
 }
 
-// findAtoms lists the largest spikes that are not piles.
+// findAtoms lists the spikes that are not piles.
 func (s *survey) findAtoms() {
-	var spikes []int
 	for i, r := range s.runs {
-		if s.excess(i) > 0 && !s.IsPile(r.y) {
-			spikes = append(spikes, i)
+		if excess := s.spikes[i]; excess > 0 && !s.IsPile(r.y) {
+			s.Atoms = append(s.Atoms, Atom{r.y, excess})
 		}
-	}
-	slices.SortStableFunc(spikes, func(a, b int) int { return s.runs[b].count - s.runs[a].count })
-	spikes = spikes[:min(len(spikes), maxAtoms)]
-	slices.Sort(spikes)
-	for _, i := range spikes {
-		s.Atoms = append(s.Atoms, Atom{s.runs[i].y, s.excess(i)})
 	}
 }

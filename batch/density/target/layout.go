@@ -58,6 +58,9 @@ func (e *Edge) Leak() float64 {
 	return 0
 }
 
+// firm reports whether the bound is more than a guess.
+func (e *Edge) firm() bool { return e.Piled || e.Knee < e.Bound && e.Bound == e.Limit }
+
 // HasMass reports whether the bound is a point mass off any lattice.
 func (e *Edge) HasMass() bool { return e.Knee == e.Bound && !math.IsInf(e.Bound, 0) }
 
@@ -111,9 +114,9 @@ func (l *Layout) Value(t float64) float64 {
 }
 
 // Cell returns what an observed y says on the working scale, and one point
-// that stands for it. Both are rounded, so that the rounding errors of a change
-// of units do not reach the learners.
-func (l *Layout) Cell(y float64) (cell mixture.Cell, point float64) {
+// that stands for it. heap is y's entry in Heaps. The results are rounded, so
+// that the rounding errors of a change of units do not reach the learners.
+func (l *Layout) Cell(y, heap float64) (cell mixture.Cell, point float64) {
 	const limit, grain = 1e6, 1 << 26
 	at := func(y float64) float64 {
 		t, _ := l.Transform.Apply(y)
@@ -121,8 +124,8 @@ func (l *Layout) Cell(y float64) (cell mixture.Cell, point float64) {
 	}
 	point = at(y)
 	cell = mixture.Cell{Lo: point, Hi: point}
-	if l.Step > 0 {
-		cell = mixture.Cell{Lo: at(y - l.Step/2), Hi: at(y + l.Step/2)}
+	if width := max(l.Step, heap); width > 0 {
+		cell = mixture.Cell{Lo: at(y - width/2), Hi: at(y + width/2)}
 	}
 	if l.Lower.Piled && -y >= l.Lower.Knee-l.Step/2 {
 		cell.Lo = math.Inf(-1)

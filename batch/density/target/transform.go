@@ -67,6 +67,9 @@ func (t *Transform) curve(y float64) Tangent {
 	return Tangent{y, y, 1}
 }
 
+// Covers reports whether y is on the curve, and not on a tangent.
+func (t *Transform) Covers(y float64) bool { return t.Kind == None || y >= t.From.Y && y <= t.To.Y }
+
 // Apply returns y on the working scale, and the slope there.
 func (t *Transform) Apply(y float64) (value, slope float64) {
 	var at Tangent
@@ -124,7 +127,10 @@ func centerAndSpread(sorted []float64, curve func(float64) float64) (center, spr
 // Candidates returns the transforms worth trying on a sample of the target,
 // with None first. Their offsets come from the sample alone, so that a change
 // of units changes nothing.
-func (l *Layout) Candidates(sample []float64) []Transform {
+//
+// A drifting target may soon leave its range, so no curve may then turn steep
+// at an end that is not known to be a bound.
+func (l *Layout) Candidates(sample []float64, drifting bool) []Transform {
 	sorted := slices.Sorted(slices.Values(sample))
 	n := len(sorted)
 	median, spread := centerAndSpread(sorted, func(y float64) float64 { return y })
@@ -144,7 +150,14 @@ func (l *Layout) Candidates(sample []float64) []Transform {
 	for _, gap := range []float64{0.003, 0.01, 0.03, 0.1, 0.3, 1} {
 		a, b := lo-gap*below, hi+gap*above
 		from, to := lo-0.75*gap*below, hi+0.75*gap*above
-		curved = append(curved, newTransform(Log, a, 0, from, farAbove), newTransform(Mirrored, 0, b, farBelow, to))
+		if drifting && gap < 0.1 && !l.Lower.firm() {
+			continue
+		}
+		curved = append(curved, newTransform(Log, a, 0, from, farAbove))
+		if drifting && !l.Upper.firm() {
+			continue
+		}
+		curved = append(curved, newTransform(Mirrored, 0, b, farBelow, to))
 		for _, ratio := range []float64{0.3, 1, 3} {
 			upper := gap * ratio * above
 			curved = append(curved, newTransform(Logit, a, hi+upper, from, hi+0.75*upper))
