@@ -18,9 +18,10 @@ const (
 	calmRows = 8
 	// A burst that ends within these sizes is left out of later fits.
 	leastBurst, longestBurst = 4, 500
-	// keptRows of it stay in, so that a burst that keeps recurring is learned.
-	keptRows = 2
-	maxSpans = 256
+	// Once the window has seen recurring bursts, keptRows of each stay in. One that
+	// the features foretell is then learned, and stops being a burst.
+	recurring, keptRows = 4, 2
+	maxSpans            = 256
 )
 
 // bursts tells a passing run of outliers from a lasting shift.
@@ -54,7 +55,7 @@ func (b *burst) held() bool { return b.dense() && b.Rows <= heldRows }
 
 // omitted returns the rows of the burst that a fit should leave out.
 func (b *burst) omitted() (rows span, ok bool) {
-	return span{b.Span.From + keptRows, b.Span.To}, b.dense() && b.Outliers >= leastBurst && b.Span.To-b.Span.From < longestBurst
+	return b.Span, b.dense() && b.Outliers >= leastBurst && b.Span.To-b.Span.From < longestBurst
 }
 
 // followBurst reports whether the row falls in a burst that is being held.
@@ -73,7 +74,7 @@ func (s *state) followBurst(r *reading) (held bool) {
 		s.endBurst(b)
 		return false
 	}
-	return b.held()
+	return b.held() && b.Outliers > 1 // a lone outlier is part of the tail
 }
 
 // endBurst undoes what a burst has taught, now that it has passed.
@@ -101,8 +102,11 @@ func (b *bursts) omitted(first int64, rows int) []span {
 		}
 	}
 	total := int64(0)
-	for _, s := range spans {
-		total += s.To - s.From + 1
+	for k := range spans {
+		total += spans[k].To - spans[k].From + 1
+		if len(spans) >= recurring {
+			spans[k].From += keptRows
+		}
 	}
 	if 10*total > int64(rows) {
 		return nil

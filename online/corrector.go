@@ -66,14 +66,18 @@ func (c *corrector) wait(now int64) {
 	if c.At != 0 {
 		timing := live.Correction{At: c.At, HalfLife: c.halfLife()}
 		if strength := timing.Strength(fromNanos(now)); strength < 1 {
-			c.Estimators[0].Fade(strength)
-			c.Estimators[1].Fade(strength)
-			c.Past = nil
+			c.fade(strength)
 		}
 		// The bound keeps one long silence from setting the pace.
 		c.Gap += (float64(min(now-c.At, int64(4*timing.HalfLife))) - c.Gap) / 8
 	}
 	c.At = now
+}
+
+func (c *corrector) fade(strength float64) {
+	c.Estimators[0].Fade(strength)
+	c.Estimators[1].Fade(strength)
+	c.Past = nil
 }
 
 // begin returns the correction that clients had after the given row, and

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/online/correct"
 	"github.com/ogive-project/ogive/online/window"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -66,13 +67,15 @@ type job struct {
 	// rows lists the table's rows that may be learned, oldest first.
 	rows []int
 	// places gives each of the table's rows its position in time, if it has one.
-	places  []int
-	workers int
+	places []int
+	// estimators are those of the live correction.
+	estimators [2]correct.Estimator
+	workers    int
 }
 
 func (l *Loop) job(workers int) *job {
 	s := &l.s
-	j := &job{spec: s.Spec, table: l.Latest(s.Window.Held), first: s.Window.First(), workers: workers}
+	j := &job{spec: s.Spec, table: l.Latest(s.Window.Held), first: s.Window.First(), estimators: s.Corrector.Estimators, workers: workers}
 	if s.Spec.Time != "" {
 		j.places = window.Places(s.Window.Times())
 	}

@@ -19,8 +19,9 @@ const (
 	// leastRows is the fewest that a cut leaves, and leastHalfLife the
 	// shortest half-life.
 	leastRows, leastHalfLife = 20, 100
-	// A review holds out a third of the rows since the change, within these bounds.
-	leastHeldOut, mostHeldOut = 24, 600
+	// A review needs leastChanged rows since the change, and holds out a third of
+	// them, up to mostHeldOut. Until then the correction bears the change alone.
+	leastChanged, mostHeldOut = 120, 600
 	// trialFitRows bounds the rows of a review's trial fits.
 	trialFitRows = 6000
 	// A candidate that discards rows must win by discardCost for each halving
@@ -54,10 +55,10 @@ func (j *job) effectiveRows(r schemas.Recency) float64 {
 // rows, and scores it on those.
 func (j *job) review(ctx context.Context, current schemas.Recency, since int64) (schemas.Recency, error) {
 	changed := slices.DeleteFunc(slices.Clone(j.rows), func(i int) bool { return j.place(i) < since })
-	held := min(max(len(changed)/3, leastHeldOut), mostHeldOut)
-	if len(changed)-held < leastRows {
+	if len(changed) < leastChanged {
 		return current, nil
 	}
+	held := min(len(changed)/3, mostHeldOut)
 	heldOut := changed[len(changed)-held:]
 	others := slices.DeleteFunc(slices.Clone(j.rows), func(i int) bool {
 		_, found := slices.BinarySearch(heldOut, i)
@@ -120,11 +121,13 @@ func quickSpec(spec schemas.Spec) schemas.Spec {
 // without, since users get both.
 func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 	var (
-		c         corrector
+		c         = corrector{Estimators: j.estimators}
 		crps      [2]float64
 		logCopula float64
 	)
 	targets := len(j.spec.Target)
+	// The correction starts from nothing, but at the speeds that suit this stream.
+	c.fade(0)
 	j.each(m, rows, func(i int, y [2]float64, p *batch.Prediction) {
 		row := j.number(i)
 		for k := range targets {

@@ -1,0 +1,159 @@
+package backtest_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/online/backtest"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+var quick = schemas.Spec{
+	Target: schemas.Names{"y"}, Features: schemas.Names{"x"}, MinRows: 300, RefitRows: 200,
+	Folds: 2, MaxTerms: 1, Learner: "lasso", Start: "location-scale",
+}
+
+// rows returns hourly rows of y = 2x + noise, which step up by 3 after row step.
+func rows(n, step int) *schemas.Table {
+	rng, t := rand.New(rand.NewPCG(1, 1)), new(schemas.Table)
+	for i := range n {
+		x := rng.NormFloat64()
+		y := 2*x + rng.NormFloat64()
+		if i >= step {
+			y += 3
+		}
+		t.Append(schemas.Row{schemas.NumberField("at", 1.7e9+3600*float64(i)), schemas.NumberField("x", x), schemas.NumberField("y", y)})
+	}
+	return t
+}
+
+// replayed is a report, with the number and the median of each scored row.
+type replayed struct {
+	schemas.Backtest
+	rows    []int64
+	medians []float64
+}
+
+func replay(spec schemas.Spec, t *schemas.Table, chunk int) (r replayed, err error) {
+	b, err := backtest.New(spec, backtest.Options{Visit: func(row int64, p *batch.Prediction, _ [2]float64) error {
+		r.rows, r.medians = append(r.rows, row), append(r.medians, p.Margin(0).Quantile(0.5))
+		return nil
+	}})
+	for from := 0; from < t.Rows && err == nil; from += chunk {
+		_, err = b.Add(context.Background(), t.Slice(from, min(from+chunk, t.Rows)))
+	}
+	if err == nil {
+		r.Backtest, err = b.Report()
+	}
+	return r, err
+}
+
+func mustReplay(t *testing.T, spec schemas.Spec, table *schemas.Table, chunk int) replayed {
+	t.Helper()
+	r, err := replay(spec, table, chunk)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestAnOutcomeShowsOnlyOnceItHasArrived(t *testing.T) {
+	const changed = 450 // from 0
+	for _, delay := range []int{0, 30} {
+		spec := quick
+		spec.Delay = delay
+		table := rows(520, 520)
+		before := mustReplay(t, spec, table, 520)
+		table.Find("y").Numbers[changed]++
+		after := mustReplay(t, spec, table, 77)
+
+		first := changed + 1 + delay - (300 + delay) // among the scored rows
+		if after.rows[0] != int64(301+delay) || !slices.Equal(before.medians[:first], after.medians[:first]) {
+			t.Errorf("delay %d: scoring starts at row %d, or an answer knew of a later outcome", delay, after.rows[0])
+		}
+		if slices.Equal(before.medians[first:first+3], after.medians[first:first+3]) {
+			t.Errorf("delay %d: the outcome had no effect once it had arrived", delay)
+		}
+	}
+}
+
+func TestRowsKeepTheirNumbersInTheInput(t *testing.T) {
+	table := rows(310, 310)
+	for _, i := range []int{0, 305} {
+		table.Find("y").Numbers[i] = math.NaN()
+	}
+	r := mustReplay(t, quick, table, 100)
+	if want := []int64{302, 303, 304, 305, 307, 308, 309, 310}; !slices.Equal(r.rows, want) || r.Rejected != 2 {
+		t.Errorf("scored %v and rejected %d", r.rows, r.Rejected)
+	}
+	if r.Rows != 8 || r.Frozen.Rows != 8 || r.Baseline.Rows != 8 || r.Refits != 1 {
+		t.Errorf("got %+v", r.Backtest)
+	}
+}
+
+func TestRefitsByTimeRunOnTheRowsTimes(t *testing.T) {
+	spec := quick
+	spec.RefitRows, spec.RefitEvery = 10_000, schemas.Duration(100*time.Hour)
+	if _, err := backtest.New(spec, backtest.Options{}); !errors.Is(err, schemas.ErrBadRequest) {
+		t.Errorf("without a time field: %v", err)
+	}
+	spec.Time = "at"
+	table := rows(650, 650)
+	table.Find("at").Numbers[350] = 4e9
+	if r := mustReplay(t, spec, table, 650); r.Refits != 4 {
+		t.Errorf("%d refits, want those at rows 300, 400, 500 and 600", r.Refits)
+	}
+}
+
+func TestTooFewRowsAreAnErrorThatSaysSo(t *testing.T) {
+	aged := quick
+	aged.Time, aged.WindowAge = "at", schemas.Duration(24*time.Hour)
+	for want, c := range map[string]struct {
+		spec schemas.Spec
+		rows int
+	}{"starts after 300 usable rows, and there are 250": {quick, 250}, "the window held 25": {aged, 400}} {
+		if _, err := replay(c.spec, rows(c.rows, c.rows), 100); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAVisitsErrorEndsTheReplay(t *testing.T) {
+	full := errors.New("the disk is full")
+	b, err := backtest.New(quick, backtest.Options{Visit: func(int64, *batch.Prediction, [2]float64) error { return full }})
+	if err == nil {
+		_, err = b.Add(t.Context(), rows(700, 700))
+	}
+	if !errors.Is(err, full) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func Example() {
+	b, err := backtest.New(quick, backtest.Options{})
+	if err != nil {
+		panic(err)
+	}
+	if _, err := b.Add(context.Background(), rows(1800, 900)); err != nil {
+		panic(err)
+	}
+	r, err := b.Report()
+	if err != nil {
+		panic(err)
+	}
+	fmt.Printf("%d rows, %d drift, 90%% coverage %.1f\n", r.Rows, r.Drifts, r.Coverage["0.9"])
+	fmt.Println("CRPS under half the frozen model's:", r.CRPS < r.Frozen.CRPS/2)
+	fmt.Println("CRPS under half the baseline's:", r.CRPS < r.Baseline.CRPS/2)
+	// Output:
+	// 1500 rows, 1 drift, 90% coverage 0.9
+	// CRPS under half the frozen model's: true
+	// CRPS under half the baseline's: true
+}

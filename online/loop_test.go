@@ -1,0 +1,183 @@
+package online_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/online"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// serving returns a loop that serves a model of the ordinary world.
+func serving(t testing.TB, spec schemas.Spec) (*online.Loop, *batch.Model) {
+	loop, model := newLoop(t, spec), modelOf(t, spec, ordinary)
+	loop.Serve(1, online.Fitted{Model: model}, false)
+	return loop, model
+}
+
+func TestAMessageIsScoredAsClientsWereAnswered(t *testing.T) {
+	for _, delay := range []int{0, 10} {
+		spec := quickSpec()
+		spec.Delay = delay
+		loop, model := serving(t, spec)
+		rows, sum := newSource(1), 0.0
+		clients := []online.Message{}
+		for range 40 + delay/5 {
+			// Each message is asked about when it is drawn, and observed delay rows later.
+			m := online.Message{Rows: rows.draw(world{Shift: 1.5, Slope: 1, Spread: 1}, 5), At: start}
+			if loop.Accepted()+int64(5*len(clients)) < 200 {
+				model.Each(m.Rows, start, func(i int, p *batch.Prediction) {
+					p.Correct(loop.Correction(), start)
+					sum -= p.LogProb([2]float64{m.Rows.Find("y").Numbers[i]})
+				})
+			}
+			if clients = append(clients, m); 5*len(clients) > delay {
+				loop.Observe(clients[0])
+				clients = clients[1:]
+			}
+		}
+		if got := loop.Scores(); got.Rows != 200 || math.Abs(got.NLL-sum/200) > 1e-9 {
+			t.Errorf("delay %d: %d rows scored %v, and the clients' answers %v", delay, got.Rows, got.NLL, sum/200)
+		}
+	}
+}
+
+func TestBadRowsAreCountedAndTheirMessageGoesOn(t *testing.T) {
+	loop, _ := serving(t, quickSpec())
+	y := schemas.NumberField("y", 1)
+	table := schemas.TableOf(schemas.Row{y}, schemas.Row{schemas.TextField("y", "soon")}, schemas.Row{y, schemas.TextField("x", "far")}, schemas.Row{})
+	before, _ := schemas.MarshalMsgpack(table)
+	out := loop.Observe(online.Message{Rows: table})
+	loop.Observe(online.Message{})
+	if loop.Accepted() != 2 || loop.Rejected() != 3 || loop.Scores().Rows != 2 {
+		t.Errorf("%d accepted and %d rejected", loop.Accepted(), loop.Rejected())
+	}
+	if got := fmt.Sprint(out.Rejections, out.Unreadable); got != `[{1 y "soon" is not a number} {3 y it is missing}] [{2 x "far" is not a number}]` {
+		t.Errorf("the faults are %s", got)
+	}
+	if after, _ := schemas.MarshalMsgpack(table); !bytes.Equal(before, after) {
+		t.Error("the message's table was changed")
+	}
+}
+
+func TestAnImportedRowCountsOnce(t *testing.T) {
+	loop, file := newLoop(t, quickSpec()), newSource(1).draw(ordinary, 100)
+	file.Find("y").Numbers[70] = math.NaN()
+	for _, part := range []struct{ from, to, skipped int }{{0, 40, 0}, {0, 40, 40}, {30, 100, 10}, {0, 100, 100}} {
+		out := loop.Observe(online.Message{Rows: file.Slice(part.from, part.to), Source: "file", Offset: int64(part.from)})
+		if out.Skipped != part.skipped || out.Rejected > 0 && out.Rejections[0].Row != 70-part.from {
+			t.Errorf("%+v gave %+v", part, out)
+		}
+	}
+	if loop.Accepted() != 99 || loop.Rejected() != 1 || loop.Sources()["file"] != 100 {
+		t.Errorf("%d accepted, %d rejected, sources %v", loop.Accepted(), loop.Rejected(), loop.Sources())
+	}
+}
+
+func TestTheSampleIsFixedByRowNumber(t *testing.T) {
+	spec := quickSpec()
+	model, rows := modelOf(t, spec, ordinary), newSource(1).draw(ordinary, 240)
+	var scored [2][]int64
+	for k, size := range []int{7, 120} {
+		loop := newLoop(t, spec)
+		loop.Serve(1, online.Fitted{Model: model}, false)
+		for from := 0; from < rows.Rows; from += size {
+			loop.Observe(online.Message{Rows: rows.Slice(from, min(from+size, rows.Rows)), Behind: true})
+		}
+		for _, row := range loop.History().Rows {
+			scored[k] = append(scored[k], row.Row)
+		}
+	}
+	if len(scored[0]) != 30 || !reflect.DeepEqual(scored[0], scored[1]) {
+		t.Errorf("the scored rows are %v and %v", scored[0], scored[1])
+	}
+}
+
+func TestTheStateStopsGrowing(t *testing.T) {
+	spec := quickSpec()
+	spec.Window, spec.Delay, spec.AlertTail = 2048, 100, "both"
+	loop, _ := serving(t, spec)
+	rows := newSource(1).draw(ordinary, 1024)
+	var sizes []int
+	for i := range 200 {
+		loop.Observe(online.Message{Rows: rows, Source: "file", Offset: loop.Accepted(), Behind: true})
+		if i%100 == 99 {
+			sizes = append(sizes, len(checkpoint(t, loop)))
+		}
+	}
+	// The history's periods come and go as they merge.
+	if sizes[1] > sizes[0]+10_000 {
+		t.Errorf("the checkpoint grew from %d to %d bytes", sizes[0], sizes[1])
+	}
+}
+
+func TestAFitSaysWhatItLacks(t *testing.T) {
+	loop := newLoop(t, quickSpec())
+	loop.Observe(online.Message{Rows: newSource(1).draw(ordinary, 5)})
+	if _, err := loop.Fit(t.Context(), online.FitOptions{}); !errors.Is(err, schemas.ErrNotReady) || loop.Needed() != 195 {
+		t.Errorf("got %v, with %d rows needed", err, loop.Needed())
+	}
+	if err := loop.Update(schemas.Spec{}); !errors.Is(err, schemas.ErrBadRequest) || !loop.Spec().Equal(quickSpec()) {
+		t.Errorf("an empty spec gave %v", err)
+	}
+}
+
+func BenchmarkObserve(b *testing.B) {
+	for _, size := range []int{1, 1000} {
+		b.Run(fmt.Sprint("rows=", size), func(b *testing.B) {
+			loop, _ := serving(b, schemas.Spec{Target: schemas.Names{"y"}, Ignore: schemas.Names{"at"}})
+			rows, from := newSource(1).draw(ordinary, 10_000), 0
+			b.ReportAllocs()
+			for b.Loop() {
+				loop.Observe(online.Message{Rows: rows.Slice(from, from+size)})
+				from = (from + size) % rows.Rows
+			}
+		})
+	}
+}
+
+// The whole loop: observe, refit when due, and answer under the correction.
+func ExampleLoop() {
+	loop, err := online.New(schemas.Spec{Target: schemas.Names{"y"}, MinRows: 1000, RefitRows: 1000})
+	if err != nil {
+		panic(err)
+	}
+	var (
+		served  online.Fitted
+		version uint64
+		now     time.Time // no clock
+	)
+	for i := range 1300 {
+		_, y := math.Modf(float64(i) * math.Phi)
+		if i >= 1100 {
+			y += 10
+		}
+		out := loop.Observe(online.Message{Rows: schemas.TableOf(schemas.Row{schemas.NumberField("y", y)})})
+		for _, drift := range out.Drifts {
+			fmt.Println("drift in", drift.What)
+		}
+		if due, _ := loop.Due(now); due {
+			loop.Cut(now)
+			if served, err = loop.Fit(context.Background(), online.FitOptions{Previous: served.Model}); err != nil {
+				panic(err)
+			}
+			version++
+			loop.Serve(version, served, true)
+		}
+	}
+	reply, err := served.Model.Answer(&schemas.Query{Row: schemas.Row{}, Quantiles: []float64{0.5}}, loop.Correction(), now)
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println("the median is between 10 and 11:", math.Floor(reply.Answer.Quantiles[0]) == 10)
+	// Output:
+	// drift in level
+	// the median is between 10 and 11: true
+}
