@@ -10,7 +10,7 @@ import (
 
 const (
 	// outlierTail is the tail probability below which a row is an outlier.
-	outlierTail = 1e-4
+	outlierTail = 1e-3
 	// For heldRows, a burst of outliers is kept from the correction and raises
 	// no drift. After that it is treated as a shift.
 	heldRows = 60

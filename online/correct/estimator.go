@@ -25,12 +25,21 @@ var (
 
 const (
 	// blendMemory is how many rows the blends remember.
-	blendMemory = 1500
+	blendMemory = 1000
 	// levelRidge and spreadRidge are the strengths of the priors.
 	levelRidge, spreadRidge = 4, 2
 	// messageWorth caps the rows that one message counts for in the blends.
 	// Its rows share one view, so they are less evidence than their number.
-	messageWorth = 25
+	// calibrationWorth does the same for the shape and the debt.
+	messageWorth, calibrationWorth = 25, 100
+	// A lean or an excess past these bounds is over 3.5 times its usual size.
+	leanRate, maxLean, maxExcess = 0.1, 0.85, 0.75
+	// Smaller moves are within the noise of steady rows, and are not made: they
+	// would blur a density with narrow peaks.
+	leastShift, leastLogScale = 0.08, 0.05
+	// Each row of debt past freeDebt widens the distribution until it is repaid.
+	// That holds coverage up through spells that the means are slow to follow.
+	missShare, freeDebt, maxDebt, widening = 0.105, 8, 28, 0.012
 	// maxScore bounds the pull of one row.
 	maxScore = 3.5
 	// meanSize is E|z| for a standard normal z cut off at maxScore.
@@ -45,6 +54,11 @@ type Estimator struct {
 	Shifts, Scales Signals
 	Level, Spread  Blend
 	Shape          live.Shape
+	// Debt counts the rows that have lately fallen outside the 90% interval,
+	// beyond its share.
+	Debt float64
+	// Lean and Excess are quick running means of z, and of its relative size less 1.
+	Lean, Excess float64
 }
 
 // View is a correction together with the signals that it was made from.
@@ -60,11 +74,19 @@ func (e *Estimator) View() View {
 		v.LogScales[i] = math.Log1p(s)
 	}
 	v.Margin = live.Margin{
-		Shift:    clamp(e.Level.predict(v.Shifts), -live.MaxShift, live.MaxShift),
-		LogScale: clamp(e.Spread.predict(v.LogScales), -live.MaxLogScale, live.MaxLogScale),
+		Shift:    clamp(beyond(e.Level.predict(v.Shifts), leastShift), -live.MaxShift, live.MaxShift),
+		LogScale: clamp(beyond(e.Spread.predict(v.LogScales), leastLogScale)+widening*max(e.Debt-freeDebt, 0), -live.MaxLogScale, live.MaxLogScale),
 		Shape:    e.Shape,
 	}
 	return v
+}
+
+// beyond is 0 for an x within ±least, and soon nears x outside.
+func beyond(x, least float64) float64 {
+	if math.Abs(x) <= least {
+		return 0
+	}
+	return x - least*least/x
 }
 
 // Follow changes an earlier view by as much as a [Estimator.Rebase] changed
@@ -80,10 +102,12 @@ func (v *View) Follow(before, after View) {
 
 // Lesson gathers the rows that were scored under one view.
 type Lesson struct {
-	view        View
-	scale       float64
-	rows        float64
-	score, size float64
+	view  View
+	scale float64
+	// seen counts them all, and missed those outside the 90% interval.
+	seen, missed float64
+	// rows counts those that a move can reach, and the rest are their sums.
+	rows, score, size float64
 }
 
 // Lesson starts a lesson under v.
@@ -92,7 +116,13 @@ func (v View) Lesson() Lesson { return Lesson{view: v, scale: math.Exp(v.Margin.
 // Add learns that y came from d, which the lesson's view has moved but not
 // reshaped, and fell there at the randomised level u.
 func (e *Estimator) Add(l *Lesson, d dist.Distribution, y, u float64) {
-	reshape(&e.Shape, u)
+	if l.seen++; math.Abs(l.view.Margin.Shape.Below(u)-0.5) > 0.45 {
+		l.missed++
+	}
+	// The shape must not learn what a move is about to mend.
+	if l.seen <= calibrationWorth && math.Abs(e.Lean) < maxLean && e.Excess < maxExcess {
+		reshape(&e.Shape, u)
+	}
 	if u, ok := withoutAtoms(d, y, u); ok {
 		e.move(l, NormalScore(u))
 	}
@@ -131,6 +161,8 @@ func (e *Estimator) move(l *Lesson, z float64) {
 		e.Shifts[i] += levelRates[i] * (shift - e.Shifts[i])
 		e.Scales[i] += spreadRates[i] * (scale - e.Scales[i])
 	}
+	e.Lean += leanRate * (z - e.Lean)
+	e.Excess += leanRate * (size - 1 - e.Excess)
 	l.rows++
 	l.score += z
 	l.size += size
@@ -138,6 +170,9 @@ func (e *Estimator) move(l *Lesson, z float64) {
 
 // Close ends a lesson, and weighs the speeds anew.
 func (e *Estimator) Close(l *Lesson) {
+	if l.seen > 0 {
+		e.Debt = clamp(e.Debt+(l.missed/l.seen-missShare)*min(l.seen, calibrationWorth), 0, maxDebt)
+	}
 	if l.rows == 0 {
 		return
 	}
@@ -156,7 +191,12 @@ func (e *Estimator) Fade(strength float64) {
 		e.Shifts[i] *= strength
 		e.Scales[i] = math.Expm1(strength * math.Log1p(e.Scales[i]))
 	}
-	e.Shape = live.Margin{Shape: e.Shape}.Faded(strength).Shape
+	e.fadeCalibration(strength)
+}
+
+func (e *Estimator) fadeCalibration(share float64) {
+	e.Shape = live.Margin{Shape: e.Shape}.Faded(share).Shape
+	e.Debt *= share
 }
 
 // Gap says where a new model puts a row, against the old one: the old centre
@@ -166,9 +206,9 @@ type Gap struct{ Centre, Ratio float64 }
 // Rebase hands the correction to a new model, given its gaps on the latest
 // rows, oldest first. Whatever the new model has learned by itself is taken
 // out of the correction. Nothing is added: where the models differ in other
-// ways, the new one is trusted. Of the shape, the given share is kept.
+// ways, the new one is trusted. Of the shape and the debt, the given share is kept.
 func (e *Estimator) Rebase(gaps []Gap, share float64) {
-	e.Shape = live.Margin{Shape: e.Shape}.Faded(share).Shape
+	e.fadeCalibration(share)
 	if len(gaps) == 0 {
 		return
 	}

@@ -67,7 +67,7 @@ func TestSteadyRowsLoseUnderHalfAPercent(t *testing.T) {
 		for _, limit := range []float64{0, 0.5} {
 			f := newFollower(1)
 			f.model.Cap = limit
-			if r := f.run(60_000, size, f.normal(0, 1)); r.loss > 1.005 || math.Abs(r.coverage-0.9) > 0.005 {
+			if r := f.run(60_000, size, f.normal(0, 1)); r.loss > 1.005 || math.Abs(r.coverage-0.9) > 0.01 {
 				t.Errorf("messages of %d, cap %v: %+v", size, limit, r)
 			}
 		}

@@ -4,7 +4,7 @@ import "github.com/ogive-project/ogive/batch/live"
 
 const (
 	// shapeMemory is how many rows the shape remembers.
-	shapeMemory = 800
+	shapeMemory = 600
 	// shapePrior is the number of imagined rows that draw each knot to 1.
 	// It steadies the outer knots, which see few real ones.
 	shapePrior = 4
