@@ -12,12 +12,12 @@ const (
 	// outlierTail is the tail probability below which a row is an outlier.
 	outlierTail = 1e-3
 	// For heldRows, a burst of outliers is kept from the correction and raises
-	// no drift. After that it is treated as a shift.
+	// no drift. After that it is followed as a shift.
 	heldRows = 60
 	// calmRows ordinary rows end a burst.
 	calmRows = 8
-	// A burst that ends within these sizes is left out of later fits.
-	leastBurst, longestBurst = 4, 500
+	// A burst within these sizes is left out of fits, and unlearned when it ends.
+	leastBurst, longestBurst = 4, 150
 	// Once the window has seen recurring bursts, keptRows of each stay in. One that
 	// the features foretell is then learned, and stops being a burst.
 	recurring, keptRows = 4, 2
@@ -96,7 +96,7 @@ func (s *state) endBurst(b *burst) {
 // Outliers that make up a tenth of the rows are the rule, and all stay.
 func (b *bursts) omitted(first int64, rows int) []span {
 	spans := slices.DeleteFunc(slices.Clone(b.Spans), func(s span) bool { return s.To < first })
-	if b.Open != nil && b.Open.held() {
+	if b.Open != nil {
 		if open, ok := b.Open.omitted(); ok {
 			spans = append(spans, open)
 		}

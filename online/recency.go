@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/dist"
+	"github.com/ogive-project/ogive/online/correct"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -21,13 +23,16 @@ const (
 	leastRows, leastHalfLife = 20, 100
 	// A review needs leastChanged rows since the change, and holds out a third of
 	// them, up to mostHeldOut. Until then the correction bears the change alone.
-	leastChanged, mostHeldOut = 120, 600
+	leastChanged, mostHeldOut = 200, 600
 	// trialFitRows bounds the rows of a review's trial fits.
 	trialFitRows = 6000
 	// A candidate that discards rows must win by discardCost for each halving
 	// of their number, and more when few rows are held out. That is a relative
 	// gain in CRPS.
-	discardCost = 0.01
+	discardCost = 0.015
+	// A model that needs the correction to be right pays staleCost for each nat
+	// that it is off by, up to mostStale.
+	staleCost, mostStale = 0.3, 0.4
 )
 
 // weigh returns those of the rows that count under r, and their weights.
@@ -116,22 +121,21 @@ func quickSpec(spec schemas.Spec) schemas.Spec {
 	return spec
 }
 
-// heldOutLoss is the log of m's CRPS on the rows, less any gain in log score by
-// its copula. It takes the mean of the CRPS with a live correction and
-// without, since users get both.
+// heldOutLoss is the log of m's CRPS on the rows under a live correction, plus
+// the cost of needing that, less any gain in log score by its copula.
 func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 	var (
-		c         = corrector{Estimators: j.estimators}
 		crps      [2]float64
+		scores    [2][]float64
 		logCopula float64
 	)
-	targets := len(j.spec.Target)
 	// The correction starts from nothing, but at the speeds that suit this stream.
+	c, targets := corrector{Estimators: j.estimators}, len(j.spec.Target)
 	c.fade(0)
 	j.each(m, rows, func(i int, y [2]float64, p *batch.Prediction) {
 		row := j.number(i)
 		for k := range targets {
-			crps[k] += coarseCRPS(p.Raw(k), y[k])
+			scores[k] = append(scores[k], correct.NormalScore(batch.RowPIT(p.Raw(k), y[k], row, k)))
 		}
 		correction, lessons := c.begin(targets, row-1-int64(j.spec.Delay))
 		p.Correct(correction, time.Time{})
@@ -146,7 +150,10 @@ func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 	})
 	loss := -logCopula / float64(len(rows))
 	for k := range targets {
-		loss += math.Log(crps[k] + math.SmallestNonzeroFloat64)
+		// The divergence of a normal with the scores' moments from the standard one.
+		mean, variance := stat.PopMeanVariance(scores[k], nil)
+		nats := (mean*mean + variance - 1 - math.Log(variance)) / 2
+		loss += math.Log(crps[k]+math.SmallestNonzeroFloat64) + min(staleCost*nats, mostStale)
 	}
 	return loss
 }

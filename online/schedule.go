@@ -38,14 +38,21 @@ func (l *Loop) Due(now time.Time) (due bool, next time.Time) {
 	return false, next
 }
 
-// reviewDue reports whether the weight of old rows should be chosen anew: when
-// a change is found, and each time that the rows since it began have tripled.
+// reviewDue reports whether a change brings a refit forward: when it is found,
+// when enough rows have followed to judge the older ones by, and each time that
+// these have tripled.
 func (s *state) reviewDue() bool {
-	since, reviewed := s.Monitor.Change.Since, s.Schedule.Reviewed
-	if since == 0 {
+	since := s.Monitor.Change.Since
+	had, has := s.Schedule.Reviewed-since, s.Window.Last-since
+	switch {
+	case since == 0:
 		return false
+	case s.Schedule.Reviewed < s.Monitor.Reported:
+		return true
+	case had < leastChanged:
+		return has >= leastChanged
 	}
-	return reviewed < s.Monitor.Reported || reviewed-since < settleRows && s.Window.Last-since >= 3*(reviewed-since)
+	return had < settleRows && has >= 3*had
 }
 
 // Cut marks a refit of the present window as started. A checkpoint taken

@@ -26,7 +26,7 @@ func (l *Loop) Serve(version uint64, f Fitted, onTrial bool) {
 	if comparable && onTrial && f.Model.Spec().Equal(l.served.Spec()) {
 		s.Trial.Rival, l.rival = s.Version, l.served
 	}
-	if open := s.Bursts.Open; open != nil && !open.held() && f.Rows > open.Span.From+heldRows {
+	if open := s.Bursts.Open; open != nil && f.Rows >= open.Span.From+longestBurst {
 		s.Bursts.Open = nil // the new model has taken it for a shift
 	}
 	if f.Rows >= s.Monitor.Reported {

@@ -75,12 +75,7 @@ func (c *Correction) Margin(k int, now time.Time) Margin {
 
 // Faded returns the given share of the correction.
 func (m Margin) Faded(strength float64) Margin {
-	m.Shift *= strength
-	m.LogScale *= strength
-	for i := range m.Shape {
-		m.Shape[i] *= strength
-	}
-	return m
+	return Margin{Shift: strength * m.Shift, LogScale: strength * m.LogScale, Shape: m.Shape.Faded(strength)}
 }
 
 // Validate checks a correction that came from outside the process.

@@ -29,6 +29,14 @@ func Locate(u float64) (k int, along float64) {
 	return k, (u - levels[k]) / (levels[k+1] - levels[k])
 }
 
+// Faded returns the shape with the given share of its departure from uniform.
+func (s *Shape) Faded(share float64) (faded Shape) {
+	for k, v := range s {
+		faded[k] = share * v
+	}
+	return faded
+}
+
 // Density is w(u).
 func (s *Shape) Density(u float64) float64 {
 	k, along := Locate(u)

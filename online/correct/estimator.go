@@ -76,7 +76,7 @@ func (e *Estimator) View() View {
 	v.Margin = live.Margin{
 		Shift:    clamp(beyond(e.Level.predict(v.Shifts), leastShift), -live.MaxShift, live.MaxShift),
 		LogScale: clamp(beyond(e.Spread.predict(v.LogScales), leastLogScale)+widening*max(e.Debt-freeDebt, 0), -live.MaxLogScale, live.MaxLogScale),
-		Shape:    e.Shape,
+		Shape:    significant(e.Shape),
 	}
 	return v
 }
@@ -195,7 +195,7 @@ func (e *Estimator) Fade(strength float64) {
 }
 
 func (e *Estimator) fadeCalibration(share float64) {
-	e.Shape = live.Margin{Shape: e.Shape}.Faded(share).Shape
+	e.Shape = e.Shape.Faded(share)
 	e.Debt *= share
 }
 

@@ -27,3 +27,18 @@ func reshape(s *live.Shape, u float64) {
 		s[i] = (1+s[i])/total - 1
 	}
 }
+
+// leastShape is the root mean square of w − 1 that steady rows seldom exceed.
+const leastShape = 0.075
+
+// significant returns what s holds beyond the noise of steady rows.
+func significant(s live.Shape) live.Shape {
+	square := 0.0
+	for k, v := range s {
+		square += live.KnotArea(k) * v * v
+	}
+	if square <= leastShape*leastShape {
+		return live.Shape{}
+	}
+	return s.Faded(1 - leastShape*leastShape/square)
+}
