@@ -93,7 +93,7 @@ func (s *state) endBurst(b *burst) {
 }
 
 // omitted returns the spans that a fit of the rows from first on leaves out.
-// Outliers that make up a tenth of the rows are the rule, and all stay.
+// Outliers that make up a quarter of the rows are the rule, and all stay.
 func (b *bursts) omitted(first int64, rows int) []span {
 	spans := slices.DeleteFunc(slices.Clone(b.Spans), func(s span) bool { return s.To < first })
 	if b.Open != nil {
@@ -108,7 +108,7 @@ func (b *bursts) omitted(first int64, rows int) []span {
 			spans[k].From += keptRows
 		}
 	}
-	if 10*total > int64(rows) {
+	if 4*total > int64(rows) {
 		return nil
 	}
 	return spans

@@ -30,9 +30,9 @@ const (
 	// of their number, and more when few rows are held out. That is a relative
 	// gain in CRPS.
 	discardCost = 0.015
-	// A model that needs the correction to be right pays staleCost for each nat
-	// that it is off by, up to mostStale.
-	staleCost, mostStale = 0.3, 0.4
+	// A model that needs the correction pays for each nat by which its level and
+	// its spread are off, up to mostStale. A spell of level most often passes.
+	levelCost, spreadCost, mostStale = 0.25, 0.7, 0.4
 )
 
 // weigh returns those of the rows that count under r, and their weights.
@@ -152,8 +152,8 @@ func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 	for k := range targets {
 		// The divergence of a normal with the scores' moments from the standard one.
 		mean, variance := stat.PopMeanVariance(scores[k], nil)
-		nats := (mean*mean + variance - 1 - math.Log(variance)) / 2
-		loss += math.Log(crps[k]+math.SmallestNonzeroFloat64) + min(staleCost*nats, mostStale)
+		stale := (levelCost*mean*mean + spreadCost*(variance-1-math.Log(variance))) / 2
+		loss += math.Log(crps[k]+math.SmallestNonzeroFloat64) + min(stale, mostStale)
 	}
 	return loss
 }

@@ -37,6 +37,9 @@ func (b *Blend) add(x Signals, y, weight, forget float64) {
 	}
 }
 
+// fade keeps the given share of the evidence.
+func (b *Blend) fade(share float64) { b.add(Signals{}, 0, 0, 1-share) }
+
 // solve improves the weights, under a ridge penalty that draws them to prior.
 // Every step trades weight between two speeds, or between one and "none", so
 // the constraints always hold.

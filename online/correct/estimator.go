@@ -178,7 +178,7 @@ func (e *Estimator) Close(l *Lesson) {
 	}
 	worth := min(l.rows, messageWorth)
 	m := l.view.Margin
-	e.Level.add(l.view.Shifts, m.Shift+l.scale*l.score/l.rows, worth/(l.scale*l.scale), worth/blendMemory)
+	e.Level.add(l.view.Shifts, m.Shift+l.scale*l.score/l.rows, worth/(l.scale*l.scale+l.view.Shifts[0]*l.view.Shifts[0]/(maxScore*maxScore)), worth/blendMemory)
 	e.Level.solve(levelPrior, levelRidge)
 	e.Spread.add(l.view.LogScales, m.LogScale+l.size/l.rows-1, worth, worth/blendMemory)
 	e.Spread.solve(spreadPrior, spreadRidge)
@@ -206,9 +206,11 @@ type Gap struct{ Centre, Ratio float64 }
 // Rebase hands the correction to a new model, given its gaps on the latest
 // rows, oldest first. Whatever the new model has learned by itself is taken
 // out of the correction. Nothing is added: where the models differ in other
-// ways, the new one is trusted. Of the shape and the debt, the given share is kept.
+// ways, the new one is trusted. Of the scale, the shape and the debt, the given share is kept.
 func (e *Estimator) Rebase(gaps []Gap, share float64) {
 	e.fadeCalibration(share)
+	e.Level.fade(share)
+	e.Spread.fade(share)
 	if len(gaps) == 0 {
 		return
 	}
@@ -222,7 +224,7 @@ func (e *Estimator) Rebase(gaps []Gap, share float64) {
 		}
 		e.Shifts[i] = towardsZero(e.Shifts[i], shift/shiftTotal)
 		logScale := math.Log1p(e.Scales[i])
-		e.Scales[i] = math.Expm1(towardsZero(logScale, logScale+ratio/ratioTotal))
+		e.Scales[i] = math.Expm1(share*towardsZero(logScale, logScale+ratio/ratioTotal))
 	}
 }
 
