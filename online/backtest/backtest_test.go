@@ -66,11 +66,11 @@ func mustReplay(t *testing.T, spec schemas.Spec, table *schemas.Table, chunk int
 }
 
 func TestAnOutcomeShowsOnlyOnceItHasArrived(t *testing.T) {
-	const changed = 450 // from 0
+	const changed = 430 // from 0
 	for _, delay := range []int{0, 30} {
 		spec := quick
 		spec.Delay = delay
-		table := rows(520, 520)
+		table := rows(520, 380)
 		before := mustReplay(t, spec, table, 520)
 		table.Find("y").Numbers[changed]++
 		after := mustReplay(t, spec, table, 77)
