@@ -40,7 +40,8 @@ type page struct {
 	Libraries []template.URL
 	ImportMap template.HTML
 	Main      template.URL
-	Recording *recording
+	// Recording is a report's data, as JSON in which every < is escaped.
+	Recording template.JS
 }
 
 // newPage lays out a page that starts at the module main. locate gives the

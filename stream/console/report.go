@@ -52,6 +52,10 @@ func Report(w io.Writer, model *batch.Model, options ReportOptions) error {
 	if err != nil {
 		return err
 	}
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
 	imports := make(map[string]template.URL)
 	err = fs.WalkDir(assets, "js", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -68,7 +72,7 @@ func Report(w io.Writer, model *batch.Model, options ReportOptions) error {
 	}
 	title := cmp.Or(options.Title, strings.Join(r.Description.Targets, " and "))
 	p := newPage(title, "js/report.js", string(importMap), inline)
-	p.Policy, p.Recording = policy("data:", string(importMap)), r
+	p.Policy, p.Recording = policy("data:", string(importMap)), template.JS(data)
 	return pageTemplate.Execute(w, p)
 }
 
