@@ -1,11 +1,13 @@
 package online
 
 import (
+	"math"
 	"slices"
 
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/online/alert"
 	"github.com/ogive-project/ogive/online/correct"
+	"github.com/ogive-project/ogive/schemas"
 )
 
 const (
@@ -58,6 +60,12 @@ func (b *burst) omitted() (rows span, ok bool) {
 	return b.Span, b.dense() && b.Outliers >= leastBurst && b.Span.To-b.Span.From < longestBurst
 }
 
+// within reports whether every burst lies among the rows up to last.
+func (b *bursts) within(last int64) bool {
+	outside := func(s span) bool { return s.From < 1 || s.From > s.To || s.To > last }
+	return !slices.ContainsFunc(b.Spans, outside) && (b.Open == nil || !outside(b.Open.Span))
+}
+
 // followBurst reports whether the row falls in a burst that is being held.
 func (s *state) followBurst(r *reading) (held bool) {
 	b := s.Bursts.Open
@@ -92,15 +100,16 @@ func (s *state) endBurst(b *burst) {
 	}
 }
 
-// omitted returns the spans that a fit of the rows from first on leaves out.
-// Outliers that make up a quarter of the rows are the rule, and all stay.
-func (b *bursts) omitted(first int64, rows int) []span {
-	spans := slices.DeleteFunc(slices.Clone(b.Spans), func(s span) bool { return s.To < first })
+// omitted returns the spans that the job's fit leaves out. Outliers that make
+// up a quarter of the rows are the rule, and all stay.
+func (b *bursts) omitted(j *job) []span {
+	spans := slices.Clone(b.Spans)
 	if b.Open != nil {
 		if open, ok := b.Open.omitted(); ok {
 			spans = append(spans, open)
 		}
 	}
+	spans = slices.DeleteFunc(spans, func(s span) bool { return s.To < j.first || j.explains(s) })
 	total := int64(0)
 	for k := range spans {
 		total += spans[k].To - spans[k].From + 1
@@ -108,8 +117,46 @@ func (b *bursts) omitted(first int64, rows int) []span {
 			spans[k].From += keptRows
 		}
 	}
-	if 4*total > int64(rows) {
+	if 4*total > int64(j.table.Rows) {
 		return nil
 	}
 	return spans
+}
+
+// explains reports whether some feature sets the rows of s apart. They are then
+// no burst, but a new case to learn, such as the first rows of a new category.
+func (j *job) explains(s span) bool {
+	from, to, spec := int(max(s.From-j.first, 0)), int(s.To-j.first)+1, &j.spec
+	others := slices.Concat(spec.Target, spec.Ignore, schemas.Names{spec.Time, spec.Weight})
+	for k := range j.table.Columns {
+		c := &j.table.Columns[k]
+		if !others.Has(c.Name) && (len(spec.Features) == 0 || spec.Features.Has(c.Name)) && setsApart(c, from, to) {
+			return true
+		}
+	}
+	return false
+}
+
+// setsApart reports whether the value in the middle of a run of rows is a number
+// well beyond all those outside it, or fills half the run and is no commoner outside.
+func setsApart(c *schemas.Column, from, to int) bool {
+	v := c.Value((from + to) / 2)
+	var inside, outside int
+	lo, hi := math.Inf(1), math.Inf(-1)
+	for i, x := range c.Numbers {
+		within := from <= i && i < to
+		switch same := c.Value(i) == v; {
+		case same && within:
+			inside++
+		case same:
+			outside++
+		}
+		if !within && !math.IsNaN(x) {
+			lo, hi = min(lo, x), max(hi, x)
+		}
+	}
+	if margin := max(hi-lo, 0) / 4; v.Kind == schemas.Number && (v.Number < lo-margin || v.Number > hi+margin) {
+		return true
+	}
+	return 2*inside >= to-from && outside <= inside
 }

@@ -31,7 +31,7 @@ func (s *state) reopen() error {
 	if s.Window.Limit != s.Spec.Window || s.Spec.MinRows == 0 {
 		return errors.New("its window is not that of its spec")
 	}
-	if s.Monitor.Change.Since > s.Window.Last || s.Trial.Rows < 0 {
+	if s.Monitor.Change.Since > s.Window.Last || !s.Bursts.within(s.Window.Last) || s.Trial.Rows < 0 {
 		return errors.New("its counts disagree")
 	}
 	return cmp.Or(s.Spec.Validate(), s.Window.Reopen(), s.Record.Validate(), correctionOf(s.Corrector.views(), 2).Validate())

@@ -83,7 +83,7 @@ func (l *Loop) job(workers int) *job {
 	if s.Spec.WindowAge > 0 {
 		inside = l.withinAge()
 	}
-	omitted := s.Bursts.omitted(j.first, j.table.Rows)
+	omitted := s.Bursts.omitted(j)
 	for i := range j.table.Rows {
 		row := j.number(i)
 		for len(omitted) > 0 && omitted[0].To < row {

@@ -118,6 +118,52 @@ func TestTheStateStopsGrowing(t *testing.T) {
 	}
 }
 
+func TestOnlyUnexplainedLiveOutliersAreLeftOut(t *testing.T) {
+	spec := quickSpec()
+	spec.Features = nil
+	spec.Ignore = schemas.Names{"y2"}
+	model := modelOf(t, spec, ordinary)
+	for name, c := range map[string]struct {
+		x            float64
+		kind, source string
+		want         int
+	}{
+		"a burst":                 {kind: "old", want: 600},
+		"imported history":        {kind: "old", source: "file", want: 640},
+		"a new category":          {kind: "new", want: 640},
+		"a new range of features": {kind: "old", x: 20, want: 640},
+	} {
+		loop, rows := newLoop(t, spec), newSource(1)
+		loop.Serve(1, online.Fitted{Model: model}, false)
+		send := func(w world, n int, kind, source string) {
+			table, kinds := rows.draw(w, n), schemas.Column{Name: "kind"}
+			for range n {
+				kinds.Append(schemas.Parse(kind))
+			}
+			table.Columns = append(table.Columns, kinds)
+			loop.Observe(online.Message{Rows: table, Source: source})
+		}
+		send(ordinary, 600, "old", "")
+		send(world{Shift: -80, Spread: 1, X: c.x}, 40, c.kind, c.source)
+		if got := fit(t, loop).Model.Rows(); got != c.want {
+			t.Errorf("%s: fitted to %d rows, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestABurstThatRecursStartsToCount(t *testing.T) {
+	spec := quickSpec()
+	loop, _ := serving(t, spec)
+	rows := newSource(1)
+	for _, want := range []int{200, 400, 600, 808} {
+		loop.Observe(online.Message{Rows: rows.draw(world{Shift: 80, Spread: 1}, 10)})
+		loop.Observe(online.Message{Rows: rows.draw(ordinary, 200)})
+		if got := fit(t, loop).Model.Rows(); got != want {
+			t.Errorf("fitted to %d rows, want %d", got, want)
+		}
+	}
+}
+
 func TestAFitSaysWhatItLacks(t *testing.T) {
 	loop := newLoop(t, quickSpec())
 	loop.Observe(online.Message{Rows: newSource(1).draw(ordinary, 5)})

@@ -149,7 +149,8 @@ func (sc *scorer) judge(r *reading, p *batch.Prediction) (alerted bool) {
 
 // learn passes a current row to the correction and to the drift monitor.
 func (sc *scorer) learn(r *reading, p *batch.Prediction) {
-	held := sc.followBurst(r)
+	// History is taken as it stands, as in a fit from its file.
+	held := sc.rows.Source == "" && sc.followBurst(r)
 	if !held || !r.outlier {
 		for k := range p.Targets() {
 			sc.Corrector.Estimators[k].Add(&sc.lessons[k], p.Raw(k), r.y[k], r.moved[k])

@@ -28,6 +28,8 @@ var start = time.Date(2025, 3, 1, 0, 0, 0, 0, time.UTC)
 // a second target whose noise has the correlation Rho with the first's.
 type world struct {
 	Shift, Slope, Spread, Rho float64
+	// X is the mean of x.
+	X float64
 	// Ahead is added to the rows' times, in hours. Such rows take up no time.
 	Ahead float64
 }
@@ -48,7 +50,7 @@ func (s *source) draw(w world, rows int) *schemas.Table {
 		if w.Ahead == 0 {
 			s.hour++
 		}
-		x, noise := s.rng.NormFloat64(), s.rng.NormFloat64()
+		x, noise := w.X+s.rng.NormFloat64(), s.rng.NormFloat64()
 		t.Append(schemas.Row{
 			schemas.NumberField("at", float64(start.Unix())+3600*(s.hour+w.Ahead)),
 			schemas.NumberField("x", x),
