@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -71,11 +70,12 @@ func (b *cliBench) all(ctx context.Context, large int) error {
 		"export $M --out e.ogive", "delete $M",
 	}
 	replayed := append([]string{"backtest rows.csv $S"}, each...)
-	stop, err := b.serve(ctx)
+	server, err := serve(ctx, b.binary, "--listen", "127.0.0.1:0", "--data", filepath.Join(b.folder, "data"))
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer server.stop(syscall.SIGTERM)
+	b.server = server.nats
 	for i, c := range []cliCase{
 		{2, 500, each}, {2, large / 10, each}, {1, 1000, replayed}, {1, large / 5, replayed[:1]}, {1, large, each},
 		{1, 20 * large, []string{"predict m.ogive rows.csv", "create $M $S", "import $M rows.csv", "import $M rows.csv", "delete $M"}},
@@ -101,18 +101,12 @@ func (b *cliBench) all(ctx context.Context, large int) error {
 // cliWords matches the parts of a command that tell it from the others.
 var cliWords = regexp.MustCompile(`^\w+| --wait| --model`)
 
-func (b *cliBench) command(ctx context.Context, line string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, b.binary, strings.Fields(line)...)
-	// An empty environment keeps the user's own server and credentials out.
-	cmd.Dir, cmd.Env = b.folder, []string{"NATS_URL=" + b.server}
-	return cmd
-}
-
 func (b *cliBench) time(ctx context.Context, label, line string, c cliCase) error {
 	notef("%s, %d rows", line, c.rows)
 	var stderr strings.Builder
-	cmd, start := b.command(ctx, line), time.Now()
-	cmd.Stderr = &stderr
+	cmd, start := exec.CommandContext(ctx, b.binary, strings.Fields(line)...), time.Now()
+	// An environment of one variable keeps the user's own credentials out.
+	cmd.Dir, cmd.Env, cmd.Stderr = b.folder, []string{"NATS_URL=" + b.server}, &stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("%s: %w: %s", line, err, &stderr)
 	}
@@ -127,31 +121,6 @@ func (b *cliBench) time(ctx context.Context, label, line string, c cliCase) erro
 	}
 	b.table.add(label, fmt.Sprint(c.targets), fmt.Sprint(c.rows), figure(wall, 2), figure((state.UserTime()+state.SystemTime()).Seconds(), 2), figure(perRow, 2), figure(peak, 2))
 	return nil
-}
-
-func (b *cliBench) serve(ctx context.Context) (stop func(), err error) {
-	cmd := b.command(ctx, "serve --listen 127.0.0.1:0 --http off")
-	stderr, err := cmd.StderrPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return nil, err
-	}
-	stop = func() {
-		cmd.Process.Signal(syscall.SIGTERM)
-		cmd.Wait()
-	}
-	ready, last := regexp.MustCompile(`^ogive ready.*(nats://\S+)`), ""
-	for lines := bufio.NewScanner(stderr); lines.Scan(); last = lines.Text() {
-		if m := ready.FindStringSubmatch(lines.Text()); m != nil {
-			b.server = m[1]
-			go io.Copy(io.Discard, stderr)
-			return stop, nil
-		}
-	}
-	stop()
-	return nil, fmt.Errorf("the server did not start: %s", last)
 }
 
 // cliWriteRows writes nine numbers and a category, and two dependent targets whose level

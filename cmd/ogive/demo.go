@@ -58,7 +58,10 @@ func flightsExhibit() *exhibit {
 func weatherExhibit() *exhibit {
 	return &exhibit{
 		name: "weather", story: "How do temperature and humidity move together at JFK airport?", csv: dataset.Weather,
-		spec: schemas.Spec{Target: schemas.Names{"temp", "humid"}, Time: "time", TimeZone: "America/New_York", RefitEvery: schemas.Duration(10 * time.Minute)},
+		spec: schemas.Spec{
+			Target: schemas.Names{"temp", "humid"}, Time: "time", TimeZone: "America/New_York",
+			RefitEvery: schemas.Duration(10 * time.Minute), Calibration: "index", // so that the console has an index to plot
+		},
 		// The first fit needs nearly a whole year to learn the seasons.
 		firstStop: 10_000, heldBack: 0.025, pace: 4 * time.Second,
 		questions: []schemas.Query{{

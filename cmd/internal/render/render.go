@@ -32,8 +32,8 @@ func number(x float64) string {
 
 // within keeps enough digits to tell apart values that are spread this widely.
 func within(x, spread float64) string {
-	if extra := math.Log10(math.Abs(x) / spread); extra > 1 && math.Abs(x) < 1e15 && spread < 100 {
-		return strconv.FormatFloat(x, 'g', 4+int(min(extra, 11)), 64)
+	if extra := math.Log10(math.Abs(x) / spread); extra > 2 && math.Abs(x) < 1e15 && spread < 100 {
+		return strconv.FormatFloat(x, 'g', 3+int(min(extra, 12)), 64)
 	}
 	return number(x)
 }
