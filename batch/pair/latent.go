@@ -139,11 +139,22 @@ func (l *latent) observed(f *family.Family, tau, weights []float64) float64 {
 	return 0.001
 }
 
-// fitLatent fits the copula, as the given share of the work that is left. If the
-// cells are wide beside what one target leaves open of the other, it alternates
-// between pilots and fits, so that the draws follow τ along the index.
+// rounds returns how many fits it takes for the draws to follow τ along the index,
+// given the variance within cells over that which one target leaves to the other.
+func rounds(hidden float64) int {
+	switch {
+	case hidden > 0.1:
+		return 3
+	case hidden > 0.01:
+		return 2
+	}
+	return 1
+}
+
+// fitLatent alternates between pilots and fits of the copula, as the given share
+// of the work that is left. Every fit but the last is a rough one.
 func (f *fitter) fitLatent(ctx context.Context, l *latent, share float64) error {
-	const wide, rounds, roughESS = 0.01, 3, 40
+	const roughESS = 40
 	f.input.Y = l.values
 	hidden := l.hidden(0) + l.hidden(1)
 	if hidden == 0 {
@@ -155,20 +166,17 @@ func (f *fitter) fitLatent(ctx context.Context, l *latent, share float64) error 
 	}
 	z := l.scores()
 	rho := min(max(stat.Correlation(z[0], z[1], f.input.Weights), -1), 1)
-	tau, left := slices.Repeat([]float64{math.Asin(rho) * 2 / math.Pi}, f.X.Rows), 1
-	if hidden > wide*(1-rho*rho) {
-		left = rounds
-	}
-	for ; left > 0; left-- {
-		l.redraw(fitPilot(l.cells, f.input.Weights, families, tau), tau)
-		f.input.Y, f.settings.SkipTest, f.settings.ESS = l.values, left > 1, 0
-		if left > 1 {
-			f.settings.ESS = roughESS
+	tau, final := slices.Repeat([]float64{math.Asin(rho) * 2 / math.Pi}, f.X.Rows), f.settings
+	for left := rounds(hidden / (1 - rho*rho)); left > 0; left-- {
+		pilot := fitPilot(l.cells, f.input.Weights, families, tau)
+		l.redraw(pilot, tau)
+		if f.input.Y, f.settings = l.values, final; left > 1 {
+			f.settings.Families, f.settings.SkipTest, f.settings.ESS = []family.Kind{pilot.Kind()}, true, roughESS
 		}
 		if err := f.sample(ctx, share/float64(left)); err != nil {
 			return err
 		}
-		f.settings.Previous, tau = f.model.Posterior, f.revisit(l)
+		final.Previous, tau = f.model.Posterior, f.revisit(l)
 	}
 	// The posterior took the draws as data. The variance of τ is greater by what
 	// the cells do not tell, and by the noise of the draws.
