@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/ogive-project/ogive/batch/density"
@@ -68,6 +69,10 @@ func Fit(ctx context.Context, data Data, options Options) (*Model, error) {
 	}
 	if err != nil {
 		return nil, explain(err, data.Targets)
+	}
+	const nearlyPerfect = 0.98
+	if m := f.model; !slices.ContainsFunc(m.Posterior.Report.Curve, func(p copula.CurvePoint) bool { return math.Abs(p.Tau) < nearlyPerfect }) {
+		m.Warnings = append(m.Warnings, "given the features, the targets show nearly perfect dependence; if one is computed from the other, model one alone")
 	}
 	return f.model, nil
 }

@@ -284,6 +284,16 @@ func TestPerfectDependenceIsNamed(t *testing.T) {
 	}
 }
 
+func TestDependenceThroughAFeatureIsNamed(t *testing.T) {
+	rows, _ := draw(60, family.Gaussian, steady(0), pairtest.Normal, pairtest.Normal)
+	d := dataOf(t, rows)
+	floats.AddScaledTo(d.Y[1], d.Y[0], 0.01, rows.Find("x1").Numbers)
+	c, _ := mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "gaussian", Calibration: "constant"})).Describe()
+	if !strings.Contains(strings.Join(c.Warnings, " "), "perfect dependence") {
+		t.Errorf("τ is %v, with the warnings %q", c.Curve, c.Warnings)
+	}
+}
+
 func TestNamesAndUnitsChangeNothing(t *testing.T) {
 	rows, _ := draw(300, family.Gumbel, rising, pairtest.Normal, pairtest.Normal)
 	other := new(schemas.Table)

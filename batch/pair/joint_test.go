@@ -139,6 +139,24 @@ func TestSamplesAgreeWithRectanglesAndConditionals(t *testing.T) {
 	})
 }
 
+func TestLatticeMomentsMatchTheMasses(t *testing.T) {
+	for _, step := range []float64{0.02, 1} {
+		margin := &rounded{newNormal(0.4, 0.9), target.Lattice{Step: step, Slack: 1e-10}}
+		j := newTestJoint(t, family.Clayton, margin, margin, 0.5, 0.6, 0.8, 0.9)
+		for _, op := range []string{"=", "<", ">"} {
+			var want moments
+			d := j.Given(0, op, -1)
+			for k := math.Round(-6 / step); k*step < 6; k++ {
+				want.add(k*step, d.Mass(k*step))
+			}
+			wantMean, wantSD := want.result()
+			if mean, sd := d.Moments(); !near(mean, wantMean, 3e-3*wantSD) || !near(sd, wantSD, 1e-2*wantSD) {
+				t.Errorf("step %v, given %s: moments %v and %v, want %v and %v", step, op, mean, sd, wantMean, wantSD)
+			}
+		}
+	}
+}
+
 func TestGaussianCopulaGivesTheBivariateNormal(t *testing.T) {
 	for _, tau := range []float64{-0.98, 0, 0.5} {
 		rho := math.Sin(math.Pi / 2 * tau)

@@ -24,37 +24,54 @@ func (m *moments) result() (mean, sd float64) {
 	return m.origin + shift, math.Sqrt(max(m.second/m.weight-shift*shift, 0))
 }
 
-// Moments sums over a short lattice, and otherwise integrates.
+// The moments are good to about this share of the standard deviation.
+const momentTolerance = 1e-3
+
+// Moments sums over a lattice, and otherwise integrates.
 func (c *conditional) Moments() (mean, sd float64) {
-	m := moments{origin: quantileOf(c.margin, family.FromScore(c.center))}
-	if !c.sumLattice(&m) {
+	m := moments{origin: c.valueAt(c.center)}
+	if c.margin.Masses().Step > 0 {
+		c.sumLattice(&m)
+	} else {
 		c.integrate(&m)
 	}
 	return m.result()
 }
 
-// sumLattice adds the masses on a lattice, and reports whether they are few
-// and hold all the probability. If not, it leaves m alone.
-func (c *conditional) sumLattice(m *moments) bool {
-	const maxPoints, tail = 32, 1e-6
-	step := c.margin.Masses().Step
-	if step == 0 {
-		return false
+// valueAt returns the margin's quantile at a normal score.
+func (c *conditional) valueAt(z float64) float64 { return quantileOf(c.margin, family.FromScore(z)) }
+
+// reach returns the margin's normal scores between which all but a negligible
+// part of the law lies.
+func (c *conditional) reach() (lo, hi float64) {
+	const deviations = 7
+	return max(min(c.center, 0)-deviations, -scoreLimit), min(max(c.center, 0)+deviations, scoreLimit)
+}
+
+// sumLattice halves runs of lattice points until each is a single point, or too
+// light and short to matter.
+func (c *conditional) sumLattice(m *moments) {
+	masses := c.margin.Masses()
+	step := masses.Step
+	scale := max(step, (c.valueAt(c.center+c.spread)-c.valueAt(c.center-c.spread))/2)
+	nodes := c.copula.spreadOver(c.given, c.cell)
+	// The run holds the points after from, up to and including to.
+	var add func(from, to, before, through float64)
+	add = func(from, to, before, through float64) {
+		points, mass, center := math.Round((to-from)/step), through-before, (from+to+step)/2
+		cut := from + step*math.Floor(points/2)
+		if !(cut > from && cut < to) || !(mass*(to-from)*max(scale, math.Abs(center-m.origin)) > momentTolerance*scale*scale) {
+			m.add(center, max(mass, 0))
+			return
+		}
+		// Half a step on, the cdf is safe from rounding errors in the point.
+		level := nodes.below(cellOf(c.margin, cut+step/2).Hi)
+		add(from, cut, before, level)
+		add(cut, to, level, through)
 	}
-	lo, hi := c.margin.Quantile(tail), c.margin.Quantile(1-tail)
-	if hi-lo > maxPoints*step {
-		return false
-	}
-	sum := *m
-	for k := range int(math.Round((hi-lo)/step)) + 1 {
-		y := lo + float64(k)*step
-		sum.add(y, c.Mass(y))
-	}
-	if sum.weight < 1-1e-3 {
-		return false
-	}
-	*m = sum
-	return true
+	lo, hi := c.reach()
+	nearest := func(y float64) float64 { return masses.Origin + step*math.Round((y-masses.Origin)/step) }
+	add(nearest(c.valueAt(lo))-step, nearest(c.valueAt(hi)), 0, 1)
 }
 
 // integrate applies the trapezoid rule in w, where the margin's normal score is
@@ -64,12 +81,10 @@ func (c *conditional) sumLattice(m *moments) bool {
 func (c *conditional) integrate(m *moments) {
 	const (
 		firstStep, lastStep = 0.5, 1.0 / 128
-		tolerance           = 1e-3
 		negligible          = 1e-9
-		reach               = 7 // standard deviations
 	)
-	from := math.Asinh((max(min(c.center, 0)-reach, -scoreLimit) - c.center) / c.spread)
-	to := math.Asinh((min(max(c.center, 0)+reach, scoreLimit) - c.center) / c.spread)
+	lo, hi := c.reach()
+	from, to := math.Asinh((lo-c.center)/c.spread), math.Asinh((hi-c.center)/c.spread)
 	add := func(offset, stride float64) {
 		for w := offset + stride*math.Ceil((from-offset)/stride); w <= to; w += stride {
 			grow := math.Exp(w)
@@ -85,7 +100,7 @@ func (c *conditional) integrate(m *moments) {
 		lastMean, lastSD := m.result()
 		add(step, 2*step)
 		mean, sd := m.result()
-		if math.Abs(m.weight*step-1) < tolerance && math.Abs(mean-lastMean) <= tolerance*sd && math.Abs(sd-lastSD) <= 10*tolerance*sd {
+		if math.Abs(m.weight*step-1) < momentTolerance && max(math.Abs(mean-lastMean), math.Abs(sd-lastSD)/10) <= momentTolerance*sd {
 			return
 		}
 	}

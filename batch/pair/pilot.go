@@ -5,19 +5,14 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/copula/vec"
 )
 
-const (
-	// pilotRows is the most rows that a pilot is fitted to.
-	pilotRows = 4000
-	// cellNodes is how many points stand for a cell when both targets have one.
-	cellNodes = 6
-)
+// pilotRows is the most rows that a pilot is fitted to.
+const pilotRows = 4000
 
 // pilotFamilies returns the given kinds, or all, with either tail dependent.
 func pilotFamilies(kinds []family.Kind) (families []*family.Family, err error) {
@@ -118,8 +113,6 @@ func climb(f func([2]float64) float64, at [2]float64, free int) (top [2]float64,
 }
 
 func newPilot(cells [2][]family.Interval, weights, shape []float64) *pilot {
-	var places, shares [cellNodes]float64
-	quad.Legendre{}.FixedLocations(places[:], shares[:], 0, 1)
 	p, n, unit := new(pilot), min(len(shape), pilotRows), stat.Mean(weights, weights)
 	for r := range n {
 		i, k := r*len(shape)/n, 0
@@ -130,20 +123,14 @@ func newPilot(cells [2][]family.Interval, weights, shape []float64) *pilot {
 		if narrow(other) {
 			own, other, t = cells[0][i], cells[1][i], &p.terms[2]
 		}
-		add := func(place, share float64) {
+		nodes := ruleFor(own)
+		for _, place := range nodes.places {
 			t.u, t.lo, t.hi = append(t.u, own.At(family.At(place))), append(t.lo, other.Lo), append(t.hi, other.Hi)
-			t.shares = append(t.shares, share)
 		}
-		if narrow(own) {
-			add(0.5, 1)
-		} else {
-			for node, place := range places {
-				add(place, shares[node])
-			}
-		}
+		t.shares = append(t.shares, nodes.shares...)
 		t.shape, t.weights, t.ends = append(t.shape, shape[i]), append(t.weights, weights[i]/unit), append(t.ends, len(t.u))
 	}
-	n *= cellNodes
+	n *= fewNodes
 	p.tau, p.values, p.lo, p.hi = make([]float64, n), make([]float64, n), make([]family.Prob, n), make([]family.Prob, n)
 	return p
 }
