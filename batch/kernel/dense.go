@@ -22,6 +22,17 @@ func (a Strided) Transposed() Strided {
 	return Strided{a.Values, a.Columns, a.Rows, a.ColumnStep, a.RowStep}
 }
 
+// Padded returns a copy of a matrix with so many columns, its rows padded with
+// zeros to a multiple of Lanes.
+func Padded(values []float32, columns int) []float32 {
+	width := Pad(columns, Lanes)
+	padded := make([]float32, len(values)/columns*width)
+	for i := range len(values) / columns {
+		copy(padded[i*width:], values[i*columns:][:columns])
+	}
+	return padded
+}
+
 // MatMul sets c to a·b, with bias added to each row. The matrices b and c are
 // stored row by row, and are as wide as bias is long: a multiple of Lanes. A
 // row of c does not depend on how many others there are, to the last bit.

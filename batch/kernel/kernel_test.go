@@ -154,6 +154,12 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 		RouteTrees((*[Abreast]int32)(leaves), &bins, rungs)
 		return floats(leaves)
 	},
+	"Ruler": func(rng *rand.Rand, n int) []float32 {
+		edges, bins := slices.Sorted(slices.Values(normals(rng, min(7*n, 254)))), make([]uint8, 50)
+		x := slices.Concat([]float32{float32(math.NaN()), float32(math.Inf(1)), float32(math.Inf(-1))}, edges[:n], normals(rng, 100))
+		NewRuler(edges).Bins(bins, x, 1+n%2, 77)
+		return floats(bins)
+	},
 	"Walk": func(rng *rand.Rand, n int) []float32 {
 		// Fork i leads to 2i+1 and 2i+2.
 		forks := slices.Repeat([]Fork{{Last: 255}}, 2*n+1)

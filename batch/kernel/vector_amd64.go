@@ -84,3 +84,6 @@ func sumRows(dst []float32, codes []int8, units []float32, index []int32)
 
 //go:noescape
 func routeTrees(leaves *[Abreast]int32, bins *[Abreast]uint8, rungs []Rung)
+
+//go:noescape
+func rulerBins(r *Ruler, bins []uint8, x *float32, step, missing int)

@@ -38,3 +38,4 @@ func transpose4(dst, src *float32, stride, columns int)                     { pa
 func expand(dst []float32, codes []int8, unit float32)                      { panic(noAssembly) }
 func sumRows(dst []float32, codes []int8, units []float32, index []int32)   { panic(noAssembly) }
 func routeTrees(leaves *[Abreast]int32, bins *[Abreast]uint8, rungs []Rung) { panic(noAssembly) }
+func rulerBins(r *Ruler, bins []uint8, x *float32, step, missing int)       { panic(noAssembly) }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/ogive-project/ogive/batch/feature"
+	"github.com/ogive-project/ogive/batch/kernel"
 )
 
 // Data is a table of features, prepared once for all the fits on it. It is
@@ -61,12 +62,8 @@ func newColumn(values []float32, rows, step int) *Column {
 	c := &Column{values: values, rows: rows, step: step}
 	c.summary = sync.OnceValue(func() *Summary { return summarise(c) })
 	c.bins = sync.OnceValue(func() []uint8 {
-		bins, edges := make([]uint8, rows), c.Summary().Edges
-		for i := range bins {
-			if v := c.At(int32(i)); v == v {
-				bins[i] = edges.Bin(v)
-			}
-		}
+		bins := make([]uint8, rows)
+		kernel.NewRuler(c.Summary().Edges).Bins(bins, values, step, 0)
 		return bins
 	})
 	return c

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/ogive-project/ogive/batch/kernel"
 )
 
 // MaxEdges leaves room in a byte for the bins 1 to MaxEdges+1, and for a bin
@@ -14,18 +16,7 @@ const MaxEdges = 253
 type Edges []float32
 
 // Bin returns 1 plus the number of edges below v.
-func (e Edges) Bin(v float32) uint8 {
-	if len(e) == 0 {
-		return 1
-	}
-	// The sign of a difference steers the search, as a branch could not be foreseen.
-	below := func(i int) int { return int(int32(math.Float32bits(e[i]-v)) >> 31) }
-	at := 0
-	for n := len(e); n > 1; n -= n / 2 {
-		at += n / 2 & below(at+n/2-1)
-	}
-	return uint8(1 + at - below(at))
-}
+func (e Edges) Bin(v float32) uint8 { return uint8(1 + kernel.Below(e, v)) }
 
 // Summary describes the values of a column that are not missing.
 type Summary struct {

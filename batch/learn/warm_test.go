@@ -8,6 +8,7 @@ import (
 
 	"github.com/ogive-project/ogive/batch/learn"
 	"github.com/ogive-project/ogive/batch/learn/boost"
+	"github.com/ogive-project/ogive/batch/learn/forest"
 	"github.com/ogive-project/ogive/batch/learn/mlp"
 )
 
@@ -46,6 +47,23 @@ func TestAFitContinuesFromAWarmModel(t *testing.T) {
 				t.Error("a fit changed the warm model")
 			}
 		})
+	}
+}
+
+func TestAForestKeepsItsTreesOnlyWhileTheySuit(t *testing.T) {
+	p := mixed(1000).series(4)
+	cold := fit(t, forest.Name, p.Task)
+	p.Warm, p.Seed = cold.Model, 1
+	warm := fit(t, forest.Name, p.Task)
+	p.Warm = nil
+	if again := fit(t, forest.Name, p.Task); slices.Equal(warm.Valid, again.Valid) || warm.Loss > 1.03*cold.Loss {
+		t.Errorf("the loss is %.4f cold, %.4f warm, and %.4f cold with the same seed", cold.Loss, warm.Loss, again.Loss)
+	}
+
+	changed := simulate(1000, p.x.Levels, func(x []float32, rng *rand.Rand) (y, truth float32) { return noisy(x[0]+x[2], rng) }).series(4)
+	want := fit(t, forest.Name, changed.Task).Valid
+	if changed.Warm = cold.Model; !slices.Equal(fit(t, forest.Name, changed.Task).Valid, want) {
+		t.Error("trees were kept after the law had changed")
 	}
 }
 

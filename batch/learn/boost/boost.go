@@ -134,7 +134,7 @@ func continued(s *sample.Sample, params learn.Params) *tree.Sum {
 	if warm == nil || sample.K("cold", 0) > 0 {
 		return nil
 	}
-	head := warm.Head(params.Rounds, task.Shape(), task.Columns())
+	head := warm.Head(params.Rounds, task)
 	if head == nil || !sample.Suits(task, task.Apply(head, task.Valid), s.Constant(s.Responses(task.Outputs), task.Outputs)) {
 		return nil
 	}

@@ -20,12 +20,12 @@ type draws struct {
 	rng *rand.Rand
 	// order lists the training rows by code.
 	order []int32
-	share float32
-	urns  urns
+	// counts and codes are as in urns.
+	counts, codes []uint8
 }
 
-func newDraws(s *sample.Sample, rng *rand.Rand, trees int) *draws {
-	d := &draws{Sample: s, rng: rng, order: sample.Count(s.Train), share: 1 / float32(trees)}
+func newDraws(s *sample.Sample, rng *rand.Rand) *draws {
+	d := &draws{Sample: s, rng: rng, order: sample.Count(s.Train)}
 	slices.SortFunc(d.order, func(a, b int32) int { return int(d.code(a)) - int(d.code(b)) })
 	return d
 }
@@ -55,13 +55,18 @@ func (d *draws) add(leaves [][]int32) {
 			codes[int(leafOf[i])*count+f.filled] = d.code(i)
 		}
 	}
-	u := &d.urns
-	u.Counts, u.Weights, u.Codes = append(u.Counts, uint8(count)), append(u.Weights, d.share/float32(count)), append(u.Codes, codes...)
+	d.counts, d.codes = append(d.counts, uint8(count)), append(d.codes, codes...)
 }
 
 func (d *draws) model(columns []tree.Column, trees [][]kernel.Split) learn.Model {
-	u := d.urns
-	u.Codebook, u.grove = d.Task.Codebook, tree.NewGrove()
+	return averageOfUrns(d.Task, columns, trees, d.counts, d.codes)
+}
+
+func averageOfUrns(task *learn.Task, columns []tree.Column, trees [][]kernel.Split, counts, codes []uint8) *model {
+	u := &urns{Counts: counts, Codes: codes, Codebook: task.Codebook, grove: tree.NewGrove()}
+	for _, count := range counts {
+		u.Weights = append(u.Weights, 1/float32(len(trees)*max(int(count), 1)))
+	}
 	u.grove.Add(columns, trees)
-	return &model{urns: []*urns{u.prepare(d.Task.Outputs)}}
+	return &model{urns: []*urns{u.prepare(task.Outputs)}}
 }

@@ -3,7 +3,8 @@
 // registers the learner "forest".
 //
 // A few trial trees choose the size of the leaves. Given learn.Task.Codes, a
-// leaf keeps a few of its rows' codes in place of a mean of every output.
+// leaf keeps a few of its rows' codes in place of a mean of every output, and
+// a refit grows only a third of the trees anew.
 package forest
 
 import (
@@ -59,7 +60,7 @@ func (g *grower) withDefaults(p learn.Params) learn.Params {
 }
 
 // Fit implements learn.Learner.
-func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
+func (l Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
 	if task.Objective != nil {
 		return nil, learn.ErrLoss
 	}
@@ -69,18 +70,52 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	params := g.withDefaults(task.Params)
 	var maker leafMaker = newMeans(s, g.responses, params.Rounds)
 	if task.Codes != nil {
-		maker = newDraws(s, rng, params.Rounds)
+		maker = newDraws(s, rng)
 	}
 
 	var trees [][]kernel.Split
-	for range params.Rounds {
-		if err := ctx.Err(); err != nil {
+	growTo := func(count int) (learn.Model, error) {
+		for len(trees) < count {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			g.aim()
+			grown := g.grow(params.MinLeaf)
+			trees = append(trees, grown.splits)
+			maker.add(grown.leaves)
+		}
+		return maker.model(g.table.Columns, trees), nil
+	}
+	if kept, count := newest(&task, params.Rounds*2/3); count > 0 {
+		fresh, err := growTo(params.Rounds - count)
+		if err != nil {
 			return nil, err
 		}
-		g.aim()
-		grown := g.grow(params.MinLeaf)
-		trees = append(trees, grown.splits)
-		maker.add(grown.leaves)
+		// The kept trees outnumber the fresh ones, so they score better unless they are out of date.
+		if task.Score(task.Apply(kept, task.Valid)) < task.Score(task.Apply(fresh, task.Valid)) {
+			share := float32(count) / float32(params.Rounds)
+			return task.Result(l.Merge([]learn.Model{kept, fresh}, []float32{share, 1 - share}), params, params.Rounds, learn.RoundLimit), nil
+		}
 	}
-	return task.Result(maker.model(g.table.Columns, trees), params, len(trees), learn.RoundLimit), nil
+	m, err := growTo(params.Rounds)
+	if err != nil {
+		return nil, err
+	}
+	return task.Result(m, params, params.Rounds, learn.RoundLimit), nil
+}
+
+// newest returns the average of the last trees of the task's warm model, at
+// most so many, and their number. Only trees that hold codes are kept.
+func newest(task *learn.Task, most int) (_ *model, count int) {
+	warm, _ := task.Warm.(*model)
+	if warm == nil || len(warm.urns) != 1 || warm.urns[0].outputs != task.Outputs || len(warm.urns[0].Codebook) != len(task.Codebook) {
+		return nil, 0
+	}
+	u := warm.urns[0]
+	columns, ok := u.grove.ColumnsFor(task)
+	if !ok {
+		return nil, 0
+	}
+	from := max(len(u.Counts)-most, 0)
+	return averageOfUrns(task, columns, u.grove.Trees[from:], u.Counts[from:], u.Codes[u.starts[from]:]), len(u.Counts) - from
 }

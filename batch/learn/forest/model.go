@@ -40,10 +40,7 @@ func (u *urns) prepare(outputs int) *urns {
 	for t, count := range u.Counts {
 		u.starts = append(u.starts, u.starts[t]+int(count)*(len(u.grove.Trees[t])+1))
 	}
-	u.zeros = make([]float32, kernel.Pad(outputs, kernel.Lanes))
-	for row := range slices.Chunk(u.Codebook, outputs) {
-		u.padded = append(append(u.padded, row...), u.zeros[outputs:]...)
-	}
+	u.padded, u.zeros = kernel.Padded(u.Codebook, outputs), make([]float32, kernel.Pad(outputs, kernel.Lanes))
 	return u
 }
 

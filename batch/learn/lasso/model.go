@@ -3,6 +3,7 @@ package lasso
 import (
 	"slices"
 
+	"github.com/ogive-project/ogive/batch/kernel"
 	"github.com/ogive-project/ogive/batch/learn"
 	"github.com/ogive-project/ogive/batch/learn/internal/input"
 	"github.com/ogive-project/ogive/schemas"
@@ -14,6 +15,14 @@ type model struct {
 	Bias   schemas.Packed[float32] `json:"bias"`
 	// Slopes holds a row for each input, with an entry for each output.
 	Slopes schemas.Packed[float32] `json:"slopes"`
+
+	// These are the same, padded for kernel.MatMul.
+	bias, slopes []float32
+}
+
+func (m *model) prepare() *model {
+	m.bias, m.slopes = kernel.Padded(m.Bias, len(m.Bias)), kernel.Padded(m.Slopes, len(m.Bias))
+	return m
 }
 
 // newModel takes coefficients laid out as fit.best, and keeps the inputs in use.
@@ -30,7 +39,7 @@ func newModel(inputs input.Set, coefficients []float32, stride int) *model {
 			m.Inputs, m.Slopes = append(m.Inputs, in), append(m.Slopes, slopes...)
 		}
 	}
-	return m
+	return m.prepare()
 }
 
 // Merge sums the slopes of equal inputs. Folds share all but the effects of categories.
@@ -49,7 +58,7 @@ func (Learner) Merge(models []learn.Model, weights []float32) learn.Model {
 			addScaled(merged.Slopes[at*outputs:][:outputs], weights[i], m.Slopes[k*outputs:])
 		}
 	}
-	return merged
+	return merged.prepare()
 }
 
 func addScaled(dst []float32, scale float32, x []float32) {
@@ -58,14 +67,17 @@ func addScaled(dst []float32, scale float32, x []float32) {
 	}
 }
 
-func (m *model) Predict(x []float32, rows int, out []float32, _ *learn.Scratch) {
-	outputs := len(m.Bias)
-	for i := range rows {
-		features, sums := x[i*(len(x)/rows):], out[i*outputs:][:outputs]
-		copy(sums, m.Bias)
-		for k := range m.Inputs {
-			in := &m.Inputs[k]
-			addScaled(sums, in.At(features[in.Feature]), m.Slopes[k*outputs:])
+func (m *model) Predict(x []float32, rows int, out []float32, scratch *learn.Scratch) {
+	const block = 64
+	size, outputs, width := len(m.Inputs), len(m.Bias), len(m.bias)
+	for start := 0; start < rows; start += block {
+		n, features := min(block, rows-start), len(x)/rows
+		memory := scratch.Floats(n * (width + size))
+		sums, inputs := memory[:n*width], memory[n*width:]
+		m.Inputs.Encode(inputs, size, x[start*features:][:n*features], n)
+		kernel.MatMul(sums, kernel.ByRows(inputs, n, size), m.slopes, m.bias)
+		for i := range n {
+			copy(out[(start+i)*outputs:][:outputs], sums[i*width:])
 		}
 	}
 }
@@ -85,5 +97,5 @@ func (Learner) Decode(b []byte, shape learn.Shape) (learn.Model, error) {
 		!learn.Finite(m.Bias...) || !learn.Finite(m.Slopes...) {
 		return nil, learn.ErrDamaged
 	}
-	return m, nil
+	return m.prepare(), nil
 }

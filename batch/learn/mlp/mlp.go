@@ -48,7 +48,7 @@ func withDefaults(p learn.Params, rows int, warm *model) learn.Params {
 	// Few rows are soon learned by heart.
 	steps = min(steps, 100+8*float64(rows))
 	if warm != nil {
-		steps, rate, width, penalty = steps/4, rate/3, warm.Width, float64(warm.Penalty)
+		steps, rate, width, penalty = steps/6, rate/5, warm.Width, float64(warm.Penalty)
 	}
 	return learn.Params{
 		Rounds:  cmp.Or(p.Rounds, int(math.Ceil(steps*float64(batchRows(rows))/float64(rows)))),
@@ -71,15 +71,16 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	loss.Start(start.Shift)
 	warm := start.continued(&task)
 	params := withDefaults(task.Params, s.Train, warm)
+	pace := coldPace
 	if warm != nil {
-		start = warm
+		start, pace = warm, warmPace
 	} else {
 		start.randomise(params.Size, rng)
 	}
 
 	inputs := design.Matrix(len(start.Inputs) + 1)
 	t := newTrainer(start, s, inputs, design.Scores, loss, params, rng)
-	if err := t.run(ctx); err != nil {
+	if err := t.run(ctx, pace); err != nil {
 		return nil, err
 	}
 	// A network that stalls, or has few rows for each input, may have fitted
@@ -88,7 +89,7 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	if suspect && warm == nil && task.Params.Penalty == 0 {
 		params.Penalty = sample.K("sparse", 7)
 		sparse := newTrainer(start, s, inputs, design.Scores, loss, params, rng)
-		if err := sparse.run(ctx); err != nil {
+		if err := sparse.run(ctx, pace); err != nil {
 			return nil, err
 		}
 		if sparse.watch.Least() < t.watch.Least() {

@@ -9,8 +9,19 @@ import (
 	"github.com/ogive-project/ogive/batch/learn/internal/sample"
 )
 
-// checks is how often in a full run the validation rows are scored.
-const checks = 20
+// A pace shapes a run. The rate rises over the first riseSteps, and falls to
+// zero over the last fallShare of the steps. The validation rows are scored so
+// many times.
+type pace struct {
+	riseSteps, fallShare float32
+	checks               int
+}
+
+var (
+	coldPace = pace{riseSteps: 10, fallShare: 0.4, checks: 20}
+	// A warm model is easily upset, and recovers only as the rate falls.
+	warmPace = pace{riseSteps: 25, fallShare: 1, checks: 4}
+)
 
 // trainer holds the state of one fit.
 type trainer struct {
@@ -54,7 +65,7 @@ func newTrainer(start *model, s *sample.Sample, inputs, relevance []float32, los
 	t := &trainer{
 		model: m, average: m.clone(), sample: s, inputs: inputs, relevance: relevance, loss: loss, params: params, rng: rng,
 		best: m.clone(), watch: sample.NewWatch(s.Task), stop: learn.RoundLimit,
-		allSteps: max(params.Rounds*s.Train/batch, checks), order: sample.Count(s.Train),
+		allSteps: max(params.Rounds*s.Train/batch, coldPace.checks), order: sample.Count(s.Train),
 		rows: make([]int32, batch), weights: make([]float32, batch),
 		out: make([]float32, max(batch, block)*outputs), pulls: make([]float32, batch*outputs),
 		units:    []kernel.Strided{kernel.ByRows(make([]float32, batch*(len(m.Inputs)+1)), batch, len(m.Inputs)+1)},
@@ -72,15 +83,15 @@ func newTrainer(start *model, s *sample.Sample, inputs, relevance []float32, los
 
 // run takes all steps. If the validation loss stalls before the rate has begun
 // to fall, it lets the rate fall quickly and ends there.
-func (t *trainer) run(ctx context.Context) error {
-	watched, between := len(t.sample.Task.Valid) > 0, t.allSteps/checks
-	t.coolSteps = int(sample.K("cool", 0.4) * float64(t.allSteps))
+func (t *trainer) run(ctx context.Context, p pace) error {
+	watched, between := len(t.sample.Task.Valid) > 0, t.allSteps/p.checks
+	t.coolSteps = int(p.fallShare * float32(t.allSteps))
 	t.watch.Add(t.validate())
 	for t.steps < t.allSteps {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if t.step(); (t.allSteps-t.steps)%between != 0 {
+		if t.step(p); (t.allSteps-t.steps)%between != 0 {
 			continue
 		}
 		if (t.watch.Add(t.validate()) || !watched) && t.average.finite() {
@@ -95,9 +106,9 @@ func (t *trainer) run(ctx context.Context) error {
 }
 
 // step learns from one batch.
-func (t *trainer) step() {
+func (t *trainer) step(p pace) {
 	t.steps++
-	rate := float32(t.params.Rate) * min(float32(t.steps)/10, 1, float32(t.allSteps-t.steps+1)/float32(t.coolSteps))
+	rate := float32(t.params.Rate) * min(float32(t.steps)/p.riseSteps, 1, float32(t.allSteps-t.steps+1)/float32(t.coolSteps))
 	t.draw()
 	m := t.model
 	for l := range m.Layers {

@@ -114,14 +114,16 @@ func (d *Design) Bend(most int) {
 // padded with zeros to stride.
 func (d *Design) Matrix(stride int) []float32 {
 	s := d.sample
-	matrix, x := make([]float32, len(s.Rows)*stride), make([]float32, len(s.Task.Data.Levels()))
-	for i, row := range s.Rows {
-		s.Task.Data.Row(row, x)
-		inputs := matrix[i*stride:][:len(d.Set)+1]
-		for k := range d.Set {
-			inputs[k] = d.Set[k].At(x[d.Set[k].Feature])
+	const block = 128
+	width := len(s.Task.Data.Levels())
+	matrix, x := make([]float32, len(s.Rows)*stride), make([]float32, block*width)
+	for start := 0; start < len(s.Rows); start += block {
+		rows := s.Rows[start:min(start+block, len(s.Rows))]
+		for i, row := range rows {
+			s.Task.Data.Row(row, x[i*width:])
+			matrix[(start+i)*stride+len(d.Set)] = 1
 		}
-		inputs[len(d.Set)] = 1
+		d.Set.Encode(matrix[start*stride:], stride, x[:len(rows)*width], len(rows))
 	}
 	for k, in := range d.Set {
 		if in.Kind == Effect {

@@ -5,6 +5,7 @@ package input
 import (
 	"slices"
 
+	"github.com/ogive-project/ogive/batch/kernel"
 	"github.com/ogive-project/ogive/batch/learn"
 	"github.com/ogive-project/ogive/batch/learn/internal/sample"
 	"github.com/ogive-project/ogive/schemas"
@@ -38,24 +39,37 @@ type Input struct {
 	Table                    schemas.Packed[float32]
 }
 
-// At returns the input for a value of its feature.
-func (in *Input) At(v float32) float32 {
-	switch {
-	case in.Kind == Ramp && v == v:
-		return (min(max(v, in.Low), in.High) - in.Centre) * in.Scale
-	case in.Kind == Effect:
-		return in.Table[sample.Level(v, len(in.Table)-1)]
-	case in.Kind == Rank && v == v:
-		return rank(in.Table, v)
-	case in.Kind == Missing && v != v, in.Kind == Level && v == in.Centre:
-		return 1
+// encode writes the input for so many values of its feature. Those of x are
+// step apart, and those of dst stride.
+func (in *Input) encode(dst []float32, stride int, x []float32, step, rows int) {
+	if in.Kind == Ramp {
+		low, high, centre, scale := in.Low, in.High, in.Centre, in.Scale
+		for i := range rows {
+			v := x[i*step]
+			if v != v {
+				v = centre
+			}
+			dst[i*stride] = (min(max(v, low), high) - centre) * scale
+		}
+		return
 	}
-	return 0
+	for i := range rows {
+		var value float32
+		switch v := x[i*step]; {
+		case in.Kind == Effect:
+			value = in.Table[sample.Level(v, len(in.Table)-1)]
+		case in.Kind == Rank && v == v:
+			value = rank(in.Table, v)
+		case in.Kind == Missing && v != v, in.Kind == Level && v == in.Centre:
+			value = 1
+		}
+		dst[i*stride] = value
+	}
 }
 
 func rank(quantiles []float32, v float32) float32 {
 	last := len(quantiles) - 1
-	below := int(learn.Edges(quantiles).Bin(v)) - 1
+	below := kernel.Below(quantiles, v)
 	position := float32(min(below, last))
 	if below > 0 && below <= last && quantiles[below-1] < quantiles[below] {
 		position -= (quantiles[below] - v) / (quantiles[below] - quantiles[below-1])
@@ -77,10 +91,7 @@ type Set []Input
 func (set Set) Encode(dst []float32, stride int, x []float32, rows int) {
 	features := len(x) / rows
 	for k := range set {
-		in := &set[k]
-		for i := range rows {
-			dst[i*stride+k] = in.At(x[i*features+in.Feature])
-		}
+		set[k].encode(dst[k:], stride, x[set[k].Feature:], features, rows)
 	}
 }
 

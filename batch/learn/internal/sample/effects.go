@@ -41,7 +41,7 @@ func (s *Sample) Effects() map[int]*Effect {
 	}
 	response, width := s.response(s.Train)
 	if width == 1 {
-		for range 4 {
+		for range 3 {
 			for _, t := range terms {
 				t.add(response, 1)
 				copy(t.effects, s.shrunkenMeans(t, response, -1))

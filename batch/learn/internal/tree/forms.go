@@ -7,6 +7,17 @@ import (
 	"github.com/ogive-project/ogive/batch/kernel"
 )
 
+// makeRulers returns a ruler for each column of numbers.
+func (g *Grove) makeRulers() []*kernel.Ruler {
+	rulers := make([]*kernel.Ruler, len(g.Columns))
+	for j, c := range g.Columns {
+		if len(c.Levels) == 0 {
+			rulers[j] = kernel.NewRuler(c.Edges)
+		}
+	}
+	return rulers
+}
+
 // makeForks links the trees for kernel.Walk, which suits large ones.
 func (g *Grove) makeForks() []kernel.Fork {
 	forks := make([]kernel.Fork, 0, g.root(len(g.Trees)))

@@ -19,16 +19,17 @@ type Grove struct {
 	// First[t] is the number of tree t's first leaf; the last entry counts all.
 	First []int32
 
-	// These are the trees in the forms that are quick to follow. Each is made
+	// These are the trees and columns in forms that are quick to use. Each is made
 	// when first needed, after which the grove must not change.
 	forks   func() []kernel.Fork
 	ladders func() []ladder
+	rulers  func() []*kernel.Ruler
 }
 
 // NewGrove returns a grove with no trees.
 func NewGrove() *Grove {
 	g := &Grove{First: []int32{0}}
-	g.forks, g.ladders = sync.OnceValue(g.makeForks), sync.OnceValue(g.makeLadders)
+	g.forks, g.ladders, g.rulers = sync.OnceValue(g.makeForks), sync.OnceValue(g.makeLadders), sync.OnceValue(g.makeRulers)
 	return g
 }
 
@@ -53,6 +54,24 @@ func (g *Grove) Add(columns []Column, trees [][]kernel.Split) {
 
 func (g *Grove) append(splits []kernel.Split) {
 	g.Trees, g.First = append(g.Trees, splits), append(g.First, int32(g.Leaves()+len(splits)+1))
+}
+
+// ColumnsFor returns the grove's columns for a later task, whose categories may
+// have gained levels. Those count as missing. It reports false if the task lacks
+// a column's feature.
+func (g *Grove) ColumnsFor(task *learn.Task) ([]Column, bool) {
+	columns, features := slices.Clone(g.Columns), task.Columns()
+	for j, c := range columns {
+		if !slices.Contains(features, c.Feature) {
+			return nil, false
+		}
+		gained := task.Data.Levels()[c.Feature] - len(c.Levels)
+		if gained < 0 || gained > 0 && len(c.Levels) == 0 {
+			return nil, false
+		}
+		columns[j].Levels = slices.Concat(c.Levels, slices.Repeat([]uint8{c.Missing}, gained))
+	}
+	return columns, true
 }
 
 // Leaves counts the leaves of all the trees.

@@ -69,21 +69,10 @@ func NewSum(bias []float32, columns []Column, trees [][]kernel.Split, l Leaves) 
 }
 
 // Head returns the sum of at most so many of the first trees, or nil if s does
-// not suit the shape or uses a feature that is not listed. Categories may have
-// gained levels, which count as missing.
-func (s *Sum) Head(trees int, shape learn.Shape, features []int) *Sum {
-	columns := slices.Clone(s.grove.Columns)
-	for j, c := range columns {
-		if !slices.Contains(features, c.Feature) {
-			return nil
-		}
-		levels := shape.Levels[c.Feature]
-		if levels < len(c.Levels) || levels > 0 && len(c.Levels) == 0 {
-			return nil
-		}
-		columns[j].Levels = slices.Concat(c.Levels, slices.Repeat([]uint8{c.Missing}, levels-len(c.Levels)))
-	}
-	if len(s.bias) != shape.Outputs {
+// not suit the task.
+func (s *Sum) Head(trees int, task *learn.Task) *Sum {
+	columns, ok := s.grove.ColumnsFor(task)
+	if !ok || len(s.bias) != task.Outputs {
 		return nil
 	}
 	return NewSum(s.bias, columns, s.grove.Trees[:min(trees, len(s.grove.Trees))], s.leaves)

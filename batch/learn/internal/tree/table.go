@@ -25,15 +25,19 @@ type Column struct {
 	Missing uint8                   `json:"missing"`
 }
 
-// Bin returns the bin of a value of the feature.
-func (c *Column) Bin(v float32) uint8 {
-	if len(c.Levels) == 0 && v == v {
-		return learn.Edges(c.Edges).Bin(v)
+// bin writes the bins of values of the feature that are step apart. The ruler
+// has the column's edges.
+func (c *Column) bin(bins []uint8, x []float32, step int, ruler *kernel.Ruler) {
+	if len(c.Levels) == 0 {
+		ruler.Bins(bins, x, step, c.Missing)
+		return
 	}
-	if level := sample.Level(v, len(c.Levels)); level < len(c.Levels) {
-		return c.Levels[level]
+	for i := range bins {
+		bins[i] = c.Missing
+		if level := sample.Level(x[i*step], len(c.Levels)); level < len(c.Levels) {
+			bins[i] = c.Levels[level]
+		}
 	}
-	return c.Missing
 }
 
 func (c *Column) equal(d Column) bool {
@@ -77,17 +81,18 @@ func (t *Table) add(c Column, count int, bins []uint8) {
 }
 
 func (t *Table) addCategory(feature int, effect *sample.Effect, bins []uint8) {
-	edges := learn.NewColumn(effect.ByRow).Summary().Edges
+	// Some thousands of rows place the edges well enough, and few levels place them exactly.
+	placed := effect.ByRow[:min(len(effect.ByRow), 4096)]
+	if effect.Few {
+		placed = effect.ByLevel
+	}
+	edges := learn.NewColumn(placed).Summary().Edges
 	if len(edges) == 0 {
 		return
 	}
-	for i, v := range effect.ByRow {
-		bins[i] = edges.Bin(v)
-	}
-	levels := make([]uint8, len(effect.ByLevel))
-	for level, v := range effect.ByLevel {
-		levels[level] = edges.Bin(v)
-	}
+	ruler, levels := kernel.NewRuler(edges), make([]uint8, len(effect.ByLevel))
+	ruler.Bins(bins[:len(effect.ByRow)], effect.ByRow, 1, 0)
+	ruler.Bins(levels, effect.ByLevel, 1, 0)
 	last := len(levels) - 1
 	t.add(Column{Feature: feature, Levels: levels[:last], Missing: levels[last]}, len(edges)+2, bins)
 }

@@ -41,15 +41,11 @@ func (g *Grove) Walk(x []float32, rows int, scratch *learn.Scratch) Walker {
 	// A tree with no split still reads column 0.
 	w.bins, w.ints = scratch.Bytes(max(len(g.Columns), 1)*w.stride), scratch.Ints(Block)
 	width := len(x) / rows
-	for j := range g.Columns {
+	for j, ruler := range g.rulers() {
 		c, bins := &g.Columns[j], w.bins[j*w.stride:]
-		if rows == 1 {
+		if c.bin(bins[:rows], x[c.Feature:], width, ruler); rows == 1 {
 			// Each of the walks that go together reads its own copy.
-			binary.LittleEndian.PutUint64(bins, 0x0101010101010101*uint64(c.Bin(x[c.Feature])))
-			continue
-		}
-		for i := range rows {
-			bins[i] = c.Bin(x[i*width+c.Feature])
+			binary.LittleEndian.PutUint64(bins, 0x0101010101010101*uint64(bins[0]))
 		}
 	}
 	return w
