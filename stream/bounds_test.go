@@ -89,3 +89,11 @@ func TestOldAndOrphanedObjectsGo(t *testing.T) {
 		must(r.reader.Get(r.ctx, shelf, object))
 	}
 }
+
+func TestALargeHeapGetsLessHeadroom(t *testing.T) {
+	for live, want := range map[uint64]int{0: 200, 10 << 20: 200, 64 << 20: 100, 100 << 20: 50, 2 << 30: 25} {
+		if got := stream.GrowthPercent(live); got != want {
+			t.Errorf("a heap of %d bytes may grow by %d%%, want %d%%", live, got, want)
+		}
+	}
+}

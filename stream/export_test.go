@@ -7,3 +7,6 @@ func (c Config) Hurried(duplicates, grace time.Duration) Config {
 	c.duplicates, c.grace = duplicates, grace
 	return c
 }
+
+// GrowthPercent is the collector's setting for a live heap of so many bytes.
+var GrowthPercent = growthPercent

@@ -51,7 +51,7 @@ type scaleBench struct {
 }
 
 func (b *scaleBench) run(ctx context.Context) error {
-	const scored = 10 // too few to bring a refit
+	const scored = 10
 	data, err := simulatedRows(b.folder, b.rows+scored+b.models)
 	if err != nil {
 		return err
@@ -75,9 +75,9 @@ func (b *scaleBench) run(ctx context.Context) error {
 		work func() error
 	}{
 		{"Create, send rows and fit", b.each(func(model string, i int) error { return b.load(ctx, model, serviceSpec(1), data[0].Slice(i, i+b.rows)) })},
-		{"Score more rows, and answer", b.each(func(model string, i int) error {
+		{"Score more rows, refit and answer", b.each(func(model string, i int) error {
 			err := b.client.ObserveTable(ctx, model, data[0].Slice(i+b.rows, i+b.rows+scored))
-			return cmp.Or(err, failure(b.client.AwaitRows(ctx, model, nil)), query(model, i))
+			return cmp.Or(err, failure(b.client.RefitAndWait(ctx, model, nil)), query(model, i))
 		})},
 		{"Settle", rest},
 		{"Idle", rest},

@@ -56,7 +56,7 @@ func (s *Store) put(ctx context.Context, shelf Shelf, head *Head, data []byte) (
 	defer cancel()
 	meta := jetstream.ObjectMeta{
 		Name: head.Model + "/" + head.Epoch + "/" + NewID(),
-		Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(chunkBytes, s.nc.MaxPayload()/2))},
+		Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(chunkBytes, s.nc.MaxPayload()/2, int64(len(data))+1))},
 	}
 	if _, err := s.shelves[shelf].Put(ctx, meta, bytes.NewReader(data)); err != nil {
 		return "", fmt.Errorf("storing %d bytes in %s: %w", len(data), s.bucket(string(shelf)), err)
