@@ -70,22 +70,18 @@ func (d *Draws) along(dst, x []float64) []float64 {
 	return dst
 }
 
-func within(columns []int, count int) bool {
-	return len(columns) <= count && !slices.ContainsFunc(columns, func(j int) bool { return j < 0 || j >= count })
-}
-
 func (d *Draws) valid(columns int) bool {
 	knots := gp.Knots
 	if len(d.Columns) == 0 {
 		knots = 1
 	}
-	return d.Count > 0 && d.Count <= keptDraws && within(d.Columns, columns) &&
+	return d.Count > 0 && d.Count <= keptDraws && linalg.Within(d.Columns, columns) &&
 		len(d.Directions) == d.Count*len(d.Columns) && linalg.Finite(d.Directions...) && len(d.Taus) == d.Count*knots &&
 		!slices.ContainsFunc(d.Taus, func(tau float32) bool { return !(tau > -1 && tau < 1) })
 }
 
 func (s *State) valid(columns int) bool {
-	return within(s.Columns, columns) && len(s.Direction) == len(s.Columns) && (len(s.Columns) == 0 || len(s.Curve) == gp.Harmonics) &&
+	return linalg.Within(s.Columns, columns) && len(s.Direction) == len(s.Columns) && (len(s.Columns) == 0 || len(s.Curve) == gp.Harmonics) &&
 		linalg.Finite(slices.Concat(s.Direction, s.Curve, []float64{s.Level, s.LogAmplitude, s.LogLength})...)
 }
 
@@ -95,10 +91,6 @@ func (p *Posterior) Validate() error {
 	switch {
 	case columns > MaxColumns || len(p.Scaler) != columns || !p.Scaler.Valid():
 		return errors.New("the copula's covariates are damaged")
-	case !slices.ContainsFunc(allFamilies(), func(f *variant) bool {
-		return f.Kind() == p.Family && f.Rotation() == p.Rotation && f.Nu() == p.Nu
-	}):
-		return errors.New("the copula's family is damaged")
 	case !p.Draws.valid(columns) || !p.Last.valid(columns):
 		return errors.New("the copula's draws are damaged")
 	case len(p.Margins) != 0 && len(p.Margins) != 2 || slices.ContainsFunc(p.Margins, func(m Margin) bool {
@@ -106,7 +98,8 @@ func (p *Posterior) Validate() error {
 	}):
 		return errors.New("the copula's margins are damaged")
 	}
-	return nil
+	_, err := family.New(p.Family, p.Rotation, p.Nu)
+	return err
 }
 
 // Evaluator answers for one goroutine, without allocating. Its methods take one

@@ -51,7 +51,7 @@ func NewBasis(k Kernel, rows Rows) (*Basis, error) {
 
 	b := &Basis{features: f, Noise: k.Noise}
 	variance := k.Noise * k.Noise
-	for j, value := range values[:min(len(values), maxBasis+rows.X.Cols)] {
+	for j, value := range values[:min(len(values), maxBasis+len(k.Columns))] {
 		if j > 0 && value < max(measurable*variance, 1e-14*values[0]) {
 			break
 		}

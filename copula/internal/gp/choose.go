@@ -83,13 +83,13 @@ func Choose(ctx context.Context, all Rows, previous *Choice, rng *rand.Rand) (Ch
 func startingKernels(rows Rows, rng *rand.Rand) []Kernel {
 	const noise = 0.5
 	scanner := NewScanner(rows.X.T(), rows.Y, rows.Weights)
-	axes := scanner.Axes()
+	axes := screen(scanner.Axes(), len(rows.Y))
 	if len(axes) == 0 {
 		return []Kernel{{Noise: 1}}
 	}
-	linear := 0.3 / math.Sqrt(float64(len(axes)))
+	columns, linear := ColumnsOf(axes), 0.3/math.Sqrt(float64(len(axes)))
 	curved := axes[:min(len(axes), maxCurved)]
-	joint, additive := Term{Amplitude: 0.7}, Kernel{Linear: linear, Noise: noise}
+	joint, additive := Term{Amplitude: 0.7}, Kernel{Columns: columns, Linear: linear, Noise: noise}
 	for _, axis := range curved {
 		// A covariate that shows nothing by itself may still act with others.
 		rate, amplitude := 0.5/float64(len(curved)), 0.05
@@ -102,10 +102,25 @@ func startingKernels(rows Rows, rng *rand.Rand) []Kernel {
 	if len(axes) == 1 {
 		return []Kernel{additive}
 	}
-	best := scanner.Search(ColumnsOf(axes[:min(len(axes), MaxIndexColumns(len(rows.Y)))]), rng)[0]
+	best := scanner.Search(columns[:min(len(columns), MaxIndexColumns(len(rows.Y)))], rng)[0]
 	ridge := Term{Amplitude: 0.7, Columns: best.Columns, Rates: best.Direction, Ridge: true}
 	floats.Scale(0.5/best.Length, ridge.Rates)
-	return []Kernel{{Terms: []Term{ridge}, Noise: noise}, {Terms: []Term{joint}, Linear: linear, Noise: noise}, additive}
+	return []Kernel{{[]Term{ridge}, columns, 0, noise}, {[]Term{joint}, columns, linear, noise}, additive}
+}
+
+// screen returns all the axes if the rows are enough for them, and otherwise
+// those that stand out from so many. Two margins with too much freedom can make
+// their residuals equal, which would look like perfect dependence.
+func screen(axes []Lead, rows int) []Lead {
+	most := max(rows/8, 4)
+	if len(axes) <= most {
+		return axes
+	}
+	kept := 1
+	for kept < most && axes[kept].Evidence > math.Log(float64(len(axes))/float64(most)) {
+		kept++
+	}
+	return axes[:kept]
 }
 
 // blend returns the first kernel plus a little of the second, any ridge first.
@@ -119,7 +134,7 @@ func blend(first, second Kernel) Kernel {
 	if second.Terms[0].Ridge {
 		terms = slices.Concat(second.Terms, first.Terms)
 	}
-	return Kernel{Terms: terms, Linear: cmp.Or(first.Linear, little*second.Linear), Noise: first.Noise}
+	return Kernel{terms, first.Columns, cmp.Or(first.Linear, little*second.Linear), first.Noise}
 }
 
 // tune climbs the evidence from k. The inducing points suit only the kernel that
@@ -149,7 +164,7 @@ func judge(k Kernel, rows Rows) tuned {
 	f := newFeatures(k, rows, searchInducing(len(rows.Y)), len(rows.Y))
 	_, merit := f.regress(rows)
 	q := k.parameters()
-	merit += k.logPrior(q, make([]float64, len(q)), rows.X.Cols)
+	merit += k.logPrior(q, make([]float64, len(q)))
 	for _, t := range k.Terms {
 		if t.Ridge {
 			merit -= perRidgeRate * float64(len(t.Rates))

@@ -55,10 +55,10 @@ func (k Kernel) with(q []float64) Kernel {
 
 // logPrior returns a weak log-normal prior on the parameters, less its peak,
 // and adds its gradient to grad.
-func (k Kernel) logPrior(q, grad []float64, columns int) float64 {
+func (k Kernel) logPrior(q, grad []float64) float64 {
 	sum := mcmc.Normal{Mean: -1, SD: 2}.Add(q[0], &grad[0])
 	if k.Linear > 0 {
-		sum += mcmc.Normal{Mean: math.Log(0.3 / math.Sqrt(float64(columns))), SD: 2}.Add(q[1], &grad[1])
+		sum += mcmc.Normal{Mean: math.Log(0.3 / math.Sqrt(float64(len(k.Columns)))), SD: 2}.Add(q[1], &grad[1])
 	}
 	at := 2
 	for _, t := range k.Terms {
@@ -96,25 +96,9 @@ func newEvidence(k Kernel, x linalg.Matrix, y []float64, z linalg.Matrix) *evide
 	for range k.Terms {
 		e.terms = append(e.terms, linalg.New(e.points.Rows, z.Rows))
 	}
-	width := z.Rows + k.plainWidth(x.Cols)
+	width := z.Rows + k.plainWidth()
 	e.features, e.pull = linalg.New(e.points.Rows, width), linalg.New(e.points.Rows, width)
 	return e
-}
-
-// plainWidth returns how many values plain sets.
-func (k Kernel) plainWidth(columns int) int {
-	if k.Linear > 0 {
-		return 1 + columns
-	}
-	return 1
-}
-
-// plain sets the constant and linear features, whose coefficients are standard normal.
-func (k Kernel) plain(dst, x []float64) {
-	dst[0] = 1
-	if k.Linear > 0 {
-		floats.ScaleTo(dst[1:1+len(x)], k.Linear, x)
-	}
 }
 
 // logDensity is an mcmc.Target. With features F, their prior precision P and
@@ -161,7 +145,7 @@ func (e *evidence) logDensity(q, grad []float64) float64 {
 		e.termGradient(s, t, grad[at:])
 		at += 1 + len(term.Rates)
 	}
-	return k.logPrior(q, grad, e.z.Cols) - float64(n)*q[0] - (logDet-priorLogDet+misfit+prior.Quadratic(mean))/2
+	return k.logPrior(q, grad) - float64(n)*q[0] - (logDet-priorLogDet+misfit+prior.Quadratic(mean))/2
 }
 
 // fill sets terms and features, and returns the prior precision of the

@@ -22,7 +22,7 @@ type Features struct {
 }
 
 func (f *Features) width() int {
-	width := f.Inducing.Rows + f.Kernel.plainWidth(f.Inducing.Cols)
+	width := f.Inducing.Rows + f.Kernel.plainWidth()
 	if len(f.Ridge) > 0 {
 		width += len(f.Kernel.Terms[0].Columns)
 	}
@@ -140,11 +140,11 @@ func newFeatures(k Kernel, rows Rows, limit, total int) Features {
 func (f *Features) valid(columns int) bool {
 	k := f.Kernel
 	invalid := func(t Term) bool {
-		return len(t.Columns) == 0 || len(t.Columns) > columns || len(t.Rates) != len(t.Columns) ||
-			slices.Min(t.Columns) < 0 || slices.Max(t.Columns) >= columns ||
+		return len(t.Columns) == 0 || !linalg.Within(t.Columns, columns) || len(t.Rates) != len(t.Columns) ||
 			!linalg.Finite(t.Rates...) || !linalg.Finite(math.Log(t.Amplitude))
 	}
 	return f.Inducing.Is(f.Inducing.Rows, columns) && f.Inducing.Rows <= maxInducing && len(k.Terms) <= maxTerms &&
-		!slices.ContainsFunc(k.Terms, invalid) && linalg.Finite(k.Linear, math.Log(k.Noise)) && linalg.Finite(f.Ridge...) &&
+		linalg.Within(k.Columns, columns) && !slices.ContainsFunc(k.Terms, invalid) &&
+		linalg.Finite(k.Linear, math.Log(k.Noise)) && linalg.Finite(f.Ridge...) &&
 		(len(f.Ridge) == 0 || len(f.Ridge) == f.Inducing.Rows && len(k.Terms) > 0)
 }

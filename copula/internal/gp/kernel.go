@@ -21,9 +21,11 @@ import (
 // squared exponential terms, and noise.
 type Kernel struct {
 	Terms []Term
-	// Linear is the prior standard deviation of each slope, or 0 for none.
-	Linear float64
-	Noise  float64
+	// Columns lists the covariates that the margin may use. Linear is the prior
+	// standard deviation of their slopes, or 0 for no linear part.
+	Columns []int
+	Linear  float64
+	Noise   float64
 }
 
 // Term is Amplitude² exp(−½‖p(x) − p(x′)‖²). The projection p multiplies each
@@ -163,4 +165,20 @@ func (k Kernel) induce(x linalg.Matrix, limit int, enough float64) linalg.Matrix
 		picked = append(picked, i)
 	}
 	return x.PickRows(picked)
+}
+
+// plainWidth returns how many values plain sets.
+func (k Kernel) plainWidth() int {
+	if k.Linear > 0 {
+		return 1 + len(k.Columns)
+	}
+	return 1
+}
+
+// plain sets the constant and linear features, whose coefficients are standard normal.
+func (k Kernel) plain(dst, x []float64) {
+	dst[0] = 1
+	for c, column := range k.Columns[:k.plainWidth()-1] {
+		dst[1+c] = k.Linear * x[column]
+	}
 }

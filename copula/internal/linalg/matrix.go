@@ -227,3 +227,8 @@ func Finite(values ...float64) bool {
 
 // Corner returns a view of the square block of the given size that begins at (at, at).
 func (m Matrix) Corner(at, size int) Matrix { return m.RowRange(at, at+size).ColRange(at, at+size) }
+
+// Within reports whether at could list distinct entries of a slice of length n.
+func Within(at []int, n int) bool {
+	return len(at) <= n && !slices.ContainsFunc(at, func(j int) bool { return j < 0 || j >= n })
+}
