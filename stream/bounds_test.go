@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ogive-project/ogive/schemas"
@@ -95,5 +96,41 @@ func TestALargeHeapGetsLessHeadroom(t *testing.T) {
 		if got := stream.GrowthPercent(live); got != want {
 			t.Errorf("a heap of %d bytes may grow by %d%%, want %d%%", live, got, want)
 		}
+	}
+}
+
+// On this server a message has at most 8 kB, and the streams 280 MiB, of which
+// the events take 256.
+func TestASmallServerIsUsedWithinItsLimits(t *testing.T) {
+	r := newRig(t)
+	small := must(server.NewServer(&server.Options{
+		Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true,
+		MaxPayload: 8000, JetStream: true, StoreDir: t.TempDir(), JetStreamMaxStore: 280 << 20,
+	}))
+	small.Start()
+	t.Cleanup(func() {
+		small.Shutdown()
+		small.WaitForShutdown()
+	})
+	r.eventually("the server is ready", func() bool { return small.ReadyForConnections(time.Second) })
+	c := r.serveWith(stream.Config{Conn: r.dial(small.ClientURL())}).Client()
+
+	spec := streamtest.Spec()
+	spec.Learner = "forest"
+	must(c.Create(r.ctx, "m", spec))
+	check(c.Import(r.ctx, "m", "rows", 0, streamtest.Rows(4000, 1)))
+	info := must(c.RefitAndWait(r.ctx, "m", nil))
+	if size := len(must(c.Export(r.ctx, "m", 0)).Data); size != info.Versions[0].Bytes || size < 8000 {
+		t.Errorf("the export has %d bytes, of %d", size, info.Versions[0].Bytes)
+	}
+	q := at(0.5)
+	q.Samples = 10_000
+	_, err := c.Query(r.ctx, "m", q)
+	r.refused(err, schemas.ErrTooLarge, "max_payload")
+
+	_, err = c.Create(r.ctx, "second", spec)
+	r.refused(err, schemas.ErrTooLarge, "no room")
+	if models := must(c.List(r.ctx)); len(models) != 1 {
+		t.Errorf("the models are %+v", models)
 	}
 }

@@ -145,7 +145,7 @@ func (f *follower) save(ctx context.Context, change func(*store.Head, store.Chec
 
 // handOver leaves the model in a state from which a successor starts quickly.
 func (f *follower) handOver(ctx context.Context) error {
-	if !f.Catalog.Head(f.model).SameLease(f.lease) {
+	if !f.refresh() {
 		return nil
 	}
 	if f.unsaved > handoverUnsaved {

@@ -61,7 +61,7 @@ type follower struct {
 func (f *follower) follow(ctx context.Context) error {
 	var retry pace.Backoff
 	for poll := firstPoll; f.stay.Err() == nil; {
-		if f.head = f.Catalog.Head(f.model); !f.head.SameLease(f.lease) {
+		if !f.refresh() {
 			return store.ErrFenced
 		}
 		before := f.cursor.Load()
@@ -97,6 +97,15 @@ func (f *follower) follow(ctx context.Context) error {
 	return nil
 }
 
+// refresh takes up the latest head, if the lease still stands in it.
+func (f *follower) refresh() bool {
+	head := f.Catalog.Head(f.model)
+	if head.SameLease(f.lease) {
+		f.head = head
+	}
+	return f.head == head
+}
+
 // earliest takes the zero time for never.
 func earliest(times ...time.Time) (first time.Time) {
 	for _, t := range times {
@@ -122,6 +131,7 @@ func (f *follower) read(ctx context.Context) (more bool, err error) {
 	if err != nil || len(batch) == 0 {
 		return false, err
 	}
+	f.refresh() // the batch may hold rows that were sent after an update
 	f.bell.Announce(batch[len(batch)-1].Seq)
 	for _, m := range batch {
 		if m.Seq != f.cursor.Load()+1 {

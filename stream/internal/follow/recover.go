@@ -204,9 +204,9 @@ func (f *follower) replaceStream(ctx context.Context) error {
 // rewind goes on from a stream that has lost its newest messages, as after a power
 // cut without fsync, or a restore. Their sequence numbers will be used again.
 func (f *follower) rewind(ctx context.Context, usage store.Usage) error {
-	f.counted = store.Position{Cursor: f.cursor.Load(), At: f.at}
-	resume := min(usage.Last, f.counted.Cursor)
-	if resume > 0 {
+	resume := min(usage.Last, f.cursor.Load())
+	if !f.at.IsZero() { // or else nothing has been read since the stream last went back
+		f.counted = store.Position{Cursor: f.cursor.Load(), At: f.at}
 		m, err := f.rows.FirstSince(ctx, f.at.Add(1))
 		if err == nil {
 			resume = min(resume, m.Seq-1)

@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -125,8 +127,13 @@ func (r Rows) create(ctx context.Context, capacity int64, cursor uint64) error {
 }
 
 func roomError(err error) error {
-	if HasCode(err, codeNoStorage) || HasCode(err, codeTooManyStreams) || HasCode(err, codeNoPeers) {
-		return errors.Join(ErrNoRoom, err)
+	// A cluster gives one code whether its servers are full or down.
+	noPeers := HasCode(err, codeNoPeers)
+	switch {
+	case HasCode(err, codeNoStorage), HasCode(err, codeTooManyStreams), noPeers && strings.Contains(err.Error(), "insufficient storage"):
+		return fmt.Errorf("%w (%v)", ErrNoRoom, err)
+	case noPeers:
+		return schemas.Errorf(schemas.CodeOverloaded, "too few NATS servers are up to hold another stream (%v); try again when they are", err)
 	}
 	return err
 }
