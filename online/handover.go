@@ -31,6 +31,7 @@ const gapRows = 128
 // gaps says, by target, where the next model puts the latest rows.
 func (l *Loop) gaps(next *batch.Model) (gaps [2][]correct.Gap) {
 	rows, now := l.Latest(gapRows), l.s.arrival()
+	screened := batch.Screen(l.s.Spec, rows)
 	old := make([][2]quartiles, rows.Rows)
 	l.served.Each(rows, now, func(i int, p *batch.Prediction) {
 		for k := range p.Targets() {
@@ -42,13 +43,14 @@ func (l *Loop) gaps(next *batch.Model) (gaps [2][]correct.Gap) {
 			residual := p.Raw(k).Residual
 			was, is := old[i][k], quartilesOf(p, k)
 			gap := correct.Gap{
-				Centre: residual(was[1]) - residual(is[1]),
-				Ratio:  (residual(was[2]) - residual(was[0])) / (residual(is[2]) - residual(is[0])),
+				Outcome: residual(screened.Y[k][i]),
+				Centre:  residual(was[1]) - residual(is[1]),
+				Ratio:   (residual(was[2]) - residual(was[0])) / (residual(is[2]) - residual(is[0])),
 			}
 			if !(gap.Ratio > 0 && gap.Ratio < math.Inf(1)) { // quartiles can share a point mass
 				gap.Ratio = 1
 			}
-			if math.Abs(gap.Centre) < live.MaxShift {
+			if math.Abs(gap.Centre) < live.MaxShift && !math.IsNaN(gap.Outcome) {
 				gaps[k] = append(gaps[k], gap)
 			}
 		}

@@ -208,7 +208,10 @@ func replayRows(ctx context.Context, spec schemas.Spec, rows *schemas.Table, vis
 
 // worstCoverage is the least over every run of scored rows after the first skip rows.
 func (r *replayed) worstCoverage(skip, run int) float64 {
-	covered, least := measured(r.covered[min(skip, len(r.covered)):]), math.Inf(1)
+	covered, least := measured(r.covered[min(skip, len(r.covered)):]), 1.0
+	if len(covered) < run {
+		return math.NaN()
+	}
 	for from := 0; from+run <= len(covered); from++ {
 		least = min(least, floats.Sum(covered[from:from+run])/float64(run))
 	}

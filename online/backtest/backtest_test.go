@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/online/backtest"
 	"github.com/ogive-project/ogive/schemas"
@@ -134,6 +136,62 @@ func TestAVisitsErrorEndsTheReplay(t *testing.T) {
 	}
 	if !errors.Is(err, full) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestEveryKindOfTargetRecoversFromAChange(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	chance := func(p float64) float64 { return math.Floor(rng.Float64() + p) }
+	// Each draws y before the change, when k is 0, and after it, when k is 1.
+	for _, target := range []struct {
+		name string
+		draw func(k float64) float64
+	}{
+		{"a constant that starts to vary", func(k float64) float64 { return 5 + k*rng.NormFloat64() }},
+		{"a value that sticks", func(k float64) float64 { return 5 + (1-k)*rng.NormFloat64() }},
+		{"a flag", func(k float64) float64 { return chance(0.1 + 0.7*k) }},
+		{"counts", func(k float64) float64 { return distuv.Poisson{Lambda: 2 + 6*k, Src: rng}.Rand() }},
+		{"mostly zeros", func(k float64) float64 { return chance(0.2+0.7*k) * rng.ExpFloat64() }},
+		{"latencies", func(k float64) float64 { return math.Exp(2*k + rng.NormFloat64()/2) }},
+		{"a share that passes its old range", func(k float64) float64 { return (1 + 2*k) * rng.Float64() }},
+	} {
+		const change, settled, end = 700, 900, 1300
+		table, spec := rows(end, end), quick
+		for i := range end {
+			table.Find("y").Numbers[i] = target.draw(float64(i / change))
+		}
+		spec.MinRows, spec.RefitRows = 600, end
+		var after batch.Scores
+		b, err := backtest.New(spec, backtest.Options{Visit: func(row int64, p *batch.Prediction, y [2]float64) error {
+			if row > settled {
+				after.Add(p, y, 1, row)
+			}
+			return nil
+		}})
+		if err == nil {
+			_, err = b.Add(t.Context(), table)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		r, err := b.Report()
+		if coverage := after.Result().Coverage["0.9"]; err != nil || r.Drifts == 0 || r.Failures > 0 || coverage < 0.85 || coverage > 0.96 || r.CRPS > r.Frozen.CRPS {
+			t.Errorf("%s: coverage %v, error %v, report %+v", target.name, coverage, err, r)
+		}
+	}
+}
+
+func TestTwoTargetsAreScoredJointly(t *testing.T) {
+	table, spec := rows(400, 400), quick
+	second := schemas.Column{Name: "y2"}
+	for i, y := range table.Find("y").Numbers {
+		second.Append(schemas.NumberValue(y - 2*table.Find("x").Numbers[i] + math.Sin(float64(i*i))))
+	}
+	table.Columns = append(table.Columns, second)
+	spec.Target, spec.Margins, spec.Family, spec.Calibration = schemas.Names{"y", "y2"}, "series", "gaussian", "constant"
+	// The noises have a correlation of 0.82, which is worth 0.55 nats.
+	if r := mustReplay(t, spec, table, 400); len(r.Margins) != 2 || *r.LogCopula < 0.3 || r.NLL > r.Baseline.NLL-0.5 {
+		t.Errorf("got %+v", r.Backtest)
 	}
 }
 

@@ -115,7 +115,7 @@ func (v View) Lesson() Lesson { return Lesson{view: v, scale: math.Exp(v.Margin.
 
 // Add learns that y came from d, which the lesson's view has moved but not
 // reshaped, and fell there at the randomised level u.
-func (e *Estimator) Add(l *Lesson, d dist.Distribution, y, u float64) {
+func (e *Estimator) Add(l *Lesson, d dist.Movable, y, u float64) {
 	if l.seen++; math.Abs(l.view.Margin.Shape.Below(u)-0.5) > 0.45 {
 		l.missed++
 	}
@@ -124,7 +124,7 @@ func (e *Estimator) Add(l *Lesson, d dist.Distribution, y, u float64) {
 		reshape(&e.Shape, u)
 	}
 	if u, ok := withoutAtoms(d, y, u); ok {
-		e.move(l, NormalScore(u))
+		e.move(l, l.pull(d, y, NormalScore(u)))
 	}
 }
 
@@ -152,8 +152,21 @@ func NormalScore(u float64) float64 {
 	return math.Sqrt2 * math.Erfinv(2*clamp(u, 1e-12, 1-1e-12)-1)
 }
 
-func (e *Estimator) move(l *Lesson, z float64) {
+// pull bounds a normal score, so that it never asks for a shift far past y.
+// Where no move reaches y, as beyond a bound, the shift would grow without end.
+func (l *Lesson) pull(d dist.Movable, y, z float64) float64 {
 	z = clamp(z, -maxScore, maxScore)
+	from := l.view.Margin.Shift
+	to := from + l.scale*z
+	if math.Abs(to) <= maxScore {
+		return z
+	}
+	residual := d.Residual(y)
+	to = clamp(to, min(residual, 0)-maxScore, max(residual, 0)+maxScore)
+	return clamp((to-from)/l.scale, -maxScore, maxScore)
+}
+
+func (e *Estimator) move(l *Lesson, z float64) {
 	size := math.Abs(z) / meanSize
 	shift := l.view.Margin.Shift + l.scale*z
 	scale := clamp(l.scale*size, 1e-3, 1e3) - 1
@@ -200,8 +213,9 @@ func (e *Estimator) fadeCalibration(share float64) {
 }
 
 // Gap says where a new model puts a row, against the old one: the old centre
-// as a residual of the new model, and the old spread over the new.
-type Gap struct{ Centre, Ratio float64 }
+// as a residual of the new model, and the old spread over the new. Outcome
+// is the new model's residual of the value that was seen.
+type Gap struct{ Centre, Ratio, Outcome float64 }
 
 // Rebase hands the correction to a new model, given its gaps on the latest
 // rows, oldest first. Whatever the new model has learned by itself is taken
@@ -214,6 +228,13 @@ func (e *Estimator) Rebase(gaps []Gap, share float64) {
 	if len(gaps) == 0 {
 		return
 	}
+	// The old model may have been pushed hard against a bound that the new one
+	// lacks, so no more is handed over than the outcomes could ask for.
+	lo, hi := math.Inf(1), math.Inf(-1)
+	for _, g := range gaps {
+		lo, hi = min(lo, g.Outcome), max(hi, g.Outcome)
+	}
+	widest := math.Log(max((hi-lo)/4, 1))
 	for i := range speeds {
 		var shift, ratio, shiftTotal, ratioTotal float64
 		for _, g := range gaps {
@@ -222,9 +243,9 @@ func (e *Estimator) Rebase(gaps []Gap, share float64) {
 			ratio += spreadRates[i] * (math.Log(g.Ratio) - ratio)
 			ratioTotal += spreadRates[i] * (1 - ratioTotal)
 		}
-		e.Shifts[i] = towardsZero(e.Shifts[i], shift/shiftTotal)
+		e.Shifts[i] = towardsZero(e.Shifts[i], clamp(shift/shiftTotal, lo, hi))
 		logScale := math.Log1p(e.Scales[i])
-		e.Scales[i] = math.Expm1(share*towardsZero(logScale, logScale+ratio/ratioTotal))
+		e.Scales[i] = math.Expm1(share*towardsZero(logScale, min(logScale+ratio/ratioTotal, widest)))
 	}
 }
 

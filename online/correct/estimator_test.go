@@ -128,11 +128,23 @@ func TestWildValuesLeaveAValidCorrection(t *testing.T) {
 	}
 }
 
+func TestValuesThatNoMoveReachesDoNotWindTheShiftUp(t *testing.T) {
+	var e correct.Estimator
+	for range 500 {
+		lesson := e.View().Lesson()
+		e.Add(&lesson, &livetest.Normal{Cap: 1}, 2, 1)
+		e.Close(&lesson)
+	}
+	if m := e.View().Margin; m.Shift > 5 || m.LogScale > 1 {
+		t.Errorf("the shift is %v and the log scale %v", m.Shift, m.LogScale)
+	}
+}
+
 func TestRebaseTakesOutWhatTheNewModelLearned(t *testing.T) {
 	for centre, want := range map[float64]float64{0: 3, -2: 1, -3: 0, -5: 0, 2: 3} {
 		f := newFollower(1)
 		f.run(1500, 1, f.normal(3, 1))
-		f.Rebase([]correct.Gap{{Centre: centre, Ratio: 1}}, 1)
+		f.Rebase([]correct.Gap{{Centre: centre, Ratio: 1, Outcome: 3 + centre}}, 1)
 		if got := f.View().Margin.Shift; math.Abs(got-want) > 0.3 {
 			t.Errorf("the old centre lies at %v in the new model: the shift is %.2f, want %v", centre, got, want)
 		}

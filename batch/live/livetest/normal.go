@@ -25,7 +25,7 @@ func (d *Normal) capped(y float64) bool { return d.Cap > 0 && y >= d.Cap }
 func (d *Normal) Move(shift, scale float64) { d.shift, d.stretch = shift, scale-1 }
 
 // Residual implements [dist.Movable].
-func (d *Normal) Residual(y float64) float64 { return y }
+func (d *Normal) Residual(y float64) float64 { return d.Record(y) }
 
 // LogProb implements [dist.Distribution].
 func (d *Normal) LogProb(y float64) float64 {
