@@ -85,8 +85,7 @@ func newCalibration(p *problem, columns []int) *calibration {
 		knots = gp.Knots
 		c.correlations = gp.Correlations(c.x)
 		c.norm = mcmc.Normal{SD: min(0.15, 0.5/math.Sqrt(float64(k)))}
-		// A row's information on η is 2 or more, but the harmonics overlap and share it.
-		const information = 0.4
+		const information = 3 // of a row on η, roughly, in any family
 		precision := floats.ScaleTo(make([]float64, gp.Harmonics), information*floats.Sum(p.weights), gp.CosinePower)
 		c.curve = process{amplitude: amplitudePrior, length: lengthPrior, spectrum: gp.Spectrum, precision: precision}.allocate()
 		c.beta, c.byBeta, c.byCurve = make([]float64, k), make([]float64, k), make([]float64, gp.Harmonics)

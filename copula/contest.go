@@ -12,7 +12,7 @@ const (
 	// strong is a difference, in nats, that counts as strong evidence.
 	strong = 3
 	// supportive is the log Bayes factor above which an index is considered.
-	supportive = 1.5
+	supportive = 1
 	// closeFamily and closeConstant are the leads, in nats of CVML, that the
 	// Laplace approximation cannot be trusted with.
 	closeFamily, closeConstant = 2, 10

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ogive-project/ogive/copula/internal/linalg"
 	"github.com/ogive-project/ogive/copula/internal/mcmc"
+	"github.com/ogive-project/ogive/copula/vec"
 )
 
 // score is a model's two cross-validated criteria.
@@ -36,6 +37,7 @@ type mode struct {
 func (p *problem) climb(f *variant, from []float64, start State) *mode {
 	const rounds, settled = 5, 0.5
 	m := newModel(p, f, start.Columns)
+	m.restrained = len(m.margins) > 0
 	q := m.encode(from, start)
 	grad := make([]float64, len(q))
 	failed := &mode{family: f, State: start, q: q, score: score{math.Inf(-1), math.Inf(-1)}, evidence: math.Inf(-1)}
@@ -51,13 +53,30 @@ func (p *problem) climb(f *variant, from []float64, start State) *mode {
 		whitener.Vec(grad, append([]float64(nil), grad...))
 		if round > 1 && floats.Dot(grad, grad)/2 < settled || round == rounds {
 			peak := &mode{family: f, State: m.calibration.decode(q[m.calibrationAt:], start.Columns), q: q}
-			peak.evidence = height - logDet/2 + m.calibration.logDirectionDensity()
+			peak.evidence = height - fit.restraint - logDet/2 + m.calibration.logDirectionDensity()
 			peak.judge(m, fit, whitener.T().Gram(), prior)
 			return peak
 		}
 		height = mcmc.Ascent{Whitener: whitener, Reach: math.Inf(1), Steps: 8 * round, Tolerance: 0.01}.Climb(m.logDensity, q)
 	}
 	return failed
+}
+
+// restrain returns Σ leverage·log(1 − τ²) over a panel, and adds its derivatives to byTau.
+//
+// The higher τ is, the more tightly the rows pin the margins' means, and the
+// less posterior mass lies under a peak of a given height. This is that loss, to
+// first order. Without it a climb runs off to a spike, where the margins bend to
+// make a few rows agree and τ goes to 1 there.
+func (m *model) restrain(from, to int, byTau []float64) float64 {
+	tau, leverage, logs := m.calibration.evaluate(from, to), m.leverage[from:to], m.scores.LogDensity[:to-from]
+	for i, h := range leverage {
+		t := tau[min(i, len(tau)-1)]
+		logs[i] = 1 - t*t
+		byTau[i] -= 2 * h * t / logs[i]
+	}
+	vec.Log(logs, logs)
+	return floats.Dot(leverage, logs)
 }
 
 // judge estimates the criteria. To first order, leaving each row out in turn

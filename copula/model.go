@@ -49,6 +49,9 @@ type model struct {
 	// calibrationAt is where the calibration's parameters begin.
 	calibrationAt int
 
+	// restrained adds the restraint to the log posterior, for a climb.
+	restrained bool
+
 	// z and scores describe the panel last evaluated.
 	z      [2][]float64
 	scores family.Scores
@@ -125,12 +128,12 @@ func (m *model) evaluate(from, to int) family.Scores {
 }
 
 // likelihood holds the weighted log likelihood, and the margins' part of it.
-type likelihood struct{ joint, margins float64 }
+type likelihood struct{ joint, margins, restraint float64 }
 
 // logDensity is the log posterior, as an mcmc.Target.
 func (m *model) logDensity(q, grad []float64) float64 {
 	fit, prior := m.posterior(q, grad)
-	return fit.joint + prior
+	return fit.joint + prior + fit.restraint
 }
 
 // posterior returns the two parts of the log posterior, and sets grad to its gradient.
@@ -141,6 +144,9 @@ func (m *model) posterior(q, grad []float64) (fit likelihood, prior float64) {
 		s, weights := m.evaluate(from, to), m.weights[from:to]
 		fit.joint += floats.Dot(weights, s.LogDensity)
 		floats.Mul(s.DTau, weights)
+		if m.restrained {
+			fit.restraint += m.restrain(from, to, s.DTau)
+		}
 		m.calibration.accumulate(from, to, s.DTau)
 		for k, g := range m.margins {
 			byMean, perNoise := [2][]float64{s.DZ1, s.DZ2}[k], math.Exp(-g.logNoise)

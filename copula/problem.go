@@ -20,6 +20,8 @@ type problem struct {
 	// bases and values, their functions at the rows, are empty if y holds scores.
 	bases  []*gp.Basis
 	values []linalg.Matrix
+	// leverage is the greater of each row's leverages on the two means.
+	leverage []float64
 }
 
 func newProblem(p *prepared, bases []*gp.Basis) *problem {
@@ -27,7 +29,7 @@ func newProblem(p *prepared, bases []*gp.Basis) *problem {
 	for _, b := range bases {
 		out.values = append(out.values, b.Values)
 	}
-	return out
+	return out.withLeverage()
 }
 
 func (p *problem) rows() int { return len(p.weights) }
@@ -41,14 +43,24 @@ func (p *problem) subset(at []int) *problem {
 	for _, values := range p.values {
 		out.values = append(out.values, values.PickCols(at))
 	}
-	return out
+	return out.withLeverage()
 }
 
 // withMemory returns the problem in which so many rows count as one.
 func (p *problem) withMemory(memory float64) *problem {
 	out := *p
 	out.memory, out.weights = memory, floats.ScaleTo(make([]float64, p.rows()), p.memory/memory, p.weights)
-	return &out
+	return out.withLeverage()
+}
+
+func (p problem) withLeverage() *problem {
+	p.leverage = make([]float64, p.rows())
+	for k, b := range p.bases {
+		for i, h := range b.Leverage(p.values[k], floats.Sum(p.weights)) {
+			p.leverage[i] = max(p.leverage[i], min(h*p.weights[i], 1))
+		}
+	}
+	return &p
 }
 
 // panelRows is how many rows are evaluated at once, so that their basis

@@ -16,8 +16,9 @@ import (
 //
 // A coefficient with prior variance v, which the data measure with precision
 // about h, is q·√(v/(1 + vh)). So q has a posterior variance near 1 whatever the
-// amplitude and length scale, and the posterior has no funnel. The guess h
-// affects only the sampler's speed.
+// amplitude and length scale, and the posterior has no funnel. The posterior
+// does not depend on the guess h. Its peak in q does: with a good guess, that is
+// where the amplitude and length scale have their greatest marginal density.
 type process struct {
 	amplitude mcmc.Normal
 	length    mcmc.InverseGamma

@@ -54,10 +54,12 @@ func (s *search) climbAll(ctx context.Context, from []float64, attempts ...attem
 }
 
 // charge is what a model's CVML must earn, in nats, before it is preferred: for
-// its family, and for each covariate, more if there were many to pick from.
+// its family, and for each covariate, more if there were many to pick from. Once
+// half the covariates matter, the others probably do too, and enter free.
 func (s *search) charge(m *mode) float64 {
+	charged := min(len(m.Columns), max(s.x.Rows/2, 3))
 	perColumn := max(1, math.Log(float64(s.x.Rows)/4))
-	return nuCharge(m.family) + twinCharge(m.family, m.Level, s.families) + float64(len(m.Columns))*perColumn
+	return nuCharge(m.family) + twinCharge(m.family, m.Level, s.families) + float64(charged)*perColumn
 }
 
 func (s *search) merit(m *mode) float64 { return m.cvml - s.charge(m) }

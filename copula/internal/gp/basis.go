@@ -84,20 +84,29 @@ func (b *Basis) residualNoise(rows Rows) float64 {
 	return max(math.Sqrt(misfit/max(freedom, 1)), minNoise)
 }
 
+// Leverage returns the leverage of a unit weight at each column of values, which
+// are the eigenfunctions', in a fit to rows of the given total weight.
+func (b *Basis) Leverage(values linalg.Matrix, total float64) []float64 {
+	leverage, noise := make([]float64, values.Cols), b.features.Kernel.Noise
+	for j, power := range b.Power {
+		variance := 1 / (total*power + noise*noise)
+		for i, v := range values.Row(j) {
+			leverage[i] += v * v * variance
+		}
+	}
+	return leverage
+}
+
 // HeldOut returns the mean and standard deviation of each row given the others,
 // under this margin alone. The rows are those of the basis, and any number more
 // with weight 0.
 func (b *Basis) HeldOut(rows Rows) (mean, sd []float64) {
-	total, prior := floats.Sum(rows.Weights), b.features.Kernel.Noise*b.features.Kernel.Noise
+	total := floats.Sum(rows.Weights)
 	mean, sd = make([]float64, len(rows.Y)), make([]float64, len(rows.Y))
-	leverage := make([]float64, len(rows.Y)) // for a unit weight
+	leverage := make([]float64, len(rows.Y))
 	b.features.panels(rows.X, b.transform, func(from int, panel linalg.Matrix) {
 		panel.VecT(mean[from:], b.Mean)
-		for j, power := range b.Power {
-			for i, v := range panel.Row(j) {
-				leverage[from+i] += v * v / (total*power + prior)
-			}
-		}
+		copy(leverage[from:], b.Leverage(panel, total))
 	})
 	for i, y := range rows.Y {
 		kept := max(1-rows.Weights[i]*leverage[i], 1e-9)

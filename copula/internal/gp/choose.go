@@ -112,7 +112,7 @@ func startingKernels(rows Rows, rng *rand.Rand) []Kernel {
 // those that stand out from so many. Two margins with too much freedom can make
 // their residuals equal, which would look like perfect dependence.
 func screen(axes []Lead, rows int) []Lead {
-	most := max(rows/8, 4)
+	most := max(rows/5, 4)
 	if len(axes) <= most {
 		return axes
 	}
