@@ -12,7 +12,7 @@ import (
 )
 
 // pilotRows is the most rows that a pilot is fitted to.
-const pilotRows = 4000
+const pilotRows = 16_000
 
 // pilotFamilies returns the given kinds, or all, with either tail dependent.
 func pilotFamilies(kinds []family.Kind) (families []*family.Family, err error) {

@@ -17,7 +17,7 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-func risingLaw(kind family.Kind, features int, margin pairtest.Margin) pairtest.Law {
+func pairLaw(kind family.Kind, features int, margin pairtest.Margin) pairtest.Law {
 	tau := func(index float64) float64 { return 0.55 + 0.25*math.Sin(6*(index-0.5)) }
 	return pairtest.Law{Family: kind, Features: features, Tau: tau, Margins: [2]pairtest.Margin{margin, margin}}
 }
@@ -43,7 +43,7 @@ func pairTiesCommand(margins *string) *cobra.Command {
 			if len(only) > 0 && !slices.Contains(only, targets.name) {
 				continue
 			}
-			law := risingLaw(kind, 2, targets.margin)
+			law := pairLaw(kind, 2, targets.margin)
 			test, tau := law.Draw(500, 0)
 			var scores pairScores
 			for r := range *replicates {
@@ -73,7 +73,7 @@ func pairSpeedCommand(margins *string) *cobra.Command {
 	features := cmd.Flags().Int("features", 10, "features, at least 2")
 	skewed := cmd.Flags().Bool("skewed", false, "draw log-normal targets, not normal ones")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		law := risingLaw(family.Clayton, max(*features, 2), pairtest.Normal)
+		law := pairLaw(family.Clayton, max(*features, 2), pairtest.Normal)
 		if *skewed {
 			law.Margins = [2]pairtest.Margin{pairtest.Skewed, pairtest.Skewed}
 		}
@@ -81,9 +81,13 @@ func pairSpeedCommand(margins *string) *cobra.Command {
 		out := newTable("What", "Cost")
 		var m *batch.Model
 		for k, name := range []string{"Fit", "Refit after a tenth of new rows"} {
+			from, numbers := k*(*n/10), make([]int64, *n)
+			for i := range numbers {
+				numbers[i] = int64(from + i)
+			}
 			took, err := measure(func() (err error) {
 				spec := schemas.Spec{Target: schemas.Names{"y1", "y2"}, Margins: *margins}
-				m, err = batch.Fit(cmd.Context(), spec, rows.Slice(k*(*n/10), k*(*n/10)+*n), batch.Options{Previous: m})
+				m, err = batch.Fit(cmd.Context(), spec, rows.Slice(from, from+*n), batch.Options{Previous: m, Numbers: numbers})
 				return err
 			})
 			if err != nil {

@@ -29,7 +29,7 @@ var (
 // TestPages runs the commands of each page in order, in an empty folder. A server gets
 // free ports, and it and any line that ends in & stay up until the page ends.
 func TestPages(t *testing.T) {
-	for _, name := range []string{"README.md", "docs/latency-alerts.md", "docs/demand-intervals.md"} {
+	for _, name := range []string{"README.md", "docs/latency-alerts.md", "docs/demand-intervals.md", "docs/weather.md"} {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(filepath.Join("..", "..", name))
