@@ -1,12 +1,14 @@
 package client_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -154,7 +156,7 @@ func TestAWatchReplaysAndResumes(t *testing.T) {
 		model := []string{"m", "other", "other"}[number%3]
 		must(js.Publish(ctx, "ogive.event."+model+".drift", fmt.Appendf(nil, `{"kind":"drift","number":%d}`, number)))
 	}
-	next := func(model string, options client.WatchOptions) (number, cursor uint64) {
+	next := func(model string, options client.WatchOptions) (number uint64, cursor string) {
 		watcher := must(env.Client.Watch(ctx, model, options))
 		defer watcher.Close()
 		return must(watcher.Next(ctx)).Number, watcher.Cursor()
@@ -170,6 +172,45 @@ func TestAWatchReplaysAndResumes(t *testing.T) {
 	_, err := must(client.New(env.Conn, client.Options{Prefix: "nobody"})).Watch(ctx, "", client.WatchOptions{})
 	if !errors.Is(err, client.ErrNoService) {
 		t.Errorf("watching a prefix that was never served gives %v", err)
+	}
+	if _, err := env.Client.Watch(ctx, "", client.WatchOptions{After: "7"}); !errors.Is(err, schemas.ErrBadRequest) {
+		t.Errorf("resuming after a made-up cursor gives %v", err)
+	}
+}
+
+func TestAWatchMissesNothingAfterTheEventsAreLost(t *testing.T) {
+	env := counting(t)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	js := must(jetstream.New(env.Conn))
+	publish := func(from, to int) {
+		for number := from; number <= to; number++ {
+			must(js.Publish(ctx, "ogive.event.m.drift", fmt.Appendf(nil, `{"kind":"drift","number":%d}`, number)))
+		}
+	}
+	watch := func(after string) *client.Watcher {
+		watcher := must(env.Client.Watch(ctx, "m", client.WatchOptions{After: after}))
+		t.Cleanup(watcher.Close)
+		return watcher
+	}
+	publish(1, 3)
+	open := watch("")
+	cursor := open.Cursor()
+
+	config := must(js.Stream(ctx, "ogive_events")).CachedInfo().Config
+	check(js.DeleteStream(ctx, config.Name))
+	must(js.CreateStream(ctx, config))
+	empty := watch(cursor)
+	publish(11, 12)
+	short := watch(cursor)
+	if number := must(open.Next(ctx)).Number; number != 11 {
+		t.Errorf("the watch that stayed open goes on at %d", number)
+	}
+	publish(13, 15)
+	for name, watcher := range map[string]*client.Watcher{"empty": empty, "shorter": short, "longer": watch(cursor)} {
+		if number := must(watcher.Next(ctx)).Number; number != 11 {
+			t.Errorf("resumed on a stream that is %s, the watch goes on at %d", name, number)
+		}
 	}
 }
 

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -15,8 +18,8 @@ import (
 type WatchOptions struct {
 	// Last replays up to this many of the latest events first.
 	Last int
-	// After, unless 0, resumes from a [Watcher.Cursor], and Last is ignored.
-	After uint64
+	// After, unless empty, resumes from a [Watcher.Cursor], and Last is ignored.
+	After string
 }
 
 // Watcher reads events from the stream that keeps them, so it gets each once and
@@ -25,7 +28,7 @@ type Watcher struct {
 	tail   *store.Tail
 	unread []store.Message
 	more   bool
-	cursor uint64
+	after  store.Position
 }
 
 // Watch follows the events of a model, or with "" of all. The model need not
@@ -36,14 +39,24 @@ func (c *Client) Watch(ctx context.Context, model string, options WatchOptions) 
 	} else if err := schemas.CheckModelName(model); err != nil {
 		return nil, err
 	}
-	cursor, err := c.reader.EventCursor(ctx, model, options.Last)
+	after, err := c.watchStart(ctx, model, options)
 	if err != nil {
 		return nil, c.explainRead(err)
 	}
-	if options.After > 0 {
-		cursor = options.After
+	return &Watcher{tail: c.reader.TailEvents(model, after), more: true, after: after}, nil
+}
+
+func (c *Client) watchStart(ctx context.Context, model string, options WatchOptions) (store.Position, error) {
+	if options.After == "" {
+		return c.reader.BeforeEvents(ctx, model, options.Last)
 	}
-	return &Watcher{tail: c.reader.TailEvents(model, cursor), more: true, cursor: cursor}, nil
+	var after store.Position
+	seq, at, _ := strings.Cut(options.After, "@")
+	var err error
+	if after.Cursor, err = strconv.ParseUint(seq, 10, 64); err != nil || after.At.UnmarshalText([]byte(at)) != nil {
+		return after, schemas.Errorf(schemas.CodeBadRequest, "cannot resume after %.80q: it is not a place that a watch gave", options.After)
+	}
+	return c.reader.ResumeEvents(ctx, model, after)
 }
 
 // explainRead names the likely cause of a failure to read the service's streams.
@@ -63,7 +76,7 @@ func (w *Watcher) Next(ctx context.Context) (schemas.Event, error) {
 	for {
 		for len(w.unread) > 0 {
 			m := w.unread[0]
-			w.unread, w.cursor = w.unread[1:], m.Seq
+			w.unread, w.after = w.unread[1:], store.Position{Cursor: m.Seq, At: m.Time}
 			var event schemas.Event
 			if schemas.JSON.Unmarshal(m.Data, &event) == nil && event.Kind != "" { // anyone can publish there
 				return event, nil
@@ -81,8 +94,11 @@ func (w *Watcher) Next(ctx context.Context) (schemas.Event, error) {
 	}
 }
 
-// Cursor is the place of the last event that Next returned.
-func (w *Watcher) Cursor() uint64 { return w.cursor }
+// Cursor is the place of the last event that Next returned. It holds a time, so
+// it stays good even if the server loses its data and numbers events afresh.
+func (w *Watcher) Cursor() string {
+	return fmt.Sprint(w.after.Cursor, "@", w.after.At.UTC().Format(time.RFC3339Nano))
+}
 
 // Close ends the watch.
 func (w *Watcher) Close() { w.tail.Close() }

@@ -46,7 +46,7 @@ func (a *api) events(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// The first id lets a client resume even if it is cut off before any event.
-	frame := fmt.Sprintf("id: %d\n\n", watcher.Cursor())
+	frame := fmt.Sprintf("id: %s\n\n", watcher.Cursor())
 	for err == nil && send(w, frame) == nil {
 		frame, err = nextFrame(ctx, watcher)
 	}
@@ -61,17 +61,7 @@ func (a *api) watch(ctx context.Context, r *http.Request) (*client.Watcher, erro
 	if last > maxReplay {
 		return nil, schemas.Errorf(schemas.CodeTooLarge, "last is %d, and the limit is %d", last, maxReplay)
 	}
-	options := client.WatchOptions{Last: int(last)}
-	if id := r.Header.Get("Last-Event-ID"); id != "" {
-		after, err := strconv.ParseUint(id, 10, 64)
-		if err != nil {
-			return nil, schemas.Errorf(schemas.CodeBadRequest, "Last-Event-ID must be an id that this route sent")
-		}
-		options = client.WatchOptions{After: after}
-		if after == 0 {
-			options.Last = maxReplay // that id came before the first event
-		}
-	}
+	options := client.WatchOptions{Last: int(last), After: r.Header.Get("Last-Event-ID")}
 	return a.service.Client().Watch(ctx, query.Get("model"), options)
 }
 
@@ -87,7 +77,7 @@ func nextFrame(ctx context.Context, watcher *client.Watcher) (string, error) {
 		return "", err
 	}
 	data, err := json.Marshal(event)
-	return fmt.Sprintf("id: %d\nevent: %s\ndata: %s\n\n", watcher.Cursor(), event.Kind, data), err
+	return fmt.Sprintf("id: %s\nevent: %s\ndata: %s\n\n", watcher.Cursor(), event.Kind, data), err
 }
 
 func send(w http.ResponseWriter, frame string) error {

@@ -34,35 +34,53 @@ func (s *Store) Send(ctx context.Context, head *Head, letter Letter) error {
 
 // PurgeEvents removes a model's events, which quote its rows.
 func (s *Store) PurgeEvents(ctx context.Context, model string) error {
-	return s.purge(ctx, Log{s.nc, s.eventStream()}, jetstream.WithPurgeSubject(s.Event(model, "*")))
+	return s.purge(ctx, s.eventLog(), jetstream.WithPurgeSubject(s.Event(model, "*")))
 }
 
-// TailEvents follows the events after a cursor, of one model or with "*" of all.
-func (r *Reader) TailEvents(model string, cursor uint64) *Tail {
-	return Log{r.nc, r.eventStream()}.tail(cursor, r.Event(model, "*"), r.notice("events", model+".*"))
+func (r *Reader) eventLog() Log { return Log{r.nc, r.eventStream()} }
+
+// TailEvents follows the events after a position, of one model or with "*" of all.
+func (r *Reader) TailEvents(model string, after Position) *Tail {
+	t := r.eventLog().tail(after.Cursor, r.Event(model, "*"), r.notice("events", model+".*"))
+	t.at = after.At
+	return t
 }
 
-// EventCursor returns the cursor that comes just before a model's last n events.
-func (r *Reader) EventCursor(ctx context.Context, model string, n int) (uint64, error) {
-	log, subject := Log{r.nc, r.eventStream()}, r.Event(model, "*")
+// BeforeEvents returns the position that comes just before a model's last n events.
+func (r *Reader) BeforeEvents(ctx context.Context, model string, n int) (Position, error) {
+	log, subject := r.eventLog(), r.Event(model, "*")
 	last, err := log.Last(ctx, subject)
 	if IsAbsent(err) {
-		return 0, nil
+		return Position{}, nil
 	} else if err != nil || n <= 0 {
-		return last.Seq, err
+		return Position{last.Seq, last.Time}, err
 	}
 	// Streams are read only forwards, so look ever further back.
 	for span := uint64(n); ; span *= 8 {
 		from := last.Seq - min(span, last.Seq)
-		var seqs []uint64
-		if _, err := log.Scan(ctx, from, subject, func(m Message) { seqs = append(seqs, m.Seq) }); err != nil {
-			return 0, err
+		var before []Position
+		if _, err := log.Scan(ctx, from, subject, func(m Message) { before = append(before, Position{m.Seq - 1, m.Time.Add(-1)}) }); err != nil {
+			return Position{}, err
 		}
-		if len(seqs) >= n {
-			return seqs[len(seqs)-n] - 1, nil
+		if len(before) >= n {
+			return before[len(before)-n], nil
 		}
 		if from == 0 {
-			return 0, nil
+			return Position{}, nil
 		}
 	}
+}
+
+// ResumeEvents finds an earlier position again. If the server has since lost its
+// data or been restored, sequence numbers are used twice, and the time decides.
+func (r *Reader) ResumeEvents(ctx context.Context, model string, after Position) (Position, error) {
+	last, err := r.BeforeEvents(ctx, model, 0)
+	if after.Cursor = min(after.Cursor, last.Cursor); err != nil || after.Cursor == 0 {
+		return Position{}, err
+	}
+	newer, err := r.eventLog().askLeader(ctx, position{Since: new(after.At.Add(1)), NextFor: ">"})
+	if IsAbsent(err) {
+		return after, nil
+	}
+	return Position{min(after.Cursor, newer.Seq-1), after.At}, err
 }
