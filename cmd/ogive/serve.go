@@ -69,6 +69,9 @@ guards the embedded NATS and HTTP, and --http-token guards HTTP alone.`,
 			if n.connection.Server != "" && (cmd.Flags().Changed("data") || cmd.Flags().Changed("listen")) {
 				log.Warn("--data and --listen are unused, since --server or NATS_URL names a server to join")
 			}
+			if os.Getenv("GOGC") == "" {
+				go stream.PaceCollector(cmd.Context())
+			}
 			defer n.close()
 			if err := n.start(cmd.Context(), log); err != nil {
 				return stopped(cmd.Context(), err)
