@@ -70,12 +70,15 @@ type job struct {
 	places []int
 	// estimators are those of the live correction.
 	estimators [2]correct.Estimator
-	workers    int
+	// changes is about how many drifts were reported among the rows.
+	changes float64
+	workers int
 }
 
 func (l *Loop) job(workers int) *job {
 	s := &l.s
 	j := &job{spec: s.Spec, table: l.Latest(s.Window.Held), first: s.Window.First(), estimators: s.Corrector.Estimators, workers: workers}
+	j.changes = float64(s.Monitor.Changes) * float64(s.Window.Held) / float64(max(s.Window.Last, 1))
 	if s.Spec.Time != "" {
 		j.places = window.Places(s.Window.Times())
 	}

@@ -23,8 +23,8 @@ type monitor struct {
 	Detectors detectors
 	// Change is the latest one reported. Its Since is 0 if there is none.
 	Change finding
-	// Reported is the row at which it was.
-	Reported int64
+	// Reported is the row at which it was, and Changes counts all that were.
+	Reported, Changes int64
 	// Unanswered says that no model has been served since it was last found.
 	Unanswered bool
 	// Restarted is the row at which the detectors last started afresh.
@@ -78,6 +78,7 @@ func (m *monitor) report(f *finding, row int64, targets []string) *schemas.Drift
 		return nil
 	}
 	m.Change, m.Reported = *f, row
+	m.Changes++
 	m.Unrest++
 	return f.event(row, targets)
 }

@@ -31,7 +31,8 @@ const (
 	// gain in CRPS.
 	discardCost = 0.015
 	// A model that needs the correction pays for each nat by which its level and
-	// its spread are off, up to mostStale. A spell of level most often passes.
+	// its spread are off, up to mostStale. A spell of level most often passes, and
+	// the more surely the more changes the window has seen.
 	levelCost, spreadCost, mostStale = 0.25, 0.7, 0.4
 )
 
@@ -129,21 +130,27 @@ func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 		scores    [2][]float64
 		logCopula float64
 	)
-	// The correction starts from nothing, but at the speeds that suit this stream.
+	// The correction starts from nothing, at the speeds that suit this stream. A
+	// first pass lets it settle, as it would have by now.
 	c, targets := corrector{Estimators: j.estimators}, len(j.spec.Target)
 	c.fade(0)
-	j.each(m, rows, func(i int, y [2]float64, p *batch.Prediction) {
-		row := j.number(i)
-		for k := range targets {
-			scores[k] = append(scores[k], correct.NormalScore(batch.RowPIT(p.Raw(k), y[k], row, k)))
-		}
-		correction, lessons := c.begin(targets, row-1-int64(j.spec.Delay))
+	follow := func(i int, y [2]float64, p *batch.Prediction) {
+		correction, lessons := c.begin(targets, c.Row-int64(j.spec.Delay))
 		p.Correct(correction, time.Time{})
 		for k := range targets {
-			crps[k] += coarseCRPS(p.Margin(k), y[k])
-			c.Estimators[k].Add(&lessons[k], p.Raw(k), y[k], batch.RowPIT(p.Raw(k), y[k], row, k))
+			c.Estimators[k].Add(&lessons[k], p.Raw(k), y[k], batch.RowPIT(p.Raw(k), y[k], j.number(i), k))
 		}
-		c.end(&lessons, row, j.spec.Delay)
+		c.end(&lessons, c.Row+1, j.spec.Delay)
+	}
+	j.each(m, rows, follow)
+	j.each(m, rows, func(i int, y [2]float64, p *batch.Prediction) {
+		for k := range targets {
+			scores[k] = append(scores[k], correct.NormalScore(batch.RowPIT(p.Raw(k), y[k], j.number(i), k)))
+		}
+		follow(i, y, p)
+		for k := range targets {
+			crps[k] += coarseCRPS(p.Margin(k), y[k])
+		}
 		if p.Joint != nil {
 			logCopula += min(max(p.Joint.LogCopula(y[0], y[1]), -maxNats), maxNats)
 		}
@@ -152,7 +159,7 @@ func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 	for k := range targets {
 		// The divergence of a normal with the scores' moments from the standard one.
 		mean, variance := stat.PopMeanVariance(scores[k], nil)
-		stale := (levelCost*mean*mean + spreadCost*(variance-1-math.Log(variance))) / 2
+		stale := (levelCost*mean*mean/max(j.changes, 1) + spreadCost*(variance-1-math.Log(variance))) / 2
 		loss += math.Log(crps[k]+math.SmallestNonzeroFloat64) + min(stale, mostStale)
 	}
 	return loss
