@@ -92,7 +92,9 @@ func newFitter(data Data, options Options) (*fitter, error) {
 		f.layouts[k] = target.Infer(y, schemas.Everything)
 		m.Lattices[k] = f.layouts[k].Lattice
 	}
-	f.input = copula.Data{Names: m.Design.names(data.Set), X: m.Design.encodeAll(data.X), Y: data.Y, Weights: f.mergeCopies(), Timed: data.Timed}
+	f.input = copula.Data{
+		Names: m.Design.names(data.Set), X: m.Design.encodeAll(data.X), Y: data.Y, Weights: f.mergeCopies(), Timed: data.Timed,
+	}
 	f.settings = copula.Options{Seed: options.Spec.Seed, Workers: options.Workers}
 	if options.Previous != nil {
 		f.settings.Previous = options.Previous.Posterior
@@ -129,7 +131,7 @@ func (f *fitter) mergeCopies() []float64 {
 }
 
 func (f *fitter) fit(ctx context.Context) error {
-	kind, err := f.presetMargins()
+	kind, err := f.presetMargins(ctx)
 	if err != nil {
 		return err
 	}

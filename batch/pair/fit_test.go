@@ -102,7 +102,8 @@ func eachKind(t *testing.T, test func(t *testing.T, f fitted)) {
 func TestDefaultsFindTheModel(t *testing.T) {
 	eachKind(t, func(t *testing.T, f fitted) {
 		c, margins := f.Describe()
-		if !strings.HasSuffix(t.Name(), c.Margins) || c.Calibration != "index" || (margins[0].Density == nil) != (c.Margins == gpMargins) || (f.Note() == "") != (c.Margins == gpMargins) {
+		if !strings.HasSuffix(t.Name(), c.Margins) || c.Calibration != "index" ||
+			(margins[0].Density == nil) != (c.Margins == gpMargins) || (f.Note() == "") != (c.Margins == gpMargins) {
 			t.Errorf("margins %s (%s), calibration %s (%s)", c.Margins, c.MarginsReason, c.Calibration, c.Reason)
 		}
 		// The best constant has an error of 0.18.
@@ -185,6 +186,15 @@ func TestRefitKeepsItsMarginsAndIgnoresCores(t *testing.T) {
 			t.Error("one core and two gave different models")
 		}
 	})
+}
+
+func TestAnOutlierEndsGaussianMargins(t *testing.T) {
+	f, o := automatic(t, gpMargins), optionsOf(schemas.Spec{Family: "clayton", Learner: "lasso"})
+	o.Previous, f.data.Y[0] = f.Model, slices.Clone(f.data.Y[0])
+	f.data.Y[0][7] = 1000
+	if m := mustFit(t, f.data, o); m.marginKind() != seriesMargins {
+		t.Errorf("the refit kept Gaussian margins: %+v", m.Choice)
+	}
 }
 
 func TestTiesDoNotWeakenTau(t *testing.T) {
@@ -273,12 +283,16 @@ func TestClaytonOnSlightlyNegativeData(t *testing.T) {
 
 func TestPerfectDependenceIsNamed(t *testing.T) {
 	d := automatic(t, gpMargins).data
-	for name, f := range map[string]func(float64) float64{"equal": func(y float64) float64 { return y }, "falling": func(y float64) float64 { return math.Exp(-y) }} {
+	for name, f := range map[string]func(float64) float64{
+		"equal":   func(y float64) float64 { return y },
+		"falling": func(y float64) float64 { return math.Exp(-y) },
+	} {
 		d.Y[1] = nil
 		for _, y := range d.Y[0] {
 			d.Y[1] = append(d.Y[1], f(y))
 		}
-		if _, err := Fit(context.Background(), d, optionsOf(schemas.Spec{})); !errors.Is(err, schemas.ErrBadRequest) || !strings.Contains(err.Error(), "perfect dependence") {
+		_, err := Fit(context.Background(), d, optionsOf(schemas.Spec{}))
+		if !errors.Is(err, schemas.ErrBadRequest) || !strings.Contains(err.Error(), "perfect dependence") {
 			t.Errorf("%s targets gave %v", name, err)
 		}
 	}
@@ -299,7 +313,10 @@ func TestNamesAndUnitsChangeNothing(t *testing.T) {
 	other := new(schemas.Table)
 	for i := range rows.Rows {
 		r := rows.Row(i, nil)
-		other.Append(schemas.Row{schemas.NumberField("y1", 1000*r[0].Value.Number+200000), r[1], schemas.NumberField("tau", 1e-9*r[2].Value.Number), schemas.NumberField("z", 1e12*r[3].Value.Number)})
+		other.Append(schemas.Row{
+			schemas.NumberField("y1", 1000*r[0].Value.Number+200000), r[1],
+			schemas.NumberField("tau", 1e-9*r[2].Value.Number), schemas.NumberField("z", 1e12*r[3].Value.Number),
+		})
 	}
 	o := optionsOf(schemas.Spec{Margins: gpMargins, Family: "gumbel", Calibration: "index"})
 	plain, scaled := dataOf(t, rows), dataOf(t, other)

@@ -46,7 +46,7 @@ func (c choice) stands(rows int) bool {
 
 // presetMargins returns the kind of margin, or Auto if only held-out scores can
 // settle it.
-func (f *fitter) presetMargins() (kind string, err error) {
+func (f *fitter) presetMargins(ctx context.Context) (kind string, err error) {
 	kind, c := cmp.Or(f.Spec.Margins, schemas.Auto), &f.model.Choice
 	atomic := slices.IndexFunc(f.layouts[:], func(l target.Layout) bool { return len(l.PointMasses()) > 0 })
 	switch {
@@ -59,9 +59,31 @@ func (f *fitter) presetMargins() (kind string, err error) {
 	case atomic >= 0:
 		kind, c.Reason = seriesMargins, fmt.Sprintf("%q takes some values so often that they need point masses", f.Targets[atomic])
 	case f.Previous != nil && f.Previous.Choice.stands(f.X.Rows):
-		kind, *c = f.Previous.marginKind(), f.Previous.Choice
-		c.Refits++
+		return f.keepMargins(ctx)
 	}
+	return kind, nil
+}
+
+// keepMargins returns the previous model's kind of margin, or Auto if that is
+// Gaussian and no longer scores as it did. One gross outlier is enough for that.
+func (f *fitter) keepMargins(ctx context.Context) (kind string, err error) {
+	const maxDecline = 0.1 // nats a row
+	kind, c := f.Previous.marginKind(), f.Previous.Choice
+	if kind == gpMargins {
+		if f.settings.Margins, err = copula.FitMargins(ctx, f.input, f.settings); err != nil {
+			return "", err
+		}
+		decline := 0.0
+		for k, then := range c.Scores {
+			decline += then.GP - stat.Mean(f.settings.Margins.HeldOut[k], f.input.Weights)
+		}
+		if !(decline <= maxDecline) {
+			f.settings.Margins = nil
+			return schemas.Auto, nil
+		}
+	}
+	c.Refits++
+	f.model.Choice = c
 	return kind, nil
 }
 
