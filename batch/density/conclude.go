@@ -97,8 +97,8 @@ func (f *fitter) averagingRatio() (float64, error) {
 			sizes[v] += float64(f.weights[f.scored.probes[i]]) * math.Abs(z)
 		}
 	}
-	// Stopping and weighing on the held-out rows flatters them by about this.
-	optimism := 1 + K("opt", 4)/float64(len(f.distinct))
+	// The kernels were fitted to the very rows that score them.
+	optimism := 1 + K("opt", 4)/f.effectiveRows()
 	if sizes[both] == 0 {
 		return optimism, nil
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/ogive-project/ogive/batch/learn"
 )
 
-// raceRows is how many held-out rows are enough to drop a candidate on.
-const raceRows = 600
+// A race is decided on a third of the rows, but within these limits.
+const fewestRaceRows, raceRows = 80, 600
 
 // contest fits one regression. Its candidates race on the first folds, and
 // only those that add to the blend there go on to the others.
@@ -56,8 +56,8 @@ func (f *fitter) newContest(r role, task learn.Task, p *plan, previous *regressi
 
 // raceFolds returns how many folds a race runs on. A refit has no race.
 func (f *fitter) raceFolds() int {
-	folds := 1
-	for folds < len(f.scored.splits) && (f.previous != nil || len(f.scored.rowsOf(folds)) < int(K("race", raceRows))) {
+	folds, enough := 1, min(raceRows, max(len(f.scored.rows)/3, fewestRaceRows))
+	for folds < len(f.scored.splits) && (f.previous != nil || len(f.scored.rowsOf(folds)) < enough) {
 		folds++
 	}
 	return folds

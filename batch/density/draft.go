@@ -18,6 +18,9 @@ const (
 	maxResponses = 1 << 25
 	// codes is how many levels of u a forest's leaves tell apart.
 	codes = 256
+	// The learners stop, and are weighed, on the rows that they hold out. With
+	// n rows, that makes the residuals there smaller by about flattery/n.
+	flattery = 15
 )
 
 // draft is a start while it is being fitted.
@@ -50,8 +53,8 @@ func (f *fitter) fitKernels(d *draft) {
 	case d.Name == locationScale:
 		d.Kernels = mixture.Fit(f.observations(func(row int32) mixture.Cell {
 			return f.cells[row].Moved(float64(f.location.at(row, own)[0]), f.unit*math.Exp(float64(f.spread.at(row, own)[0])))
-		}), 5)
-		d.Kernels.Stretch(f.unit)
+		}), min(2+len(f.distinct)/100, 5))
+		d.Kernels.Stretch(f.unit * (1 + K("flat", flattery)/f.effectiveRows()))
 	case d.previous.Series != nil:
 		// The series can only be continued on the levels that it learned.
 		d.Kernels = d.previous.Kernels
@@ -68,6 +71,8 @@ func (f *fitter) maxTerms(d *draft) int {
 		return len(d.Risk)
 	case f.spec.MaxTerms > 0:
 		return f.spec.MaxTerms
+	case d.Name == locationScale && n < 150:
+		return 1
 	case d.Name == locationScale || n < 100:
 		return int(K("lsterms", 16))
 	case n < 1000 || 64*len(f.Y) > maxResponses:

@@ -93,6 +93,14 @@ type fitter struct {
 	drafts []*draft
 }
 
+func newFitter(ctx context.Context, data Data, o Options) *fitter {
+	return &fitter{
+		Data: data, ctx: ctx, spec: o.Spec.WithDefaults(), features: learn.Prepare(data.X),
+		pool: newPool(cmp.Or(max(o.Workers, 0), runtime.GOMAXPROCS(0))), meter: &meter{report: o.Progress},
+		model: &Model{parts: parts{Version: formatVersion}, levels: data.X.Levels},
+	}
+}
+
 // Fit fits the density. Its HeldOut is nil unless the options ask for it.
 func Fit(ctx context.Context, data Data, o Options) (*Model, *HeldOut, error) {
 	if err := CheckSpec(o.Spec); err != nil {
@@ -101,11 +109,7 @@ func Fit(ctx context.Context, data Data, o Options) (*Model, *HeldOut, error) {
 	if len(data.Y) < schemas.MinFitRows {
 		return nil, nil, schemas.Errorf(schemas.CodeNotReady, "a density needs %d rows, and there are %d", schemas.MinFitRows, len(data.Y))
 	}
-	f := &fitter{
-		Data: data, ctx: ctx, spec: o.Spec.WithDefaults(), features: learn.Prepare(data.X),
-		pool: newPool(cmp.Or(max(o.Workers, 0), runtime.GOMAXPROCS(0))), meter: &meter{report: o.Progress},
-		model: &Model{parts: parts{Version: formatVersion}, levels: data.X.Levels},
-	}
+	f := newFitter(ctx, data, o)
 	f.survey()
 	f.inherit(o.Previous)
 	if f.previous == nil {

@@ -11,6 +11,9 @@ import (
 // leastFloor is the least share of a start that its series leaves as it is.
 const leastFloor = 0.002
 
+// benefitOfDoubt, in nats, keeps a start that a few rows cannot rule out.
+var benefitOfDoubt = K("ben", 0.4)
+
 // startTolls, in nats a row, are what a start must add to the others. They
 // follow the cost of its answers.
 var startTolls = map[string]float64{locationScale: K("tl", 0.002), network: K("tn", 0.002), marginal: K("tm", 0.005)}
@@ -44,7 +47,7 @@ func (f *fitter) mix(folds int) error {
 			break
 		}
 		fewer, without := e.fit(kept[:len(kept)-1])
-		if score-without > startTolls[f.drafts[kept[len(kept)-1]].Name]*floats.Sum(e.weights) {
+		if score-without > startTolls[f.drafts[kept[len(kept)-1]].Name]*floats.Sum(e.weights)-benefitOfDoubt {
 			break
 		}
 		kept, shares, score = kept[:len(kept)-1], fewer, without

@@ -1,6 +1,10 @@
 package density
 
-import "math"
+import (
+	"math"
+
+	"github.com/ogive-project/ogive/batch/density/mixture"
+)
 
 // integral gathers the first two moments of a distribution about an origin.
 type integral struct {
@@ -12,27 +16,58 @@ type integral struct {
 	coarse bool
 }
 
+// momentTail is the probability at either end that moments take as lying at
+// the quantile before it. No fit has the rows to know such tails, and under a
+// logarithm they would swamp the variance.
+const momentTail = 1e-5
+
 // Moments implements [dist.Distribution]. They are integrated numerically, to
-// within about 0.5% of the standard deviation, and leave out the leak.
+// within about 1% of the standard deviation.
 func (d *distribution) Moments() (mean, sd float64) {
 	at := func(z float64) float64 { return d.value(d.center + z*d.spread) }
 	spread := max((at(1)-at(-1))/2, (at(3)-at(-3))/12)
-	s := integral{distribution: d, origin: at(0), tolerance: 0.004 * spread * spread, coarse: spread < 3*d.layout.Step}
-	lo := d.node(0)
+	s := integral{distribution: d, origin: at(0), tolerance: 0.008 * spread * spread, coarse: spread < 3*d.layout.Step}
+	lo, last := d.tailNode(level{momentTail, 1 - momentTail}), d.tailNode(level{1 - momentTail, momentTail})
 	from := d.value(lo.t)
-	s.add(from, lo.Below)
-	for j := 1; j < len(nodeOffsets); j++ {
-		hi := d.node(j)
+	s.addEnd(from, lo.Below)
+	for j := 0; lo.t < last.t; j++ {
+		hi := last
+		if j < len(nodeOffsets) && d.nodePlace(j) < last.t {
+			if d.nodePlace(j) <= lo.t {
+				continue
+			}
+			hi = d.node(j)
+		}
 		to := d.value(hi.t)
 		s.stretch(lo, hi, from, to, 0)
 		lo, from = hi, to
 	}
-	s.add(from, lo.Above)
+	s.addEnd(from, lo.Above)
 	s.first, s.second = d.rest*s.first, d.rest*s.second
 	for i, a := range d.layout.Atoms {
 		s.add(a.Y, d.atoms[i])
 	}
 	return s.origin + s.first, math.Sqrt(max(s.second-s.first*s.first, 0))
+}
+
+// tailNode returns a node at about a level far out, where the logarithm of the
+// tail is nearly straight between two nodes.
+func (d *distribution) tailNode(l level) node {
+	lo, hi := d.bracket(l)
+	from, to, wanted := lo.Below, hi.Below, l.below
+	if l.above < l.below {
+		from, to, wanted = lo.Above, hi.Above, l.above
+	}
+	from, to = max(from, leastDensity), max(to, leastDensity)
+	return d.nodeAt(lo.t + (hi.t-lo.t)*mixture.Bounded(math.Log(wanted/from)/math.Log(to/from), 1))
+}
+
+// addEnd adds a tail's mass at the value where the tail starts.
+func (s *integral) addEnd(y, mass float64) {
+	if s.coarse {
+		y = s.layout.Nearest(y)
+	}
+	s.add(y, mass)
 }
 
 func (s *integral) add(y, mass float64) {

@@ -146,7 +146,7 @@ func (f *fitter) scoreTransforms(candidates []target.Transform, t *trial) []floa
 	y := take(f.Y, take(t.rows, order))
 	scores := make([]float64, len(candidates))
 	for k := range candidates {
-		scores[k] = candidates[k].Score(y, f.model.Layout.Step) - float64(candidates[k].Offsets())*(K("toll", 0.008)+2/float64(len(y)))
+		scores[k] = candidates[k].Score(y, f.model.Layout.Step) - float64(candidates[k].Offsets())*(K("toll", 0.008)+3/float64(len(y)))
 	}
 	return scores
 }

@@ -33,8 +33,10 @@ type node struct {
 
 func (d *distribution) nodeAt(t float64) node { return node{t, d.mixed(t)} }
 
+func (d *distribution) nodePlace(j int) float64 { return d.center + d.spread*nodeOffsets[j] }
+
 func (d *distribution) node(j int) node {
-	t := d.center + d.spread*nodeOffsets[j]
+	t := d.nodePlace(j)
 	if d.known&(1<<j) == 0 {
 		d.nodes[j], d.known = d.mixed(t), d.known|1<<j
 	}

@@ -36,7 +36,7 @@ var (
 	briefBoost   = candidate{Learner: boost.Name, Params: learn.Params{Rounds: 50, Rate: 0.2, Size: 12}}
 
 	locationRole  = role{name: "loc", seed: 1, candidates: pick("loc", mlpCandidate, deepBoost, shallowBoost, forestCandidate, lassoCandidate), leastGain: K("lg", 0.3), leastRowGain: K("lrg", 0.002), work: 0.35}
-	spreadRole    = role{name: "spread", seed: 2, candidates: pick("spread", briefBoost, lassoCandidate), leastGain: K("spg", 2), leastRowGain: 0.001, work: 0.05}
+	spreadRole    = role{name: "spread", seed: 2, candidates: pick("spread", briefBoost, lassoCandidate), leastGain: 4, leastRowGain: 0.001, work: 0.05}
 	residualRole  = role{name: "resid", seed: 3, candidates: pick("resid", briefBoost), leastGain: 3, leastRowGain: K("rrg", 0.003), tapered: true, work: 0.05}
 	neighbourRole = role{name: "marg", seed: 4, candidates: pick("marg", forestCandidate), leastGain: 2, tapered: true, work: 0.15}
 	marginalRole  = role{name: "marg", seed: 4, candidates: []candidate{mlpCandidate, forestCandidate, boostCandidate}, leastGain: 2, leastRowGain: 0.002, tapered: true, work: 0.9}

@@ -92,6 +92,15 @@ func (f *fitter) setWeights() {
 	}
 }
 
+// effectiveRows returns how many rows of equal weight would say as much as those on no atom.
+func (f *fitter) effectiveRows() float64 {
+	var sum float64
+	for _, w := range f.weights {
+		sum += float64(w)
+	}
+	return max(sum, schemas.MinFitRows)
+}
+
 // smoothRows returns those of the rows that are on no atom.
 func (f *fitter) smoothRows(rows []int32) []int32 {
 	return slices.DeleteFunc(slices.Clone(rows), func(row int32) bool { return f.model.Layout.AtomAt(f.Y[row]) >= 0 })

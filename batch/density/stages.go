@@ -13,8 +13,8 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// fewestForFeatures is the fewest rows from which the effect of features is learned.
-const fewestForFeatures = 15
+// So many rows are needed to learn the effect of features, and to try a network.
+const fewestForFeatures, fewestForNetwork = 15, 150
 
 // startNames returns the starts to try.
 func (f *fitter) startNames() (names []string) {
@@ -28,7 +28,7 @@ func (f *fitter) startNames() (names []string) {
 		return []string{f.spec.Start}
 	case len(f.X.Levels) == 0 || len(f.smoothRows(f.distinct)) < fewestForFeatures || slices.Min(f.Y) == slices.Max(f.Y):
 		return []string{marginal}
-	case (f.spec.Learner == schemas.Auto || f.spec.Learner == mlp.Name) && float64(len(f.distinct)) >= K("netrows", 500):
+	case (f.spec.Learner == schemas.Auto || f.spec.Learner == mlp.Name) && len(f.distinct) >= fewestForNetwork:
 		return []string{locationScale, marginal, network}
 	}
 	return []string{locationScale, marginal}

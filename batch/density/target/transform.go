@@ -1,9 +1,6 @@
 package target
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // Kind is the curve of a transform.
 type Kind uint8
@@ -110,68 +107,4 @@ func (t *Transform) Invert(value float64) float64 {
 func (t *Transform) valid() bool {
 	sum := t.A + t.B + t.Center + t.Spread + t.From.Y + t.From.Value + t.From.Slope + t.To.Y + t.To.Value + t.To.Slope
 	return t.Kind <= Asinh && sum-sum == 0 && t.Spread > 0 && t.From.Slope > 0 && t.To.Slope > 0 && t.From.Y <= t.To.Y
-}
-
-// centerAndSpread returns the median of sorted values, and a standard
-// deviation that outliers do not sway. That is 0 only for a constant.
-func centerAndSpread(sorted []float64, curve func(float64) float64) (center, spread float64) {
-	n := len(sorted)
-	for _, cut := range []int{n / 10, n / 100, 0} {
-		if spread = (curve(sorted[n-1-cut]) - curve(sorted[cut])) / 2.56; spread > 0 {
-			break
-		}
-	}
-	return curve(sorted[n/2]), spread
-}
-
-// Candidates returns the transforms worth trying on a sample of the target,
-// with None first. Their offsets come from the sample alone, so that a change
-// of units changes nothing.
-//
-// A drifting target may soon leave its range, so no curve may then turn steep
-// at an end that is not known to be a bound.
-func (l *Layout) Candidates(sample []float64, drifting bool) []Transform {
-	sorted := slices.Sorted(slices.Values(sample))
-	n := len(sorted)
-	median, spread := centerAndSpread(sorted, func(y float64) float64 { return y })
-	plain := newTransform(None, 0, 0, 0, 0)
-	plain.Center, plain.Spread = median, max(spread, l.Step)
-	if plain.Spread == 0 {
-		plain.Spread = l.Reach
-	}
-	// One value in a thousand may be wild without spoiling an offset.
-	lo, hi := sorted[n/1000]-l.Step/2, sorted[n-1-n/1000]+l.Step/2
-	if spread == 0 || lo == hi {
-		return []Transform{plain}
-	}
-	below, above := max(median-lo, spread/10), max(hi-median, spread/10)
-	farBelow, farAbove := lo-2*below, hi+2*above
-	var curved []Transform
-	for _, gap := range []float64{0.003, 0.01, 0.03, 0.1, 0.3, 1} {
-		a, b := lo-gap*below, hi+gap*above
-		from, to := lo-0.75*gap*below, hi+0.75*gap*above
-		if drifting && gap < 0.1 && !l.Lower.firm() {
-			continue
-		}
-		curved = append(curved, newTransform(Log, a, 0, from, farAbove))
-		if drifting && !l.Upper.firm() {
-			continue
-		}
-		curved = append(curved, newTransform(Mirrored, 0, b, farBelow, to))
-		for _, ratio := range []float64{0.3, 1, 3} {
-			upper := gap * ratio * above
-			curved = append(curved, newTransform(Logit, a, hi+upper, from, hi+0.75*upper))
-		}
-	}
-	for _, width := range []float64{0.1, 0.3, 1, 3} {
-		curved = append(curved, newTransform(Asinh, median, width*spread, farBelow, farAbove))
-	}
-	candidates := []Transform{plain}
-	for _, t := range curved {
-		t.Center, t.Spread = centerAndSpread(sorted, func(y float64) float64 { v, _ := t.Apply(y); return v })
-		if t.valid() {
-			candidates = append(candidates, t)
-		}
-	}
-	return candidates
 }
