@@ -73,8 +73,8 @@ type Result struct {
 	// Params are those of the task, with the learner's choices filled in. To
 	// pass them on to a like task spares it the choosing.
 	Params Params
-	// Importance has one share for each column of the data. The shares total
-	// 1, or 0 if the model uses no feature.
+	// Importance has one share for each column of the data: how far the outputs
+	// move with it. The shares total 1, or 0 if the model uses no feature.
 	Importance []float64
 }
 

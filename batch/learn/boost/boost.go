@@ -48,18 +48,17 @@ const (
 
 // withDefaults fills in the parameters for so many rows.
 func withDefaults(p learn.Params, rows, outputs int) learn.Params {
-	rounds, rate := sample.K("rounds", 400), sample.K("rate", 0.12)
-	most := 64.0
+	rounds, rate, leaves := 400, 0.12, 64
 	if outputs > 1 {
-		most = sample.K("vsize", 32)
-		rounds, rate = sample.K("vrounds", 150), sample.K("vrate", 0.2)
+		// Each leaf is larger, to store and to add up.
+		rounds, rate, leaves = 150, 0.2, 32
 	}
-	root := math.Sqrt(float64(rows))
+	root := int(math.Sqrt(float64(rows)))
 	return learn.Params{
-		Rounds:  cmp.Or(p.Rounds, int(rounds)),
+		Rounds:  cmp.Or(p.Rounds, rounds),
 		Rate:    cmp.Or(p.Rate, rate),
-		Size:    min(max(cmp.Or(p.Size, int(min(max(root/sample.K("size", 2.5), sample.K("minsize", 8)), most))), 2), kernel.RouteSplits+1),
-		MinLeaf: cmp.Or(p.MinLeaf, int(min(max(root/sample.K("minleaf", 20), 2), 20))),
+		Size:    min(max(cmp.Or(p.Size, min(max(root*2/5, 8), leaves)), 2), kernel.RouteSplits+1),
+		MinLeaf: cmp.Or(p.MinLeaf, min(max(root/20, 2), 20)),
 		Penalty: cmp.Or(p.Penalty, 1),
 	}
 }
@@ -86,9 +85,9 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	rng := task.Rand()
 	s := sample.Draw(&task, rng, maxResiduals/tree.Width(task.Outputs))
 	params := withDefaults(task.Params, s.Train, task.Outputs)
-	head, patience, least := continued(s, params), int(math.Ceil(sample.K("patience", 3)/params.Rate)), minGain
+	head, patience, least := continued(s, params), int(math.Ceil(3/params.Rate)), minGain
 	if head != nil {
-		patience, least = (patience+1)/2, sample.K("wgain", 2e-3)
+		patience, least = (patience+1)/2, 4*minGain
 	}
 	table := tree.NewTable(s)
 	var left residuals = newScalar(s, params)
@@ -131,7 +130,7 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 func continued(s *sample.Sample, params learn.Params) *tree.Sum {
 	task := s.Task
 	warm, _ := task.Warm.(*tree.Sum)
-	if warm == nil || sample.K("cold", 0) > 0 {
+	if warm == nil {
 		return nil
 	}
 	head := warm.Head(params.Rounds, task)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/ogive-project/ogive/batch/kernel"
 	"github.com/ogive-project/ogive/batch/learn"
-	"github.com/ogive-project/ogive/batch/learn/internal/sample"
 	"github.com/ogive-project/ogive/batch/learn/internal/tree"
 )
 
@@ -58,7 +57,7 @@ func (g *grower) grow(rows []int32, noise float32) []kernel.Split {
 	g.unit = g.total(g.leaves[0].histogram)[0] / float32(len(rows))
 	g.search(&g.leaves[0])
 
-	least := float32(sample.K("kappa", 1)*g.params.Penalty) * noise
+	least := float32(g.params.Penalty) * noise
 	splits := make([]kernel.Split, 0, g.params.Size-1)
 	for len(g.leaves) < g.params.Size {
 		best := 0

@@ -22,9 +22,10 @@ type scalar struct {
 }
 
 func newScalar(s *sample.Sample, params learn.Params) *scalar {
-	ridge := sample.K("ridge", 2) * params.Penalty
+	// The ridge is in rows. One row says little of a scale.
+	ridge := 2 * params.Penalty
 	if s.Task.Loss == learn.Gamma {
-		ridge *= sample.K("gridge", 10)
+		ridge *= 10
 	}
 	return &scalar{Sample: s, rate: float32(params.Rate), ridge: float32(ridge)}
 }

@@ -32,7 +32,7 @@ type vector struct {
 func newVector(s *sample.Sample, params learn.Params, rng *rand.Rand) *vector {
 	width := tree.Width(s.Task.Outputs)
 	return &vector{
-		Sample: s, rng: rng, rate: float32(params.Rate), ridge: float32(sample.K("vridge", 20) * params.Penalty), width: width,
+		Sample: s, rng: rng, rate: float32(params.Rate), ridge: float32(20 * params.Penalty), width: width,
 		explained: make([]float32, width), directions: make([]float32, 3*width), sums: make([]float32, params.Size*width),
 	}
 }
@@ -95,10 +95,10 @@ func (v *vector) shrinkage(sums, weights []float32) []float32 {
 			shrink[j] += sum * sum * scale
 		}
 	}
-	rate := max(1/float32(v.steps+1), float32(sample.K("ema", 0.2)))
+	rate := max(1/float32(v.steps+1), 0.2)
 	for j, explained := range shrink {
 		v.explained[j] += rate * (explained - v.explained[j])
-		shrink[j] = max(1-float32(sample.K("js", 1))*v.noise[j]/(v.explained[j]+1e-30), 1e-3)
+		shrink[j] = max(1-v.noise[j]/(v.explained[j]+1e-30), 1e-3)
 	}
 	kernel.Combine(shrink, 1/slices.Max(shrink), 0, shrink)
 	return shrink

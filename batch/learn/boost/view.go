@@ -6,12 +6,15 @@ import (
 	"slices"
 
 	"github.com/ogive-project/ogive/batch/kernel"
-	"github.com/ogive-project/ogive/batch/learn/internal/sample"
 	"github.com/ogive-project/ogive/batch/learn/internal/tree"
 )
 
-// viewColumns is the most columns that one tree chooses among.
-const viewColumns = 24
+const (
+	// viewColumns is the most columns that one tree chooses among.
+	viewColumns = 24
+	// viewSlots is the most slots of a column, unless there are very many rows.
+	viewSlots = 64
+)
 
 // view is the table as a few trees see it: some of its columns, with
 // neighbouring bins pooled into slots. Pooling keeps a histogram in the fastest
@@ -44,7 +47,7 @@ func (v *view) refresh(cells []kernel.Cell, rows []int32, rng *rand.Rand) {
 	v.slots = slices.Grow(v.slots[:0], v.rows*width)[:v.rows*width]
 	maps := make([][256]uint16, width)
 	for k, column := range columns {
-		count, limit := v.table.Counts[column], int(sample.K("slots", 64))
+		count, limit := v.table.Counts[column], viewSlots
 		if v.rows > shapeRows {
 			limit = 256
 		}

@@ -29,6 +29,8 @@ const (
 	// maxResponses bounds a fit's memory: rows times outputs.
 	maxResponses = 1 << 22
 	maxRows      = 1 << 16
+	// A density averages the forests of its folds, so each needs few trees.
+	fewestTrees, mostTrees = 12, 32
 	// allLeaves bounds a model's size and allMeans, where leaves hold means, its outputs times leaves.
 	allLeaves = 64_000
 	allMeans  = 600_000
@@ -44,13 +46,13 @@ type leafMaker interface {
 // withDefaults fills in the parameters. A tree has about rows/MinLeaf leaves, so
 // where small leaves pay there is room for fewer trees.
 func (g *grower) withDefaults(p learn.Params) learn.Params {
-	leaves := int(sample.K("leaves", allLeaves))
+	leaves := allLeaves
 	if g.Task.Codes == nil {
-		leaves = min(int(sample.K("mleaves", allLeaves/2)), allMeans/g.Task.Outputs)
+		leaves = min(allLeaves/2, allMeans/g.Task.Outputs)
 	}
-	fewest := cmp.Or(p.Rounds, int(sample.K("fewest", 12)))
+	fewest := cmp.Or(p.Rounds, fewestTrees)
 	trees := func(minLeaf int) int {
-		return cmp.Or(p.Rounds, max(min(leaves*minLeaf/g.Train, int(sample.K("trees", 32))), fewest))
+		return cmp.Or(p.Rounds, max(min(leaves*minLeaf/g.Train, mostTrees), fewest))
 	}
 	if p.MinLeaf == 0 {
 		p.MinLeaf = g.chooseLeaf(1+g.Train*fewest/leaves, trees)

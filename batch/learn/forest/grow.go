@@ -107,7 +107,7 @@ func (g *grower) aim() {
 	directions := make([]float32, 3*g.width)
 	for k := range 3 {
 		for j := range g.Task.Outputs {
-			directions[k*g.width+j] = float32(g.rng.NormFloat64() * math.Pow(float64(1+j), -sample.K("decay", 2.2)))
+			directions[k*g.width+j] = float32(g.rng.NormFloat64() * math.Pow(float64(1+j), -2.2))
 		}
 	}
 	kernel.Orthonormalise(directions, g.width)

@@ -27,7 +27,7 @@ type Learner struct{}
 
 const (
 	// maxValues bounds a fit's memory: rows times inputs, roughly.
-	maxValues = 1 << 23
+	maxValues = 1 << 24
 	maxInputs = 511
 	maxBends  = 96
 	// passes is the most times that Huber or Gamma loss is made quadratic anew.
@@ -55,7 +55,7 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	if task.Objective != nil {
 		return nil, learn.ErrLoss
 	}
-	s := sample.Draw(&task, task.Rand(), maxValues/(min(5*len(task.Columns()), maxInputs)+task.Outputs))
+	s := sample.Draw(&task, task.Rand(), maxValues/(min(input.Expect(&task), maxInputs)+maxBends+task.Outputs))
 	design := input.Choose(s, maxInputs)
 	plain := len(design.Set)
 	design.Bend(min(maxBends, s.Train/4))

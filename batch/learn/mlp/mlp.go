@@ -29,19 +29,23 @@ type Learner struct{}
 
 const (
 	// maxValues bounds a fit's memory: rows times inputs, roughly.
-	maxValues = 1 << 23
+	maxValues = 1 << 24
 	maxInputs = 191
+	// Many narrow layers fit better than a few wide ones of the same cost.
+	hiddenLayers = 4
+	// sparsePenalty is the penalty of the second try.
+	sparsePenalty = 7
 )
 
 // batchRows returns the size of a batch for so many rows.
 func batchRows(rows int) int {
-	return min(rows, kernel.Pad(int(min(sample.K("batch", 1.2)*math.Sqrt(float64(rows)), 512)), block))
+	return min(rows, kernel.Pad(int(min(1.2*math.Sqrt(float64(rows)), 512)), block))
 }
 
 // withDefaults fills in the parameters for so many rows, and any warm model.
 func withDefaults(p learn.Params, rows int, warm *model) learn.Params {
-	steps, rate := sample.K("steps", 1200)*max(1, math.Sqrt(float64(rows)/16000)), sample.K("lr", 0.016)
-	width, penalty := int(sample.K("width", 32)), 1.0
+	steps, rate := 1200*max(1, math.Sqrt(float64(rows)/16000)), 0.016
+	width, penalty := 32, 1.0
 	if rows > 30_000 {
 		width = 48
 	}
@@ -64,7 +68,7 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 		return nil, fmt.Errorf("the mlp learner takes at most %d outputs, not %d", maxWidth, task.Outputs)
 	}
 	rng := task.Rand()
-	s := sample.Draw(&task, rng, maxValues/min(len(task.Columns())+task.Outputs, maxInputs))
+	s := sample.Draw(&task, rng, maxValues/(min(input.Expect(&task), maxInputs)+task.Outputs))
 	design := input.Choose(s, min(max(s.Train/4, 15), maxInputs))
 	loss, scale := objective(s)
 	start := &model{Inputs: design.Set, Shift: make([]float32, task.Outputs), Scale: scale}
@@ -87,7 +91,7 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	// noise. A sparse one then gets a try.
 	suspect := t.stop == learn.Converged || len(task.Valid) > 0 && s.Train < 40*len(start.Inputs)
 	if suspect && warm == nil && task.Params.Penalty == 0 {
-		params.Penalty = sample.K("sparse", 7)
+		params.Penalty = sparsePenalty
 		sparse := newTrainer(start, s, inputs, design.Scores, loss, params, rng)
 		if err := sparse.run(ctx, pace); err != nil {
 			return nil, err
@@ -102,7 +106,7 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 // randomise draws the hidden layers. The last is zero, so the outputs start at Shift.
 func (m *model) randomise(width int, rng *rand.Rand) {
 	m.Width = width
-	m.Layers = make([]schemas.Packed[float32], int(sample.K("depth", 4))+1)
+	m.Layers = make([]schemas.Packed[float32], hiddenLayers+1)
 	for l := range m.Layers {
 		rows, columns := m.size(l)
 		m.Layers[l] = make([]float32, rows*columns)
@@ -110,12 +114,9 @@ func (m *model) randomise(width int, rng *rand.Rand) {
 			break
 		}
 		for i := range m.Layers[l] {
-			spread := sample.K("init", 1.4) / math.Sqrt(float64(rows))
-			if l == 0 {
-				spread = sample.K("init0", 1.3) / math.Sqrt(float64(rows))
-			}
-			if i >= (rows-1)*columns {
-				spread = sample.K("initb", 0.8)
+			spread := 1.4 / math.Sqrt(float64(rows))
+			if isBias := i >= (rows-1)*columns; isBias {
+				spread = 0.8
 			}
 			m.Layers[l][i] = float32(spread * rng.NormFloat64())
 		}

@@ -1,9 +1,8 @@
 package mlp
 
-import (
-	"github.com/ogive-project/ogive/batch/kernel"
-	"github.com/ogive-project/ogive/batch/learn/internal/sample"
-)
+import "github.com/ogive-project/ogive/batch/kernel"
+
+const weightDecay = 0.02
 
 // soap optimises one layer. It runs Adam in the eigenbases of the gradient's
 // row and column covariances (Vyas et al., "SOAP", 2024). That undoes the
@@ -44,7 +43,7 @@ func (b *basis) observe(g []float32, rows int) {
 	kernel.MatMul(b.next, kernel.Strided{Values: g, Rows: b.size, Columns: rows, RowStep: 1, ColumnStep: b.stride}, g, zeros[:b.stride])
 	// The scale has no effect on the eigenvectors, so each term gets a trace of
 	// 1. That keeps the sums clear of underflow, and of any one wild batch.
-	kernel.Combine(b.covariance, float32(sample.K("cov", 0.9)), 1/(b.trace(b.next)+1e-30), b.next)
+	kernel.Combine(b.covariance, 0.9, 1/(b.trace(b.next)+1e-30), b.next)
 }
 
 func (b *basis) trace(matrix []float32) (sum float32) {
@@ -80,18 +79,18 @@ func (s *soap) sandwich(dst []float32, left kernel.Strided, middle, right []floa
 }
 
 // step moves the weights against the gradient, which it overwrites.
-func (s *soap) step(weights, gradient []float32, rate, decay float32) {
+func (s *soap) step(weights, gradient []float32, rate float32) {
 	s.follow(gradient)
 	s.steps++
 	// Early on the running means are plain means, which leaves them unbiased.
 	adam := kernel.Adam{
-		MeanRate: max(float32(sample.K("b1", 0.15)), 1/float32(s.steps)), SquareRate: max(float32(sample.K("b2", 0.04)), 1/float32(s.steps)),
-		Epsilon: float32(sample.K("eps", 1e-14)), Rate: rate,
+		MeanRate: max(0.15, 1/float32(s.steps)), SquareRate: max(0.04, 1/float32(s.steps)),
+		Epsilon: 1e-14, Rate: rate,
 	}
 	s.rotate(s.rotated, gradient)
 	adam.Step(gradient, s.rotated, s.mean, s.square)
 	s.restore(gradient, gradient)
-	kernel.Combine(weights, 1-rate*decay, 1, gradient)
+	kernel.Combine(weights, 1-rate*weightDecay, 1, gradient)
 }
 
 // follow keeps the eigenbases up to date: often at first, and then rarely.

@@ -9,6 +9,14 @@ import (
 	"github.com/ogive-project/ogive/batch/learn/internal/sample"
 )
 
+const (
+	// A run has stalled when patience checks have won less than minGain; see sample.Watch.
+	patience, minGain = 3, 1e-3
+	// groupPenalty is the pull on an input's weights under a penalty of 1, as a
+	// share of the greatest that the optimiser's steps can resist.
+	groupPenalty = 0.01
+)
+
 // A pace shapes a run. The rate rises over the first riseSteps, and falls to
 // zero over the last fallShare of the steps. The validation rows are scored so
 // many times.
@@ -97,8 +105,8 @@ func (t *trainer) run(ctx context.Context, p pace) error {
 		if (t.watch.Add(t.validate()) || !watched) && t.average.finite() {
 			t.best, t.bestSteps = t.average.clone(), t.steps
 		}
-		if watched && t.watch.Gain(int(sample.K("mpatience", 3))) < sample.K("mgain", 1e-3) && t.steps < t.allSteps-t.coolSteps {
-			t.coolSteps = int(sample.K("quick", 2)) * between
+		if watched && t.watch.Gain(patience) < minGain && t.steps < t.allSteps-t.coolSteps {
+			t.coolSteps = 2 * between
 			t.allSteps, t.stop = t.steps+t.coolSteps, learn.Converged
 		}
 	}
@@ -116,7 +124,7 @@ func (t *trainer) step(p pace) {
 	}
 	t.backward(rate)
 	t.prune(rate)
-	recent := min(1, max(float32(sample.K("avg", 12))/float32(t.coolSteps), 4/float32(t.steps)))
+	recent := min(1, max(12/float32(t.coolSteps), 4/float32(t.steps)))
 	for l, weights := range m.Layers {
 		kernel.Combine(t.average.Layers[l], 1-recent, recent, weights)
 	}
@@ -150,7 +158,6 @@ func (t *trainer) backward(rate float32) {
 			t.slopes[last][i*t.units[last+1].Columns+j] = pull * w / float32(batch)
 		}
 	}
-	decay := float32(sample.K("wd", 0.02))
 	for l := last; l >= 0; l-- {
 		rows, columns := m.size(l)
 		if l > 0 {
@@ -163,7 +170,7 @@ func (t *trainer) backward(rate float32) {
 			kernel.Multiply(t.slopes[l-1], t.back)
 		}
 		kernel.MatMul(t.gradient, t.units[l].Transposed(), t.slopes[l], zeros[:columns])
-		t.optimisers[l].step(m.Layers[l], t.gradient[:rows*columns], rate, decay)
+		t.optimisers[l].step(m.Layers[l], t.gradient[:rows*columns], rate)
 	}
 }
 
@@ -172,10 +179,10 @@ func (t *trainer) backward(rate float32) {
 // above 1 falls hardest on the features that show no effect on their own.
 func (t *trainer) prune(rate float32) {
 	m := t.model
-	unit := float32(sample.K("gl", 0.01)) * rate * sample.Sqrt(float32(m.Width))
+	unit := groupPenalty * rate * sample.Sqrt(float32(m.Width))
 	for k, in := range m.Inputs {
 		doubt := min(max(4-t.relevance[in.Feature], 0)/3, 1)
-		cut := unit * (m.Penalty + float32(sample.K("doubt", 4))*doubt*max(m.Penalty-1, 0))
+		cut := unit * (m.Penalty + 4*doubt*max(m.Penalty-1, 0))
 		weights := m.Layers[0][k*m.Width:][:m.Width]
 		kernel.Combine(weights, max(0, 1-cut/(sample.Sqrt(kernel.Dot(weights, weights))+1e-20)), 0, weights)
 	}

@@ -21,6 +21,16 @@ type Design struct {
 	effects map[int]*sample.Effect
 }
 
+// Expect returns about how many inputs Choose would find for a task.
+func Expect(task *learn.Task) (inputs int) {
+	for _, j := range task.Columns() {
+		if inputs += 2; task.Data.Levels()[j] <= sample.FewLevels {
+			inputs += task.Data.Levels()[j]
+		}
+	}
+	return inputs
+}
+
 // Choose returns at most limit inputs, from the most relevant features. Each
 // feature gets a plain input before any gets a second.
 func Choose(s *sample.Sample, limit int) *Design {
@@ -73,7 +83,7 @@ func skewed(s *learn.Summary) bool {
 	for k, q := range s.Quantiles {
 		values, scores = append(values, float64(q)), append(scores, float64(k))
 	}
-	return len(s.Edges) > 8 && stat.Correlation(values, scores, nil) < sample.K("skew", 0.97)
+	return len(s.Edges) > 8 && stat.Correlation(values, scores, nil) < 0.97
 }
 
 func (d *Design) category(j int) Set {

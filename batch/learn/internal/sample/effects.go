@@ -6,6 +6,9 @@ import (
 	"github.com/ogive-project/ogive/batch/learn"
 )
 
+// FewLevels is the most levels that can count as few.
+const FewLevels = 32
+
 // Effect gives each level of a category a number: its mean response once the
 // other features are allowed for, shrunk towards zero as far as the evidence
 // is weak. The response has variance 1.
@@ -172,7 +175,7 @@ const parts = 8
 func (s *Sample) crossFit(t term, response []float32) *Effect {
 	levels := len(t.effects) - 1
 	e := &Effect{ByLevel: s.shrunkenMeans(t, response, -1), ByRow: make([]float32, len(s.Rows))}
-	e.Few = levels <= 4 || levels <= 32 && 25*levels <= s.Train
+	e.Few = levels <= 4 || levels <= FewLevels && 25*levels <= s.Train
 	for i, group := range t.groups {
 		e.ByRow[i] = e.ByLevel[group]
 	}
