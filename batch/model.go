@@ -103,7 +103,7 @@ func Load(b []byte) (*Model, error) {
 	if err := snapshotFormat.Open(b, &s); err != nil {
 		return nil, err
 	}
-	m := &Model{spec: s.Spec, zone: s.Spec.Zone(), rows: s.Rows, span: s.Span, features: &s.Features}
+	m := &Model{spec: s.Spec, zone: s.Spec.Zone(), rows: s.Rows, span: s.Span, features: new(s.Features)}
 	err := errors.Join(s.Spec.Validate(), m.features.Prepare())
 	switch {
 	case err != nil:

@@ -13,12 +13,18 @@ type Reply struct {
 	Epoch   string `json:"epoch"`
 	Version uint64 `json:"version"`
 	// Correction identifies the live correction that was applied; 0 means none.
-	Correction uint64   `json:"correction"`
-	Answer     *Answer  `json:"answer,omitempty"`
-	Answers    []Answer `json:"answers,omitzero" msgpack:"answers,omitempty"`
+	Correction uint64  `json:"correction"`
+	Answer     *Answer `json:"answer,omitempty"`
+	Answers    Answers `json:"answers,omitzero" msgpack:"answers,omitempty"`
 	// Ignored lists the fields that the model does not know.
 	Ignored []string `json:"ignored,omitempty"`
 }
+
+// Answers has an entry for each of a query's rows.
+type Answers []Answer
+
+// IsZero keeps an empty list, the answer to no rows, in the reply.
+func (a Answers) IsZero() bool { return a == nil }
 
 // Answer describes the targets' distribution at one row. A nil field was not
 // asked for, or does not apply.

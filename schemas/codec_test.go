@@ -302,3 +302,13 @@ func BenchmarkDecodeRows(b *testing.B) {
 		})
 	}
 }
+
+func TestNoRowsGetAnEmptyListOfAnswers(t *testing.T) {
+	for _, e := range []Encoding{JSON, MessagePack} {
+		empty, _ := e.Marshal(&Reply{Answers: Answers{}})
+		single, _ := e.Marshal(&Reply{Answer: new(Answer)})
+		if !strings.Contains(string(empty), "answers") || strings.Contains(string(single), "answers") {
+			t.Errorf("%s gave %q and %q", e, empty, single)
+		}
+	}
+}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
 )
 
 // Auto lets the fit make a choice on held-out scores.
@@ -77,6 +79,17 @@ func (s *Spec) UnmarshalJSON(b []byte) error {
 	d.DisallowUnknownFields()
 	if err := d.Decode((*plain)(s)); err != nil {
 		return badRequest("spec: %.200s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
+
+// DecodeMsgpack refuses an unknown field too.
+func (s *Spec) DecodeMsgpack(d *msgpack.Decoder) error {
+	type plain Spec
+	d.DisallowUnknownFields(true)
+	defer d.DisallowUnknownFields(false)
+	if err := d.Decode((*plain)(s)); err != nil {
+		return badRequest("spec: %.200s", strings.TrimPrefix(err.Error(), "msgpack: "))
 	}
 	return nil
 }

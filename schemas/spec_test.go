@@ -1,12 +1,15 @@
 package schemas
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tinylib/msgp/msgp"
 )
 
 func TestSpecReadsTheFormsThatFlagsHave(t *testing.T) {
@@ -79,5 +82,20 @@ func TestTimesInEachSpelling(t *testing.T) {
 		if got, ok := parser.Parse(Parse(text)); ok {
 			t.Errorf("%s gave %v", text, got)
 		}
+	}
+}
+
+func TestSpecIsTheSameInMessagePack(t *testing.T) {
+	b, err := MarshalMsgpack(Spec{Target: Names{"y"}, RefitEvery: DefaultRefitEvery})
+	if err != nil || !bytes.Contains(b, msgp.AppendString(nil, "5m0s")) {
+		t.Errorf("the duration is no string in %q: %v", b, err)
+	}
+	var spec Spec
+	if err := MessagePack.Unmarshal(b, &spec); err != nil || spec.RefitEvery != DefaultRefitEvery {
+		t.Errorf("got %+v, %v", spec, err)
+	}
+	mistyped := bytes.Replace(b, []byte("refit_every"), []byte("refit_evrey"), 1)
+	if err := MessagePack.Unmarshal(mistyped, &spec); !errors.Is(err, ErrBadRequest) || !strings.Contains(err.Error(), "refit_evrey") {
+		t.Errorf("a mistyped field gave %v", err)
 	}
 }

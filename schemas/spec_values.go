@@ -78,6 +78,9 @@ func (d Duration) String() string { return time.Duration(d).String() }
 // MarshalText implements [encoding.TextMarshaler].
 func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
+// EncodeMsgpack writes a string, where the library would write bytes.
+func (d Duration) EncodeMsgpack(e *msgpack.Encoder) error { return e.EncodeString(d.String()) }
+
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (d *Duration) UnmarshalText(b []byte) (err error) {
 	*d, err = ParseDuration(string(b))
