@@ -64,11 +64,11 @@ func distinctOver(families []*variant, lo, hi float64) (kept []*variant) {
 	return kept
 }
 
-// nuCharge is what a criterion owes, in nats, for having picked the family's ν
-// with all the rows.
+// nuCharge is what a family owes, in nats, for a ν that was picked with all the
+// rows. Otherwise a t copula would often displace the Gaussian that it tends to.
 func nuCharge(f *variant) float64 {
 	if f.Kind() == family.Student {
-		return 1
+		return 2
 	}
 	return 0
 }

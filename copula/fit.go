@@ -3,8 +3,10 @@ package copula
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -30,12 +32,18 @@ const (
 // pool is a bound on goroutines.
 type pool int
 
-// each does tasks 0 to n−1, and returns an error if any does.
+// each does tasks 0 to n−1, and returns an error if any does. A panic is
+// returned too, since no caller could recover it from another goroutine.
 func (p pool) each(ctx context.Context, n int, task func(i int) error) error {
 	var group errgroup.Group
 	group.SetLimit(int(p))
 	for i := range n {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("the copula's fit panicked: %v\n%s", cause, debug.Stack())
+				}
+			}()
 			if err := ctx.Err(); err != nil {
 				return err
 			}

@@ -287,3 +287,13 @@ func TestCancelledFitStops(t *testing.T) {
 		}
 	}
 }
+
+func TestPanicInATaskIsAnError(t *testing.T) {
+	err := pool(2).each(t.Context(), 3, func(i int) error {
+		floats.Dot(make([]float64, i), nil)
+		return nil
+	})
+	if err == nil || !strings.Contains(err.Error(), "panicked") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -2,6 +2,7 @@ package copula
 
 import (
 	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -46,8 +47,12 @@ func (f *fitter) testSimplifying(ctx context.Context, p *problem, chosen *varian
 	order = order[:min(len(order), maxTestRows/block*block)]
 	cut := int(trainShare*float64(len(order)/block)) * block
 	train := &search{problem: p.subset(order[:cut]), pool: f.pool, families: []*variant{chosen}, rng: rng}
-	if err := train.run(ctx, true); err != nil || len(train.index) == 0 {
-		return nil, ctx.Err() // the part is degenerate, though the whole is not
+	err := train.run(ctx, true)
+	if errors.Is(err, errNoFit) || errors.Is(err, ErrPerfectDependence) {
+		return nil, nil // the part is degenerate, though the whole is not
+	}
+	if err != nil || len(train.index) == 0 {
+		return nil, err
 	}
 	s, err := train.newSampler(ctx, train.index[0], 2, rng)
 	if err != nil {

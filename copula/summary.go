@@ -63,10 +63,9 @@ func (f *fitter) candidates(c *contest) []Candidate {
 		}) {
 			return
 		}
-		charge := nuCharge(m.family)
 		listed, list = append(listed, m), append(list, Candidate{
 			m.family.Kind(), m.family.Rotation(), m.family.Nu(), m.calibration(), columns,
-			(s.cvml-charge)*perWeight - logUnits, (s.ccvml-charge)*perWeight - logUnits/2, sampled,
+			s.cvml*perWeight - logUnits, s.ccvml*perWeight - logUnits/2, sampled,
 		})
 	}
 	for _, finalist := range c.finalists {
