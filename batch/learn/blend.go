@@ -1,9 +1,6 @@
 package learn
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // Member is one term of a Blend.
 type Member struct {
@@ -53,44 +50,4 @@ func (b Blend) Predict(x []float32, rows int, out []float32, scratch *Scratch) {
 			out[i] += m.Weight * v
 		}
 	}
-}
-
-// StoredMember is a Member as a snapshot holds it.
-type StoredMember struct {
-	Learner string  `json:"learner" msgpack:"learner"`
-	Model   []byte  `json:"model" msgpack:"model"`
-	Weight  float32 `json:"weight" msgpack:"weight"`
-}
-
-// Store encodes each member.
-func (b Blend) Store() ([]StoredMember, error) {
-	stored := make([]StoredMember, len(b))
-	for i, m := range b {
-		model, err := m.Model.MarshalBinary()
-		if err != nil {
-			return nil, fmt.Errorf("encode %s model: %w", m.Learner, err)
-		}
-		stored[i] = StoredMember{m.Learner, model, m.Weight}
-	}
-	return stored, nil
-}
-
-// LoadBlend reverses Store, and checks each member against shape.
-func LoadBlend(stored []StoredMember, shape Shape) (Blend, error) {
-	b := make(Blend, len(stored))
-	for i, m := range stored {
-		learner, err := Lookup(m.Learner)
-		if err != nil {
-			return nil, err
-		}
-		model, err := learner.Decode(m.Model, shape)
-		if err == nil && !Finite(m.Weight) {
-			err = ErrDamaged
-		}
-		if err != nil {
-			return nil, fmt.Errorf("decode %s model: %w", m.Learner, err)
-		}
-		b[i] = Member{m.Learner, model, m.Weight}
-	}
-	return b, nil
 }

@@ -24,6 +24,32 @@ func encode(t testing.TB, m learn.Model) []byte {
 	return b
 }
 
+// stored is an encoded member of a blend.
+type stored struct {
+	Learner string  `json:"learner"`
+	Model   []byte  `json:"model"`
+	Weight  float32 `json:"weight"`
+}
+
+func store(t testing.TB, blend learn.Blend) (members []stored) {
+	for _, m := range blend {
+		members = append(members, stored{m.Learner, encode(t, m.Model), m.Weight})
+	}
+	return members
+}
+
+func load(t *testing.T, members []stored, shape learn.Shape) (blend learn.Blend) {
+	t.Helper()
+	for _, m := range members {
+		model, err := lookup(t, m.Learner).Decode(m.Model, shape)
+		if err != nil {
+			t.Fatalf("%s: %v", m.Learner, err)
+		}
+		blend = append(blend, learn.Member{Learner: m.Learner, Model: model, Weight: m.Weight})
+	}
+	return blend
+}
+
 // odd holds rows that no fit has seen the like of, for the features of mixed.
 var odd = []float32{
 	missing, missing, missing, missing,
@@ -65,14 +91,7 @@ func TestABlendAnswersAlikeInEveryForm(t *testing.T) {
 		}
 		agree(t, predict(blend, x, rows, p.Outputs), want)
 
-		stored, err := merged.Store()
-		if err != nil {
-			t.Fatal(err)
-		}
-		loaded, err := learn.LoadBlend(stored, p.Shape())
-		if err != nil {
-			t.Fatal(err)
-		}
+		loaded := load(t, store(t, merged), p.Shape())
 		got, scratch := make([]float32, len(want)), new(learn.Scratch)
 		for _, block := range []int{1, 30, 257} {
 			allocations := testing.AllocsPerRun(3, func() {
@@ -90,7 +109,7 @@ func TestABlendAnswersAlikeInEveryForm(t *testing.T) {
 
 // golden is a small blend of every learner, with what it answered when it was stored.
 type golden struct {
-	Members []learn.StoredMember
+	Members []stored
 	Shape   learn.Shape
 	X, Out  []float32
 }
@@ -117,13 +136,9 @@ func readGoldens(t testing.TB) (goldens []golden) {
 func writeGolden(t testing.TB, path string, p *problem) {
 	p.Params = learn.Params{Rounds: 3, Size: 4}
 	blend := blendOf(t, p.Task).Merged()
-	g := golden{Shape: p.Shape(), X: slices.Concat(odd, p.x.Values[:4*20])}
+	g := golden{Members: store(t, blend), Shape: p.Shape(), X: slices.Concat(odd, p.x.Values[:4*20])}
 	g.Out = predict(blend, g.X, len(g.X)/4, p.Outputs)
-	var b []byte
-	var err error
-	if g.Members, err = blend.Store(); err == nil {
-		b, err = schemas.MarshalMsgpack(g)
-	}
+	b, err := schemas.MarshalMsgpack(g)
 	if err == nil {
 		err = os.WriteFile(path, b, 0o644)
 	}
@@ -134,10 +149,7 @@ func writeGolden(t testing.TB, path string, p *problem) {
 
 func TestGoldenModelsStillAnswer(t *testing.T) {
 	for _, g := range readGoldens(t) {
-		blend, err := learn.LoadBlend(g.Members, g.Shape)
-		if err != nil {
-			t.Fatal(err)
-		}
+		blend := load(t, g.Members, g.Shape)
 		agree(t, predict(blend, g.X, len(g.X)/4, g.Shape.Outputs), g.Out)
 	}
 }
@@ -146,7 +158,7 @@ func TestAModelOfAnotherShapeIsRefused(t *testing.T) {
 	for _, g := range readGoldens(t) {
 		for _, m := range g.Members {
 			for _, shape := range []learn.Shape{{Outputs: g.Shape.Outputs}, {Levels: g.Shape.Levels, Outputs: 5}} {
-				if _, err := learn.LoadBlend([]learn.StoredMember{m}, shape); err == nil {
+				if _, err := lookup(t, m.Learner).Decode(m.Model, shape); err == nil {
 					t.Errorf("%s took a model of shape %v as one of %v", m.Learner, g.Shape, shape)
 				}
 			}

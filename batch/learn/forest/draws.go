@@ -11,7 +11,7 @@ import (
 )
 
 // maxDraws is the most codes in a leaf.
-const maxDraws = 4
+const maxDraws = 16
 
 // draws makes leaves that hold codes. Every leaf of a tree has as many: the
 // weighted quantiles of its rows' codes, at evenly spaced levels from a random start.
@@ -33,25 +33,27 @@ func newDraws(s *sample.Sample, rng *rand.Rand) *draws {
 func (d *draws) code(i int32) uint8 { return d.Task.Codes[d.Rows[i]] }
 
 func (d *draws) add(leaves [][]int32) {
-	count := min(max(d.Train/len(leaves), 1), maxDraws)
+	// Small leaves are many, so four codes each are enough.
+	size := d.Train / len(leaves)
+	count := min(size, max(4, size/4), maxDraws)
 	// A leaf's position runs from its random start to count, as its rows come up.
 	type filling struct {
-		position, step float32
+		position, step float64
 		filled         int
 	}
 	fillings, leafOf := make([]filling, len(leaves)), make([]int32, d.Train)
 	codes := make([]uint8, len(leaves)*count)
 	for leaf, rows := range leaves {
-		var total float32
+		var total float64
 		for _, i := range rows {
-			leafOf[i], total = int32(leaf), total+d.Weights[i]
+			leafOf[i], total = int32(leaf), total+float64(d.Weights[i])
 		}
 		// The margins make sure that rounding loses no draw.
-		fillings[leaf] = filling{position: 0.01 + 0.98*d.rng.Float32(), step: float32(count) / total}
+		fillings[leaf] = filling{position: 0.001 + 0.998*d.rng.Float64(), step: float64(count) / total}
 	}
 	for _, i := range d.order {
 		f := &fillings[leafOf[i]]
-		for f.position += f.step * d.Weights[i]; f.filled < min(int(f.position), count); f.filled++ {
+		for f.position += f.step * float64(d.Weights[i]); f.filled < min(int(f.position), count); f.filled++ {
 			codes[int(leafOf[i])*count+f.filled] = d.code(i)
 		}
 	}
