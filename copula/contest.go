@@ -15,7 +15,7 @@ const (
 	supportive = 1
 	// closeFamily and closeConstant are the leads, in nats of CVML, that the
 	// Laplace approximation cannot be trusted with.
-	closeFamily, closeConstant = 2, 10
+	closeFamily, closeConstant = 1, 10
 	// maxFamilies bounds the families that are sampled.
 	maxFamilies = 3
 )
@@ -37,7 +37,8 @@ type contest struct {
 // contest samples the best model by the Laplace approximation, and then any that
 // might still beat it, all briefly. The one with the best CVML is sampled at length.
 func (f *fitter) contest(ctx context.Context, s *search, test *verdict) (*contest, error) {
-	const brief, briefPatience, patience, leastPatience = 100, 20, 100, 16
+	const brief, briefPatience, patience, leastPatience = 100, 20, 100, 11
+	affordable := min(max(patience*1000/s.rows(), leastPatience), patience)
 	c := &contest{search: s, test: test}
 	for m := c.challenger(f.Calibration); m != nil; m = c.challenger(f.Calibration) {
 		sampler, err := s.newSampler(ctx, m, f.Chains, f.random(chainStream, len(c.finalists)))
@@ -45,18 +46,21 @@ func (f *fitter) contest(ctx context.Context, s *search, test *verdict) (*contes
 			return nil, err
 		}
 		entrant := finalist{sampler: sampler}
-		if err := entrant.extend(ctx, min(brief, f.ESS), briefPatience); err != nil {
+		if err := entrant.extend(ctx, min(brief, f.ESS), min(briefPatience, affordable)); err != nil {
 			return nil, err
 		}
-		c.finalists = append(c.finalists, entrant)
-		slices.SortStableFunc(c.finalists, func(a, b finalist) int { return c.byMerit(a.judged(), b.judged()) })
+		if len(c.finalists) == 0 || c.beats(entrant.judged(), c.finalists[0].judged()) {
+			c.finalists = slices.Insert(c.finalists, 0, entrant)
+		} else {
+			c.finalists = append(c.finalists, entrant)
+		}
 		f.tell(0.6 + 0.07*float64(len(c.finalists)))
 	}
 	// Smoothed importance weights flatter a short run, so the models are compared
 	// at equal effort, and all their scores move with the winner's.
 	winner := &c.finalists[0]
 	before := winner.validation.score
-	if err := winner.extend(ctx, f.ESS, min(max(patience*1000/s.rows(), leastPatience), patience)); err != nil {
+	if err := winner.extend(ctx, f.ESS, affordable); err != nil {
 		return nil, err
 	}
 	for i := range c.finalists[1:] {
@@ -80,6 +84,14 @@ func (f *finalist) judged() *mode {
 	m := *f.mode
 	m.score = f.validation.score
 	return &m
+}
+
+// beats reports whether a challenger displaces the leader. Another family must win
+// by more than the Monte Carlo error of a brief run; a constant need only win.
+func (c *contest) beats(challenger, leader *mode) bool {
+	const noise = 1.5 // nats
+	lead := c.merit(challenger) - c.merit(leader)
+	return lead > noise || lead > 0 && challenger.calibration() != leader.calibration()
 }
 
 // supported reports whether the data speak for an index: the Bayes factor does, or
