@@ -25,7 +25,7 @@ func (a *atoms) prepare(levels []int, count int) error {
 	if a == nil {
 		return nil
 	}
-	invalid := func(p float64) bool { return !(p > 1e-100 && p <= 1) }
+	invalid := func(p float64) bool { return !(p > 1e-100 && p < 1.001) }
 	if len(a.Rates) != count+1 || a.Change == nil || invalid(a.Floor) || invalid(a.Doubt) || slices.ContainsFunc(a.Rates, invalid) {
 		return errDamaged
 	}
@@ -70,6 +70,7 @@ func (f *fitter) fitAtoms() error {
 	for i, sum := range a.Rates {
 		a.Rates[i] = max(sum/total, 1e-5)
 	}
+	floats.Scale(1/floats.Sum(a.Rates), a.Rates)
 	for i := range y {
 		y[i] -= float32(a.Rates[i%width])
 	}

@@ -47,7 +47,10 @@ func (f *fitter) conclude(wanted bool) (held *HeldOut, err error) {
 		}
 		m.Calibration = calibrate(scores, weights, ratio)
 	}
-	return held, m.prepare()
+	if err := m.prepare(); err != nil {
+		return nil, err
+	}
+	return held, f.measureAbsence()
 }
 
 // visit calls see, from several goroutines, with the distribution at each of

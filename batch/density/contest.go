@@ -1,7 +1,9 @@
 package density
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -126,6 +128,9 @@ func (c *contest) fit(e *entry, k int) error {
 	defer c.meter.add(c.role.work / float64(len(c.entries)*len(c.plan.splits)))
 	defer trace(c.role.name, e, k)()
 	result, err := learner.Fit(c.ctx, task)
+	if errors.Is(err, learn.ErrLoss) {
+		result, err = learner.Fit(c.ctx, asSquared(task))
+	}
 	if err != nil {
 		return fmt.Errorf("the %s learner: %w", e.Learner, err)
 	}
@@ -134,6 +139,20 @@ func (c *contest) fit(e *entry, k int) error {
 	}
 	e.results[k] = result
 	return nil
+}
+
+// asSquared returns the nearest task that a learner of squared loss alone can do.
+func asSquared(task learn.Task) learn.Task {
+	if task.Loss == learn.Gamma {
+		// The log of a normal residual's size averages this much less than the log of its mean size.
+		const bias = 0.41
+		task.Y = slices.Clone(task.Y)
+		for row, size := range task.Y {
+			task.Y[row] = float32(math.Log(float64(size)+1e-30)) + bias
+		}
+	}
+	task.Loss = learn.Squared
+	return task
 }
 
 // heldOut returns the blend's outputs at the rows of the folds fitted so far.

@@ -42,6 +42,7 @@ type parts struct {
 	// Calibration, unless empty, is the density of the mixture's levels at
 	// calibrationKnots.
 	Calibration []float64 `json:"calibration"`
+	Absence     *absence  `json:"absence"`
 	Lineage     lineage   `json:"lineage"`
 
 	Importance []schemas.FeatureImportance `json:"importance"`
@@ -89,7 +90,8 @@ func (m *Model) prepare() error {
 }
 
 func (m *Model) consistent() bool {
-	if len(m.Starts) > maxStarts || !m.Layout.Valid() || !m.Lineage.Scheme.Valid() || (m.Atoms == nil) != (len(m.Layout.Atoms) == 0) {
+	if len(m.Starts) > maxStarts || !m.Layout.Valid() || !m.Lineage.Scheme.Valid() || !m.Absence.valid(len(m.levels)) ||
+		(m.Atoms == nil) != (len(m.Layout.Atoms) == 0) {
 		return false
 	}
 	var total float64

@@ -25,7 +25,7 @@ type outputs struct {
 }
 
 // distribution is a model at one x. From the inside out it is: a mixture of
-// starts on the working scale; its calibration; a move; the way back to the
+// starts on the working scale; its calibration; a blur; a move; the way back to the
 // target's scale, with a leak past inferred bounds; rounding to the lattice;
 // and the atoms.
 type distribution struct {
@@ -35,13 +35,13 @@ type distribution struct {
 	// atoms holds each atom's probability, and rest is that of all other values.
 	atoms []float64
 	rest  float64
-	// center and spread are about the mean and deviation on the working scale.
+	// center and spread say roughly where the bulk lies on the working scale.
 	center, spread float64
+	blur           blur
 	// A move takes t to offset + scale·t.
 	offset, scale float64
 	// pivot and unit are the middle of the quartiles, and the deviation of a
-	// normal with the same ones, or 0 until a move needs them. The moments would
-	// not do: a light, distant kernel can carry them far from the bulk.
+	// normal with the same ones, or 0 until a move needs them.
 	pivot, unit float64
 	// nodes remembers the mixture at those of nodeOffsets whose bit is in known.
 	nodes [len(nodeOffsets)]mixture.Point
@@ -53,40 +53,50 @@ func newDistribution(m *Model) *distribution {
 	for _, s := range m.Starts {
 		d.components = append(d.components, newComponent(s))
 	}
+	if m.Absence != nil {
+		d.blur.marginal = mixture.Pack(m.Absence.Marginal)
+	}
 	return d
 }
 
-// setComponents sets each start at one x, and returns about the mean and the
-// standard deviation of their mixture.
+// setComponents sets each start at one x, and returns the bulk of their mixture.
 func setComponents(components []component, o *outputs) (center, spread float64) {
-	var means, variances [maxStarts]float64
+	var centers, spreads [maxStarts]float64
 	for i := range components {
 		c := &components[i]
 		c.set(o.location, o.spread, o.starts[i])
-		means[i], variances[i] = c.roughMoments()
-		center += c.Weight * means[i]
+		centers[i], spreads[i] = c.bulk()
+		center += c.Weight * centers[i]
 	}
-	var variance float64
 	for i := range components {
-		variance += components[i].Weight * (variances[i] + (means[i]-center)*(means[i]-center))
+		spread += components[i].Weight * math.Sqrt(spreads[i]*spreads[i]+(centers[i]-center)*(centers[i]-center))
 	}
-	return center, math.Sqrt(variance)
+	return center, spread
 }
 
 func (d *distribution) set(o *outputs) {
 	d.center, d.spread = setComponents(d.components, o)
-	d.offset, d.scale, d.pivot, d.unit, d.known = 0, 1, 0, 0, 0
+	d.offset, d.scale, d.pivot, d.unit, d.known, d.blur.share = 0, 1, 0, 0, 0, 0
 	if a := d.model.Atoms; a != nil {
 		d.rest = a.probabilities(d.atoms, o.atoms)
 	}
 }
 
 // mixed evaluates the unmoved mixture on the working scale.
-func (d *distribution) mixed(t float64) (sum mixture.Point) {
+func (d *distribution) mixed(t float64) mixture.Point {
+	b := &d.blur
+	if b.share == 0 {
+		return d.calibrated(t)
+	}
+	p := d.calibrated(b.center + (t-b.center)/b.stretch)
+	p.Density /= b.stretch
+	return mixture.Point{}.Plus(1-b.share, p).Plus(b.share, b.marginal.At(t))
+}
+
+func (d *distribution) calibrated(t float64) (sum mixture.Point) {
 	for i := range d.components {
 		c := &d.components[i]
-		p := c.corrected(c.bare(t))
-		sum.Below, sum.Above, sum.Density = sum.Below+c.Weight*p.Below, sum.Above+c.Weight*p.Above, sum.Density+c.Weight*p.Density
+		sum = sum.Plus(c.Weight, c.corrected(c.bare(t)))
 	}
 	if w := d.model.calibration; w != nil {
 		return w.Apply(sum)

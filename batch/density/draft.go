@@ -10,6 +10,7 @@ import (
 	"github.com/ogive-project/ogive/batch/density/mixture"
 	"github.com/ogive-project/ogive/batch/density/series"
 	"github.com/ogive-project/ogive/batch/learn"
+	"github.com/ogive-project/ogive/batch/learn/lasso"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -18,9 +19,6 @@ const (
 	maxResponses = 1 << 25
 	// codes is how many levels of u a forest's leaves tell apart.
 	codes = 256
-	// The learners stop, and are weighed, on the rows that they hold out. With
-	// n rows, that makes the residuals there smaller by about flattery/n.
-	flattery = 15
 )
 
 // draft is a start while it is being fitted.
@@ -54,13 +52,26 @@ func (f *fitter) fitKernels(d *draft) {
 		d.Kernels = mixture.Fit(f.observations(func(row int32) mixture.Cell {
 			return f.cells[row].Moved(float64(f.location.at(row, own)[0]), f.unit*math.Exp(float64(f.spread.at(row, own)[0])))
 		}), min(2+len(f.distinct)/100, 5))
-		d.Kernels.Stretch(f.unit * (1 + K("flat", flattery)/f.effectiveRows()))
+		d.Kernels.Stretch(f.unit * (1 + d.flattery()/f.effectiveRows()))
 	case d.previous.Series != nil:
 		// The series can only be continued on the levels that it learned.
 		d.Kernels = d.previous.Kernels
 	default:
-		d.Kernels = mixture.Fit(f.observations(func(row int32) mixture.Cell { return f.cells[row] }), 8)
+		d.Kernels = f.marginal()
 	}
+}
+
+// flattery returns, in rows, how much too small the location's held-out
+// residuals are: its learners stop, and are weighed, on those very rows.
+func (d *draft) flattery() (rows float64) {
+	for _, m := range d.Location.Members {
+		if m.Learner == lasso.Name {
+			rows += 8 * m.Share
+		} else {
+			rows += 16 * m.Share
+		}
+	}
+	return rows
 }
 
 // maxTerms returns the longest series to try on a start.
@@ -102,15 +113,15 @@ func (f *fitter) seriesTask(d *draft, terms int) (learn.Task, error) {
 	if err != nil {
 		return learn.Task{}, err
 	}
-	// The other starts are fitted while the location and the spread still are.
-	data, location, spread := f.features, (*heldOut)(nil), (*heldOut)(nil)
-	if d.Name == locationScale {
-		data, location, spread = f.extended, f.location, f.spread
-	}
 	responses, width := series.NewResponses(b, terms), terms-1
 	t := learn.Task{
-		Data: data, Y: make([]float32, len(f.Y)*width), Outputs: width, Weights: f.weights,
+		Data: f.features, Y: make([]float32, len(f.Y)*width), Outputs: width, Weights: f.weights,
 		Codes: make([]uint8, len(f.Y)), Codebook: make([]float32, codes*width),
+	}
+	// The other starts are fitted while the location and the spread still are.
+	var location, spread *heldOut
+	if d.Name == locationScale {
+		t.Data, t.Features, location, spread = f.extended, f.residualFeatures(), f.location, f.spread
 	}
 	err = f.pool.chunks(len(f.distinct), func(from, to int) {
 		c, phi := newComponent(d.start), make([]float64, terms)

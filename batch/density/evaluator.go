@@ -31,7 +31,7 @@ func (m *Model) NewEvaluator() *Evaluator {
 // evaluator's next call.
 func (e *Evaluator) At(x []float32) dist.Movable {
 	e.predict(x, 1)
-	return e.row(0)
+	return e.row(0, x)
 }
 
 // Each visits the distribution at every row of x, in order. It gives the same
@@ -42,7 +42,7 @@ func (e *Evaluator) Each(x *feature.Matrix, visit func(i int, d dist.Movable)) {
 		rows := min(blockRows, x.Rows-from)
 		e.predict(x.Values[from*width:][:rows*width], rows)
 		for i := range rows {
-			visit(from+i, e.row(i))
+			visit(from+i, e.row(i, x.Row(from+i)))
 		}
 	}
 }
@@ -69,8 +69,8 @@ func (e *Evaluator) predict(x []float32, rows int) {
 	}
 }
 
-// row returns the distribution at a row of the block.
-func (e *Evaluator) row(i int) *distribution {
+// row returns the distribution at a row of the block, whose features are x.
+func (e *Evaluator) row(i int, x []float32) *distribution {
 	of := func(block []float32) []float32 {
 		width := len(block) / e.rows
 		return block[i*width:][:width]
@@ -80,6 +80,7 @@ func (e *Evaluator) row(i int) *distribution {
 		o.starts[k] = of(e.starts[k])
 	}
 	e.distribution.set(&o)
+	e.distribution.widen(x)
 	return e.distribution
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"sync"
 
 	"github.com/ogive-project/ogive/batch/basis"
 	"github.com/ogive-project/ogive/batch/density/mixture"
@@ -89,16 +90,22 @@ type fitter struct {
 
 	location, spread, atoms *heldOut
 	// unit is the size of a residual whose spread is 0.
-	unit   float64
-	drafts []*draft
+	unit float64
+	// marginal fits the distribution of the cells, once.
+	marginal func() mixture.Mixture
+	drafts   []*draft
+	// ranking lists the features, those that matter most first.
+	ranking []int
 }
 
 func newFitter(ctx context.Context, data Data, o Options) *fitter {
-	return &fitter{
+	f := &fitter{
 		Data: data, ctx: ctx, spec: o.Spec.WithDefaults(), features: learn.Prepare(data.X),
 		pool: newPool(cmp.Or(max(o.Workers, 0), runtime.GOMAXPROCS(0))), meter: &meter{report: o.Progress},
 		model: &Model{parts: parts{Version: formatVersion}, levels: data.X.Levels},
 	}
+	f.marginal = sync.OnceValue(func() mixture.Mixture { return mixture.Fit(f.observations(f.cell), 8) })
+	return f
 }
 
 // Fit fits the density. Its HeldOut is nil unless the options ask for it.

@@ -106,7 +106,7 @@ func TestFitStopsWithItsContext(t *testing.T) {
 	}
 }
 
-// borrowed is a user's learner: it passes a task on, unless it is set to panic.
+// borrowed is a user's learner: it passes on tasks of squared loss, unless it is set to panic.
 type borrowed struct {
 	learn.Learner
 	panics bool
@@ -115,6 +115,9 @@ type borrowed struct {
 func (b borrowed) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) {
 	if b.panics {
 		panic("out of cheese")
+	}
+	if task.Loss != learn.Squared {
+		return nil, learn.ErrLoss
 	}
 	return b.Learner.Fit(ctx, task)
 }
@@ -131,6 +134,12 @@ func TestUsersBasisAndLearner(t *testing.T) {
 	m := fit(t, d, schemas.Spec{Basis: "backward", Learner: "borrowed", Start: uniform})
 	checkModel(t, m, d)
 	near(t, "the upper mode's probability", at(m, 0.8, 0.5, 0.5).Survival(0), 0.8, 0.12)
+
+	scaled := fit(t, simulate(heteroscedastic, 1000, 1), schemas.Spec{Learner: "borrowed", Start: locationScale})
+	for _, b := range []float32{0.2, 0.8} {
+		_, sd := at(scaled, 0.5, b, 0.5).Moments()
+		near(t, "the deviation", sd, 0.1+float64(b), 0.15)
+	}
 }
 
 func TestErrorsNameTheirCause(t *testing.T) {

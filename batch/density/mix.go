@@ -47,7 +47,12 @@ func (f *fitter) mix(folds int) error {
 			break
 		}
 		fewer, without := e.fit(kept[:len(kept)-1])
-		if score-without > startTolls[f.drafts[kept[len(kept)-1]].Name]*floats.Sum(e.weights)-benefitOfDoubt {
+		toll := startTolls[f.drafts[kept[len(kept)-1]].Name]
+		if folds == 1 {
+			// One fold cannot show what averaging the folds will gain.
+			toll *= K("rt", 0.4)
+		}
+		if score-without > toll*floats.Sum(e.weights)-benefitOfDoubt {
 			break
 		}
 		kept, shares, score = kept[:len(kept)-1], fewer, without

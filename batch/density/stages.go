@@ -120,7 +120,7 @@ func (f *fitter) fitSpread(d *draft) (*contest, error) {
 	for row := range sizes {
 		sizes[row] /= unit
 	}
-	c := f.newContest(spreadRole, learn.Task{Data: f.extended, Y: sizes, Outputs: 1, Weights: f.weights, Loss: learn.Gamma}, f.all, d.previous.Spread)
+	c := f.newContest(spreadRole, learn.Task{Data: f.extended, Features: f.residualFeatures(), Y: sizes, Outputs: 1, Weights: f.weights, Loss: learn.Gamma}, f.all, d.previous.Spread)
 	if err := c.finish(); err != nil {
 		return nil, err
 	}
@@ -128,12 +128,27 @@ func (f *fitter) fitSpread(d *draft) (*contest, error) {
 	return c, nil
 }
 
+// residualFeatures lists the columns from which residuals may be learned. That
+// leaves out a category with only a few rows to a level. The location at each
+// such row comes from the others, so their residuals give each other away.
+func (f *fitter) residualFeatures() (columns []int) {
+	const rowsPerLevel, fewLevels = 15, 8
+	for j, levels := range f.extended.Levels() {
+		if levels <= max(len(f.distinct)/rowsPerLevel, fewLevels) {
+			columns = append(columns, j)
+		}
+	}
+	return columns
+}
+
 func (f *fitter) raceNetwork(d *draft) error {
-	objective := mixture.NewObjective(f.cells, f.weights, f.observations(func(row int32) mixture.Cell { return f.cells[row] }))
+	objective := mixture.NewObjective(f.cells, f.weights, f.observations(f.cell))
 	task := learn.Task{Data: f.features, Objective: objective, Outputs: mixture.NetworkOutputs, Weights: f.weights}
 	d.contest = f.newContest(networkRole, task, f.scored, d.previous.Network)
 	return d.advance(f.raceFolds())
 }
+
+func (f *fitter) cell(row int32) mixture.Cell { return f.cells[row] }
 
 // observations returns a cell for each scored row that has weight.
 func (f *fitter) observations(cell func(row int32) mixture.Cell) (observations []mixture.Observation) {
@@ -159,9 +174,12 @@ func (f *fitter) rankFeatures(location, spread *contest) {
 			forShape = d.contest.importance(forLocation)
 		}
 	}
-	for j, name := range f.Names {
-		f.model.Importance = append(f.model.Importance, schemas.FeatureImportance{Feature: name, Location: forLocation[j], Spread: forSpread[j], Shape: forShape[j]})
+	for j := range none {
+		f.ranking = append(f.ranking, j)
 	}
-	weight := func(i schemas.FeatureImportance) float64 { return 2*i.Location + i.Spread + i.Shape }
-	slices.SortStableFunc(f.model.Importance, func(a, b schemas.FeatureImportance) int { return cmp.Compare(weight(b), weight(a)) })
+	weight := func(j int) float64 { return 2*forLocation[j] + forSpread[j] + forShape[j] }
+	slices.SortStableFunc(f.ranking, func(a, b int) int { return cmp.Compare(weight(b), weight(a)) })
+	for _, j := range f.ranking {
+		f.model.Importance = append(f.model.Importance, schemas.FeatureImportance{Feature: f.Names[j], Location: forLocation[j], Spread: forSpread[j], Shape: forShape[j]})
+	}
 }

@@ -139,16 +139,20 @@ func (c *component) corrected(p mixture.Point) mixture.Point {
 	return c.warp.Apply(p)
 }
 
-// roughMoments returns about the mean and the variance on the working scale.
-func (c *component) roughMoments() (mean, variance float64) {
+// bulk is as in mixture.Mixture, on the working scale.
+func (c *component) bulk() (center, spread float64) {
 	if c.warp == nil {
-		mean, variance = c.kernels.Moments()
-	} else {
-		for i, r := range &c.middles {
-			share := c.warp.Share(i, len(c.middles))
-			mean, variance = mean+share*r, variance+share*r*r
-		}
-		variance = max(variance-mean*mean, 1e-12*variance)
+		center, spread = c.kernels.Bulk()
+		return c.center + center/c.rate, spread / c.rate
 	}
-	return c.center + mean/c.rate, variance / (c.rate * c.rate)
+	var shares [len(c.middles)]float64
+	for i, r := range &c.middles {
+		shares[i] = c.warp.Share(i, len(shares))
+		center += shares[i] * r
+	}
+	for i, r := range &c.middles {
+		spread += shares[i] * math.Abs(r-center)
+	}
+	// A normal's deviation is 1.25 times its mean absolute one.
+	return c.center + center/c.rate, max(1.25*spread, 1e-9) / c.rate
 }

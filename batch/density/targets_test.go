@@ -1,6 +1,7 @@
 package density
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -198,4 +199,27 @@ func TestMissingFeaturesHaveAnAnswer(t *testing.T) {
 	_, unknown := at(m, nan, 0.5, 0.5).Moments()
 	near(t, "the deviation with the feature", known, 0.3, 0.08)
 	near(t, "the deviation without it", unknown, math.Hypot(0.3, 3/math.Sqrt(12)), 0.2)
+}
+
+func TestAFeatureThatWasAlwaysThereWidensTheAnswerByItsAbsence(t *testing.T) {
+	nan := float32(math.NaN())
+	l := func(x []float32, rng *rand.Rand) float64 {
+		return 8*math.Round(float64(x[0])) + 4*float64(x[1]) + 0.3*rng.NormFloat64()
+	}
+	d := simulate(l, 1000, 1)
+	m := fit(t, d, schemas.Spec{})
+	for _, blanks := range [][]int{{0}, {1}, {2}, {0, 1, 2}} {
+		fresh := simulate(l, 1000, 2)
+		for row := range fresh.Y {
+			for _, j := range blanks {
+				fresh.X.Row(row)[j] = nan
+			}
+		}
+		within(t, fmt.Sprint("90% coverage without ", blanks), score(m, fresh).covered90, 0.85, 0.98)
+		checkModel(t, m, fresh)
+	}
+	nothing, sorted := at(m, nan, nan, nan), slices.Sorted(slices.Values(d.Y))
+	for _, rank := range []int{100, 300, 700, 900} {
+		near(t, "the marginal cdf", nothing.CDF(sorted[rank]), float64(rank)/1000, 0.02)
+	}
 }

@@ -84,18 +84,26 @@ func (p Point) Between(q Point) float64 {
 	return max(p.Above-q.Above, 0)
 }
 
+// Plus returns p with a multiple of q added, as a mixture's terms are.
+func (p Point) Plus(weight float64, q Point) Point {
+	return Point{p.Below + weight*q.Below, p.Above + weight*q.Above, p.Density + weight*q.Density}
+}
+
 // Mixture is a distribution whose kernels' weights total 1.
 type Mixture []Kernel
 
-// Moments returns the mean and the variance.
-func (m Mixture) Moments() (mean, variance float64) {
+// Bulk returns about the middle and the standard deviation of the bulk of m.
+// Unlike its moments, they are not swayed by a light kernel that is far or wide.
+func (m Mixture) Bulk() (center, spread float64) {
+	var total float64
 	for _, k := range m {
-		mean += k.Weight * k.Center
+		center, total = center+k.Weight*k.Weight*k.Center, total+k.Weight*k.Weight
 	}
+	center /= total
 	for _, k := range m {
-		variance += k.Weight * ((k.Center-mean)*(k.Center-mean) + variances[k.Kind]/(k.Rate*k.Rate))
+		spread += k.Weight * math.Sqrt(math.Sqrt((k.Center-center)*(k.Center-center)+variances[k.Kind]/(k.Rate*k.Rate)))
 	}
-	return mean, variance
+	return center, spread * spread
 }
 
 // Valid reports whether m is a distribution of moderate size and scale.

@@ -28,8 +28,8 @@ func (l *Layout) Candidates(sample []float64, drifting bool) []Transform {
 	if spread == 0 || lo == hi {
 		return []Transform{plain}
 	}
-	endsBelow := l.Lower.firm() || crowded(func(rank int) float64 { return sorted[rank] }, n)
-	endsAbove := l.Upper.firm() || !drifting && crowded(func(rank int) float64 { return -sorted[n-1-rank] }, n)
+	endsBelow := l.Lower.firm() || crowded(func(rank int) float64 { return sorted[rank] }, n, l.Step)
+	endsAbove := l.Upper.firm() || !drifting && crowded(func(rank int) float64 { return -sorted[n-1-rank] }, n, l.Step)
 	// Few rows do not show where the range ends.
 	nearestBelow, nearestAbove := 8/float64(n), 8/float64(n)
 	if !endsBelow || drifting && !l.Lower.firm() {
@@ -69,8 +69,8 @@ func (l *Layout) Candidates(sample []float64, drifting bool) []Transform {
 
 // crowded reports whether n rising values start abruptly. The ratio that it
 // tests is 0.1 at a uniform distribution's end, and 0.68 in a normal's tail.
-func crowded(at func(rank int) float64, n int) bool {
-	return at(n/50)-at(n/500) <= 0.45*(at(n/5)-at(n/50))
+func crowded(at func(rank int) float64, n int, step float64) bool {
+	return at(n/50)-at(n/500)+step <= 0.45*(at(n/5)-at(n/50))
 }
 
 // centerAndSpread returns the median of sorted values on a curve, and a standard

@@ -36,6 +36,9 @@ func (t *Transform) Score(y []float64, step float64) float64 {
 		sizes[g] = detrend(residuals[g*n/groups:(g+1)*n/groups], ranked[g*n/groups:(g+1)*n/groups])
 	}
 	common := stat.Mean(sizes, nil)
+	// A little density everywhere, on any scale, keeps outliers from deciding.
+	const stray = 3e-4
+	middle, reach := t.Invert(0), t.Invert(0.5)-t.Invert(-0.5)
 	var sum float64
 	for g, local := range sizes {
 		rate := 1 / (0.5*local + 0.5*common)
@@ -47,7 +50,7 @@ func (t *Transform) Score(y []float64, step float64) float64 {
 				at, _ := t.Apply(y[i])
 				density = noise.At((residuals[i]+lo-at)*rate).Between(noise.At((residuals[i]+hi-at)*rate)) / step
 			}
-			sum += math.Log(density + 1e-300)
+			sum += math.Log(density + stray/(math.Abs(y[i]-middle)+reach))
 		}
 	}
 	return sum / float64(n)
