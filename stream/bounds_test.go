@@ -66,6 +66,18 @@ func TestAStreamGrowsAndKeepsItsYoungMessages(t *testing.T) {
 	}
 }
 
+func TestAStaleMeasurementNeverResizesAStream(t *testing.T) {
+	r := newRig(t)
+	r.serve(schemas.RoleQuery)
+	epoch := must(r.Create(r.ctx, "m", streamtest.Spec())).Epoch
+	rows := must(store.Open(r.ctx, r.nc, schemas.DefaultPrefix, "test", 0)).Rows("m", epoch)
+	empty := must(rows.Usage(r.ctx))
+	must(r.Publish(r.ctx, "m", schemas.JSON, bulky, ""))
+	r.refused(rows.Resize(r.ctx, empty, 50_000), store.ErrFenced, "")
+	check(rows.Resize(r.ctx, empty, 4*empty.Capacity))
+	r.refused(rows.Resize(r.ctx, empty, 2*empty.Capacity), store.ErrFenced, "")
+}
+
 func TestOldAndOrphanedObjectsGo(t *testing.T) {
 	r := newRig(t)
 	r.serveWith(stream.Config{}.Hurried(0, 200*time.Millisecond))

@@ -71,6 +71,16 @@ func TestAGapIsReported(t *testing.T) {
 	}
 }
 
+func TestAGapAtTheEndLeavesNothingPending(t *testing.T) {
+	r := newRig(t)
+	r.twoVersions()
+	r.send("m", 10)
+	check(r.rowStream("m").DeleteMsg(r.ctx, 4))
+	r.serve()
+	r.failed("m", schemas.FailedGap, "messages 4 to 4")
+	r.counts("m", 350, 0)
+}
+
 func TestADeletedStreamIsMadeAgain(t *testing.T) {
 	r := newRig(t)
 	r.serve()

@@ -1,7 +1,11 @@
 package stream_test
 
 import (
+	"fmt"
+	"runtime"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/ogive-project/ogive/schemas"
@@ -129,21 +133,20 @@ func TestMinVersionWaitsBrieflyAndThenRefuses(t *testing.T) {
 	r := newRig(t)
 	r.serve()
 	r.fitted("m", streamtest.Spec(), 200)
-	ask := func(version uint64) <-chan error {
-		done := make(chan error, 1)
-		go func() {
-			q := at(0.5)
-			q.MinVersion = version
-			reply, err := r.Query(r.ctx, "m", q)
-			if err == nil && reply.Version < version {
-				t.Errorf("version %d answered a query for %d", reply.Version, version)
+	// There are more heavy queries than cores, and none may hold one while it waits.
+	var waiting sync.WaitGroup
+	ask := func(version uint64, want string) {
+		waiting.Go(func() {
+			reply := r.request("ogive.query.m", fmt.Sprintf(`{"row":{},"samples":2000,"min_version":%d}`, version))
+			if !strings.Contains(string(reply.Data), want) {
+				t.Errorf("a query for version %d got %.200s", version, reply.Data)
 			}
-			done <- err
-		}()
-		return done
+		})
 	}
-	next, never := ask(2), ask(9)
+	for range runtime.GOMAXPROCS(0) + 1 {
+		ask(9, "did not reach min_version 9")
+	}
+	ask(2, `"version":2`)
 	must(r.Rollback(r.ctx, "m", 1))
-	check(<-next)
-	r.refused(<-never, schemas.ErrNotReady, "min_version 9")
+	waiting.Wait()
 }

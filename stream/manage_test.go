@@ -189,6 +189,19 @@ func TestRowsAreJudgedByTheSpecThatTheyWereSentUnder(t *testing.T) {
 	r.counts("m", 3, 1)
 }
 
+func TestAModelThatIsNeverFittedTakesAnyNumberOfUpdates(t *testing.T) {
+	r := newRig(t)
+	r.serve()
+	spec := streamtest.Spec()
+	must(r.Create(r.ctx, "m", spec))
+	for range 12 {
+		r.send("m", 1)
+		spec.Seed++
+		must(r.Update(r.ctx, "m", spec))
+	}
+	r.counts("m", 12, 0)
+}
+
 // panicking is a learner whose every fit panics.
 type panicking struct{ learn.Learner }
 

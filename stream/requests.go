@@ -78,42 +78,61 @@ func (s *Service) weigh(ctx context.Context, heavy bool, work func() error) erro
 	return work()
 }
 
-func (s *Service) answer(ctx context.Context, r rpc.Request) (body []byte, err error) {
-	large := len(r.Body) > lightBytes
-	err = s.weigh(ctx, large, func() error {
-		q, err := r.Encoding.DecodeQuery(r.Body)
-		if err != nil {
-			return err
+// answer holds neither a core nor the decoded query while it waits for a version.
+func (s *Service) answer(ctx context.Context, r rpc.Request) ([]byte, error) {
+	for {
+		body, version, err := s.tryAnswer(r, func(heavy bool, work func() error) error { return s.weigh(ctx, heavy, work) })
+		if err != rpc.ErrNotQuick {
+			return body, err
 		}
-		return s.weigh(ctx, !large && laborious(q), func() error {
-			reply, err := s.engine.Load().Catalog.Answer(ctx, r.Key, q)
-			if err == nil {
-				body, err = r.Encoding.Marshal(reply)
-			}
-			return err
-		})
+		if err := s.engine.Load().Catalog.AwaitReady(ctx, r.Key, version); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Service) answerQuickly(_ context.Context, r rpc.Request) ([]byte, error) {
+	body, _, err := s.tryAnswer(r, func(heavy bool, work func() error) error {
+		if heavy {
+			return rpc.ErrNotQuick
+		}
+		return work()
 	})
 	return body, err
 }
 
-func (s *Service) answerQuickly(_ context.Context, r rpc.Request) ([]byte, error) {
-	if len(r.Body) > lightBytes {
-		return nil, rpc.ErrNotQuick
-	}
-	q, err := r.Encoding.DecodeQuery(r.Body)
-	if err != nil || laborious(q) {
-		return nil, cmp.Or(err, rpc.ErrNotQuick)
-	}
-	reply, ready, err := s.engine.Load().Catalog.AnswerNow(r.Key, q)
-	if err != nil || !ready {
-		return nil, cmp.Or(err, rpc.ErrNotQuick)
-	}
-	return r.Encoding.Marshal(reply)
+// tryAnswer lets weigh run the work. It gives [rpc.ErrNotQuick], with the query's
+// min_version, if the model is not ready.
+func (s *Service) tryAnswer(r rpc.Request, weigh func(heavy bool, work func() error) error) (body []byte, version uint64, err error) {
+	large := len(r.Body) > lightBytes
+	err = weigh(large, func() error {
+		q, err := r.Encoding.DecodeQuery(r.Body)
+		if err != nil {
+			return err
+		}
+		version = q.MinVersion
+		return weigh(!large && laborious(q), func() error {
+			reply, ready, err := s.engine.Load().Catalog.Answer(r.Key, q)
+			if !ready || err != nil {
+				return cmp.Or(err, rpc.ErrNotQuick)
+			}
+			body, err = r.Encoding.Marshal(reply)
+			return err
+		})
+	})
+	return body, version, err
 }
 
-// laborious works in floating point, since the query's sizes are not yet checked.
+// laborious counts work in quantiles of one target, and in floating point, since
+// the query's sizes are not yet checked.
 func laborious(q *schemas.Query) bool {
 	each := float64(10+len(q.Levels())) + float64(q.Grid) + float64(q.Samples) + float64(q.JointGrid)*float64(q.JointGrid)
+	if q.Given != nil { // each number then needs an integral over the copula
+		each *= 60
+	}
+	if q.Rectangle != nil {
+		each += 100
+	}
 	return float64(max(len(q.Rows), 1))*each > lightNumbers
 }
 

@@ -41,7 +41,14 @@ func (c *Client) Follow(ctx context.Context, model string) (*Follower, error) {
 
 // Query answers like [Client.Query], without a round trip.
 func (f *Follower) Query(ctx context.Context, q *schemas.Query) (*schemas.Reply, error) {
-	return f.catalog.Answer(ctx, f.model, q)
+	for {
+		if reply, ready, err := f.catalog.Answer(f.model, q); ready {
+			return reply, err
+		}
+		if err := f.catalog.AwaitReady(ctx, f.model, q.MinVersion); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // Close stops following.

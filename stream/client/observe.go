@@ -150,13 +150,18 @@ func (c *Client) store(ctx context.Context, model string, msg *nats.Msg) (schema
 			return schemas.Ack{}, err
 		case c.denied(msg.Subject) != nil:
 			return schemas.Ack{}, c.denied(msg.Subject)
-		case tries == 0 && c.unknown(ctx, model), absent && time.Since(start) > retryPatience:
+		case tries == 0 && c.unknown(ctx, model), absent && time.Since(start) > retryPatience && !c.mayBeElecting(ctx, model):
 			return schemas.Ack{}, store.Unknown(model)
 		}
 		if backoff.Wait(ctx) != nil {
 			return schemas.Ack{}, fmt.Errorf("%s did not acknowledge the rows (%v), so they may or may not be stored: %w", msg.Subject, err, ctx.Err())
 		}
 	}
+}
+
+// mayBeElecting reports whether a stream that has long been absent may yet exist.
+func (c *Client) mayBeElecting(ctx context.Context, model string) bool {
+	return c.nc.ConnectedClusterName() != "" && !c.unknown(ctx, model) && c.denied(c.reader.Admin(schemas.VerbInfo)) == nil
 }
 
 // unknown reports whether the service says that there is no such model. NATS

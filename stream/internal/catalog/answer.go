@@ -19,79 +19,57 @@ const (
 	swapPatience = 100 * time.Millisecond
 )
 
-// Answer answers a query from the loaded model and its live correction.
-func (c *Catalog) Answer(ctx context.Context, model string, q *schemas.Query) (*schemas.Reply, error) {
-	if reply, ready, err := c.AnswerNow(model, q); ready {
-		return reply, err
-	}
-	v, err := c.awaitVersion(ctx, model, q)
-	if err != nil {
-		return nil, err
-	}
-	return v.answer(q)
-}
-
-// AnswerNow answers only if it can without waiting, and reports whether it could.
-func (c *Catalog) AnswerNow(model string, q *schemas.Query) (reply *schemas.Reply, ready bool, err error) {
+// Answer answers a query from the loaded model and its live correction. If it
+// reports that it is not ready, [Catalog.AwaitReady] should come before another try.
+func (c *Catalog) Answer(model string, q *schemas.Query) (reply *schemas.Reply, ready bool, err error) {
 	v := c.view(model)
-	if v.loaded.version < max(q.MinVersion, 1) || v.behind() {
-		return nil, false, nil
+	if v.loaded.version < max(q.MinVersion, 1) || v.behind() && time.Since(v.promoted) < swapPatience {
+		if v.head.Exists() {
+			err = q.Validate(len(v.head.Spec.Target))
+		}
+		return nil, err != nil, err
 	}
-	reply, err = v.answer(q)
+	if reply, err = v.loaded.model.Answer(q, v.loaded.correction, time.Now()); err == nil {
+		reply.Model, reply.Epoch, reply.Version = model, v.loaded.epoch, v.loaded.version
+	}
 	return reply, true, err
 }
 
-func (v *view) answer(q *schemas.Query) (*schemas.Reply, error) {
-	reply, err := v.loaded.model.Answer(q, v.loaded.correction, time.Now())
-	if err != nil {
-		return nil, err
-	}
-	reply.Model, reply.Epoch, reply.Version = v.head.Model, v.loaded.epoch, v.loaded.version
-	return reply, nil
-}
-
-func (c *Catalog) awaitVersion(ctx context.Context, model string, q *schemas.Query) (*view, error) {
+// AwaitReady waits briefly until a model can answer from at least a version, or
+// says why it cannot.
+func (c *Catalog) AwaitReady(ctx context.Context, model string, version uint64) error {
 	if schemas.CheckModelName(model) != nil {
-		return nil, store.Unknown(model)
+		return store.Unknown(model)
 	}
-	v := c.view(model)
+	deadline, v := time.Now().Add(versionPatience), c.view(model)
 	if v.loaded.model == nil { // a refusal must not rest on a notice that is late
-		head, err := c.Fetch(ctx, model)
-		if err == nil {
-			err = q.Validate(len(head.Spec.Target))
+		if _, err := c.Fetch(ctx, model); err != nil {
+			return err
 		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	e := c.entry(model)
-	if e == nil {
-		return nil, store.Unknown(model)
 	}
 	await := func(d time.Duration, done func() bool) {
-		e.changed.Await(ctx, d, func() bool {
-			v = e.view.Load()
+		c.Await(ctx, model, d, func(*store.Head) bool {
+			v = c.view(model)
 			return !v.head.Exists() || done()
 		})
 	}
-	deadline := time.Now().Add(versionPatience)
-	if await(noticePatience, func() bool { return v.head.Version >= q.MinVersion }); v.head.Exists() && v.head.Version < q.MinVersion {
+	if await(noticePatience, func() bool { return v.head.Version >= version }); v.head.Exists() && v.head.Version < version {
 		ctx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
 		go c.Fetch(ctx, model) // its failure is no reason to stop waiting
 	}
-	await(time.Until(deadline), func() bool { return v.loaded.version >= q.MinVersion && (v.loaded.model != nil || !v.behind()) })
+	await(time.Until(deadline), func() bool { return v.loaded.version >= version && (v.loaded.model != nil || !v.behind()) })
 	await(swapPatience-time.Since(v.promoted), func() bool { return !v.behind() })
-	switch {
+	switch v = c.view(model); {
 	case !v.head.Exists():
-		return nil, store.Unknown(model)
+		return store.Unknown(model)
 	case v.loaded.model == nil:
-		return nil, NotReady(v.head, v.status.Of(v.head))
-	case v.loaded.version < q.MinVersion:
-		return nil, schemas.Errorf(schemas.CodeNotReady, "%s is at version %d here, and did not reach min_version %d within %v",
-			model, v.loaded.version, q.MinVersion, versionPatience)
+		return NotReady(v.head, v.status.Of(v.head))
+	case v.loaded.version < version:
+		return schemas.Errorf(schemas.CodeNotReady, "%s is at version %d here, and did not reach min_version %d within %v",
+			model, v.loaded.version, version, versionPatience)
 	}
-	return v, nil
+	return ctx.Err()
 }
 
 // NotReady explains why a model has no snapshot to answer from.

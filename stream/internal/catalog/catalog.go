@@ -23,7 +23,7 @@ type Options struct {
 	Scope string
 	// Serve keeps each served snapshot loaded, for [Catalog.Answer].
 	Serve bool
-	// Changed hears of each new head. It must not block.
+	// Changed hears of each new head. It must not block, nor use the catalog.
 	Changed func(model string)
 	// Damaged hears of a snapshot that is lost or damaged.
 	Damaged func(ctx context.Context, model, snapshot string, cause error)
@@ -177,8 +177,8 @@ func (c *Catalog) SawHead(head *store.Head) {
 		v.head = head
 		return true
 	})
-	if fresh && c.options.Changed != nil {
-		c.options.Changed(head.Model)
+	if fresh {
+		c.announce(head.Model)
 	}
 }
 
@@ -223,9 +223,17 @@ func (c *Catalog) Prune(census store.Census) {
 	defer c.mu.Unlock()
 	for model, e := range c.entries {
 		if head := e.view.Load().head; !census.Names[model] && (head == nil || head.Revision <= census.Revision) {
-			e.view.Store(new(view))
 			delete(c.entries, model)
+			e.view.Store(new(view))
+			e.changed.Broadcast()
+			c.announce(model)
 		}
+	}
+}
+
+func (c *Catalog) announce(model string) {
+	if c.options.Changed != nil {
+		c.options.Changed(model)
 	}
 }
 

@@ -32,7 +32,7 @@ type uncommitted struct {
 	reportTook time.Duration
 	// unsaved is the size of the messages since the newest checkpoint.
 	unsaved int64
-	// mustSave asks for a checkpoint at once, after damage.
+	// mustSave asks for a checkpoint at once.
 	mustSave bool
 	// dueSince is when the next refit fell due.
 	dueSince time.Time
@@ -129,13 +129,9 @@ func (f *follower) checkpoint(ctx context.Context, cut bool) error {
 
 // save stores the loop, and lets change put the checkpoint in the head.
 func (f *follower) save(ctx context.Context, change func(*store.Head, store.Checkpoint)) error {
-	data, err := f.loop.MarshalBinary()
-	if err != nil {
-		return err
-	}
 	c := store.Checkpoint{Cursor: f.cursor.Load(), At: f.at, Rows: f.counts(), Counted: f.counted}
 	f.unsaved, f.mustSave = 0, false
-	return f.took(f.Store.UpdateWith(ctx, f.head, store.Checkpoints, data, func(h *store.Head, object string) error {
+	return f.took(f.Store.UpdateWith(ctx, f.head, store.Checkpoints, f.loop.MarshalBinary, func(h *store.Head, object string) error {
 		return f.fenced(h, func(h *store.Head) {
 			c.Object, h.Reported = object, f.reported.Clone()
 			change(h, c)

@@ -189,6 +189,7 @@ func (f *follower) adopt(ctx context.Context) {
 		err := f.loop.Update(*spec)
 		f.mu.Unlock()
 		f.Fault(metrics.Follower, f.model, err)
+		f.mustSave = f.mustSave || f.updates >= 0 // so that a replay changes the spec at the same message
 		f.updates, f.published.stale = updates, true
 	}
 	for _, s := range f.switches {

@@ -96,7 +96,7 @@ func (f *follower) startOver(ctx context.Context, newest store.Checkpoint, cause
 }
 
 // next reads the messages after the cursor. If the first of them is missing, it
-// asks the leader, and reports a gap only on the evidence of a later message.
+// asks the leader. Absence alone never proves a gap, since a leader can be stale.
 func (f *follower) next(ctx context.Context) (batch []store.Message, more bool, err error) {
 	cursor := f.cursor.Load()
 	batch, more, err = f.rows.Read(ctx, cursor, "")
@@ -119,6 +119,20 @@ func (f *follower) next(ctx context.Context) (batch []store.Message, more bool, 
 		return nil, false, f.verify(ctx)
 	}
 	return nil, false, err
+}
+
+// skipDeletedEnd passes the newest messages, if they were deleted unread.
+func (f *follower) skipDeletedEnd(ctx context.Context, usage store.Usage) error {
+	cursor := f.cursor.Load()
+	if !usage.Holes || usage.Last <= cursor {
+		return nil
+	}
+	_, err := f.rows.Next(ctx, cursor, "")
+	if store.IsAbsent(err) {
+		f.skipTo(usage.Last + 1)
+		return nil
+	}
+	return err
 }
 
 // skipTo reports the messages before seq that were never read.
@@ -160,7 +174,7 @@ func (f *follower) verify(ctx context.Context) error {
 	f.room.saw(usage, f.MaxBacklog)
 	f.bell.Announce(usage.Last)
 	f.skipTo(usage.First)
-	return nil
+	return f.skipDeletedEnd(ctx, usage)
 }
 
 // inspect reports whether the stream still reaches as far as it is known to have,

@@ -113,10 +113,10 @@ func (p *post) resize(ctx context.Context, usage store.Usage) error {
 	if capacity == usage.Capacity && usage.Replicas >= p.Store.Replicas() {
 		return nil
 	}
-	err := p.rows.Resize(ctx, capacity)
+	err := p.rows.Resize(ctx, usage, capacity)
 	for errors.Is(err, store.ErrNoRoom) && capacity > usage.Capacity+usage.Capacity/4 {
 		capacity = (capacity + usage.Capacity) / 2
-		err = p.rows.Resize(ctx, capacity)
+		err = p.rows.Resize(ctx, usage, capacity)
 	}
 	if err == nil {
 		p.room.capacity.Store(capacity)

@@ -138,7 +138,7 @@ func (c *claim) promote(ctx context.Context, r result) (outcome string, err erro
 	r.version.Fitted = c.head.Job.Input.Rows.Accepted
 	// The commit itself ends the claim, and so ctx; the write must outlive that.
 	for backoff := new(pace.Backoff); ; {
-		_, err := c.Store.UpdateWith(c.life, c.head, store.Snapshots, r.snapshot, func(h *store.Head, object string) error {
+		_, err := c.Store.UpdateWith(c.life, c.head, store.Snapshots, func() ([]byte, error) { return r.snapshot, nil }, func(h *store.Head, object string) error {
 			return c.change(h, func(h *store.Head) {
 				c.Catalog.Remember(object, r.model)
 				r.version.Snapshot = object

@@ -89,8 +89,8 @@ func (s *Store) Update(ctx context.Context, model string, change func(*Head) err
 // UpdateWith stores an object, and then lets change name it in the head. An object
 // that ends up unnamed is left to the sweep, since a change that seems to have
 // failed may yet take effect.
-func (s *Store) UpdateWith(ctx context.Context, of *Head, shelf Shelf, data []byte, change func(h *Head, object string) error) (*Head, error) {
-	object, err := s.put(ctx, shelf, of, data)
+func (s *Store) UpdateWith(ctx context.Context, of *Head, shelf Shelf, content func() ([]byte, error), change func(h *Head, object string) error) (*Head, error) {
+	object, err := s.put(ctx, shelf, of, content)
 	if err != nil {
 		return nil, err
 	}

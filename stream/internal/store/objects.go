@@ -50,9 +50,18 @@ func (l Layout) metaSubject(shelf Shelf, token string) string {
 func nameToken(name string) string { return base64.URLEncoding.EncodeToString([]byte(name)) }
 
 // put stores a new object and returns its name, which is never used again.
-func (s *Store) put(ctx context.Context, shelf Shelf, head *Head, data []byte) (string, error) {
+func (s *Store) put(ctx context.Context, shelf Shelf, head *Head, content func() ([]byte, error)) (string, error) {
+	// Taking turns bounds the memory, and keeps many puts from all missing their deadlines.
+	if err := s.uploads.Take(ctx); err != nil {
+		return "", err
+	}
+	defer s.uploads.Release()
+	data, err := content()
+	if err != nil {
+		return "", err
+	}
 	// The library waits out the whole deadline for a lost acknowledgement.
-	ctx, cancel := context.WithTimeout(ctx, 2*Timeout+time.Duration(len(data)>>20)*time.Second/4)
+	ctx, cancel := context.WithTimeout(ctx, 2*Timeout+time.Duration(len(data)>>20)*time.Second/2)
 	defer cancel()
 	meta := jetstream.ObjectMeta{
 		Name: head.Model + "/" + head.Epoch + "/" + NewID(),

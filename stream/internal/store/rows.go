@@ -49,11 +49,12 @@ func (s *Store) AllRows(ctx context.Context, model string) ([]Rows, error) {
 }
 
 // Every stream reserves its capacity on disk. A few models each get room for a
-// long burst; many share that room, down to what the largest message needs.
+// long burst; many share that room, down to what the largest message needs in a
+// stream that is a third full, and so has not yet grown.
 const (
 	sharedCapacity = 1 << 30
 	mostCapacity   = 256 << 20
-	leastCapacity  = schemas.MaxMessageBytes + 1<<20
+	leastCapacity  = schemas.MaxMessageBytes*3/2 + 1<<19
 )
 
 // RestingCapacity is the capacity of a quiet stream among so many models.
@@ -144,7 +145,9 @@ type Usage struct {
 	Bytes, Capacity int64
 	Replicas        int
 	Duplicates      time.Duration
-	Now             time.Time // by the server's clock
+	// Holes says that a message after the first has been deleted.
+	Holes bool
+	Now   time.Time // by the server's clock
 }
 
 // Usage asks the leader. The error is [jetstream.ErrStreamNotFound] if the
@@ -155,15 +158,19 @@ func (r Rows) Usage(ctx context.Context) (Usage, error) {
 		return Usage{}, err
 	}
 	state, config := info.State, info.Config
-	return Usage{state.FirstSeq, state.LastSeq, int64(state.Bytes), config.MaxBytes, config.Replicas, config.Duplicates, info.TimeStamp}, nil
+	return Usage{state.FirstSeq, state.LastSeq, int64(state.Bytes), config.MaxBytes, config.Replicas, config.Duplicates, state.NumDeleted > 0, info.TimeStamp}, nil
 }
 
-// Resize changes the stream's capacity, and brings its replication in line with
-// the store's. A capacity below what is stored would drop rows.
-func (r Rows) Resize(ctx context.Context, capacity int64) error {
+// Resize changes the capacity of a stream that is still as it was measured, and
+// brings its replication in line with the store's. A capacity below what is stored
+// would drop rows, so a process that was paused must not set an old figure.
+func (r Rows) Resize(ctx context.Context, measured Usage, capacity int64) error {
 	info, err := r.store.streamInfo(ctx, r.Log)
 	if err != nil {
 		return err
+	}
+	if info.Config.MaxBytes != measured.Capacity || capacity < measured.Capacity && capacity < 4*int64(info.State.Bytes) {
+		return ErrFenced
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
 	defer cancel()

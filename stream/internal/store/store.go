@@ -57,6 +57,7 @@ type Store struct {
 	process  string
 	replicas int
 	keys     map[string]jetstream.KeyValue
+	uploads  pace.Slots
 	shelves  map[Shelf]jetstream.ObjectStore
 }
 
@@ -71,7 +72,7 @@ func Open(ctx context.Context, nc *nats.Conn, prefix, process string, replicas i
 		return nil, err
 	}
 	s := &Store{
-		Reader: NewReader(nc, prefix), js: js, process: process, replicas: replicas,
+		Reader: NewReader(nc, prefix), js: js, process: process, replicas: replicas, uploads: make(pace.Slots, 3),
 		Saw: func(*Head) {}, Retired: func(Shelf, string) {}, Duplicates: DuplicateWindow,
 		keys: make(map[string]jetstream.KeyValue), shelves: make(map[Shelf]jetstream.ObjectStore),
 	}
