@@ -134,9 +134,11 @@ func (l *Loop) withinAge() []bool {
 }
 
 // Latest returns a copy of the window's last n rows, or of all if it has fewer.
-func (l *Loop) Latest(n int) *schemas.Table {
-	spec := &l.s.Spec
-	return l.s.Window.Table(n, slices.Concat(spec.Target, spec.Features, schemas.Names{spec.Time, spec.Weight}))
+func (l *Loop) Latest(n int) *schemas.Table { return l.s.Window.Table(n, l.s.named()) }
+
+// named returns the fields to which the spec gives a use.
+func (s *state) named() schemas.Names {
+	return slices.Concat(s.Spec.Target, s.Spec.Features, s.Spec.Categorical, schemas.Names{s.Spec.Time, s.Spec.Weight})
 }
 
 // Scores returns the rolling scores, or nil before the first scored row.

@@ -2,6 +2,7 @@ package online
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
@@ -67,6 +68,7 @@ func (l *Loop) Observe(m Message) Outcome {
 			m.Rows = m.Rows.Slice(out.Skipped, m.Rows.Rows)
 		}
 	}
+	m.Rows = respell(m.Rows, s.named())
 	a := l.screen(m, &out)
 	s.Rejected += int64(out.Rejected)
 	if out.Accepted == 0 {
@@ -78,6 +80,18 @@ func (l *Loop) Observe(m Message) Outcome {
 	s.Window.Append(a.Rows, a.times)
 	s.Arrived = max(s.Arrived, nanos(m.At))
 	return out
+}
+
+// respell returns t with the given names for the columns that they match in
+// another case, so that the window keeps each such field in one column.
+func respell(t *schemas.Table, names schemas.Names) *schemas.Table {
+	for _, name := range names {
+		if c := t.Find(name); c != nil && c.Name != name && !slices.Contains(names, c.Name) {
+			t = t.Slice(0, t.Rows)
+			t.Find(name).Name = name
+		}
+	}
+	return t
 }
 
 // screen sets the unusable rows aside, and reports them.
