@@ -101,7 +101,7 @@ func (f *fitter) averagingRatio() (float64, error) {
 		}
 	}
 	// The kernels were fitted to the very rows that score them.
-	optimism := 1 + K("opt", 4)/f.effectiveRows()
+	optimism := 1 + 4/f.effectiveRows()
 	if sizes[both] == 0 {
 		return optimism, nil
 	}

@@ -126,7 +126,6 @@ func (c *contest) fit(e *entry, k int) error {
 		task.Warm = e.warm[k]
 	}
 	defer c.meter.add(c.role.work / float64(len(c.entries)*len(c.plan.splits)))
-	defer trace(c.role.name, e, k)()
 	result, err := learner.Fit(c.ctx, task)
 	if errors.Is(err, learn.ErrLoss) {
 		result, err = learner.Fit(c.ctx, asSquared(task))

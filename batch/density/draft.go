@@ -85,11 +85,11 @@ func (f *fitter) maxTerms(d *draft) int {
 	case d.Name == locationScale && n < 150:
 		return 1
 	case d.Name == locationScale || n < 100:
-		return int(K("lsterms", 16))
+		return 16
 	case n < 1000 || 64*len(f.Y) > maxResponses:
 		return 32
 	}
-	return int(K("mterms", 64))
+	return 64
 }
 
 // raceSeries fits a start, and races the learners of its series.

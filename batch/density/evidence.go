@@ -66,7 +66,7 @@ func (f *fitter) gather(folds int) (*evidence, error) {
 // averagingShare is the share of the squared difference between two folds'
 // models by which the average of all folds' errs less than one of them.
 func (f *fitter) averagingShare() float64 {
-	return K("avg", 1) * (1 - 1/float64(len(f.scored.splits))) / 2
+	return (1 - 1/float64(len(f.scored.splits))) / 2
 }
 
 // addMean adds to sum a multiple of the weighted mean of the rows' values.

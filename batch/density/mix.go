@@ -8,22 +8,23 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// leastFloor is the least share of a start that its series leaves as it is.
-const leastFloor = 0.002
+const (
+	// leastFloor is the least share of a start that its series leaves as it is.
+	leastFloor = 0.002
+	// crpsShare is the part of the CRPS in the score that sets the weights, where
+	// 1% of it counts as 0.01 nats. The rest is the log score, which minds the tails.
+	crpsShare = 0.6
+	// benefitOfDoubt, in nats, keeps a start that a few rows cannot rule out.
+	benefitOfDoubt = 0.4
+)
 
-// benefitOfDoubt, in nats, keeps a start that a few rows cannot rule out.
-var benefitOfDoubt = K("ben", 0.4)
-
-// startTolls, in nats a row, are what a start must add to the others. They
-// follow the cost of its answers.
-var startTolls = map[string]float64{locationScale: K("tl", 0.002), network: K("tn", 0.002), marginal: K("tm", 0.005)}
-
-// crpsShare is the part of the CRPS in the score that sets the weights, where
-// 1% of it counts as 0.01 nats. The rest is the log score, which minds the tails.
-var crpsShare = K("crps", 0.6)
-
-// sharePrior, in rows, keeps a start with its series, and without, in the mixture.
-var sharePrior = [2]float64{K("prior", 1.5), 0.15}
+var (
+	// startTolls, in nats a row, are what a start must add to the others. They
+	// follow the cost of its answers.
+	startTolls = map[string]float64{locationScale: 0.002, network: 0.002, marginal: 0.005}
+	// sharePrior, in rows, keeps a start with its series, and without, in the mixture.
+	sharePrior = [2]float64{1.5, 0.15}
+)
 
 // mix weighs the starts by their held-out score on the first so many folds,
 // drops those that add too little, and puts the heaviest first.
@@ -50,7 +51,7 @@ func (f *fitter) mix(folds int) error {
 		toll := startTolls[f.drafts[kept[len(kept)-1]].Name]
 		if folds == 1 {
 			// One fold cannot show what averaging the folds will gain.
-			toll *= K("rt", 0.4)
+			toll *= 0.4
 		}
 		if score-without > toll*floats.Sum(e.weights)-benefitOfDoubt {
 			break

@@ -21,7 +21,6 @@ const (
 )
 
 var pilotRole = role{
-	name:       "pilot",
 	candidates: []candidate{{Learner: boost.Name, Params: learn.Params{Rate: 0.25, Rounds: 60}}, lassoCandidate},
 	work:       0.01,
 }
@@ -62,7 +61,7 @@ func (f *fitter) pilot() error {
 		l.Transform = best.transform
 	}
 	// Huber's loss turns linear at about 2.5 standard deviations of a normal.
-	lineage.Delta, lineage.Scheme = float32(K("delta", 2.2)*best.typical), f.scheme(f.Timed || best.serial)
+	lineage.Delta, lineage.Scheme = float32(2.2*best.typical), f.scheme(f.Timed || best.serial)
 	return nil
 }
 
@@ -144,9 +143,9 @@ func (f *fitter) scoreTransforms(candidates []target.Transform, t *trial) []floa
 	}
 	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(t.guesses[a], t.guesses[b]) })
 	y := take(f.Y, take(t.rows, order))
-	scores := make([]float64, len(candidates))
+	scores, toll := make([]float64, len(candidates)), 0.008+3/float64(len(y))
 	for k := range candidates {
-		scores[k] = candidates[k].Score(y, f.model.Layout.Step) - float64(candidates[k].Offsets())*(K("toll", 0.008)+3/float64(len(y)))
+		scores[k] = candidates[k].Score(y, f.model.Layout.Step) - toll*float64(candidates[k].Offsets())
 	}
 	return scores
 }

@@ -11,7 +11,6 @@ import (
 
 // role is the part that a regression plays in a density.
 type role struct {
-	name       string
 	seed       uint64
 	candidates []candidate
 	// A candidate stays only if it gains leastGain nats on the held-out rows,
@@ -35,14 +34,25 @@ var (
 	shallowBoost = candidate{Learner: boost.Name, Params: learn.Params{Rounds: 200, Rate: 0.25, Size: 6}, Settings: "6 leaves"}
 	briefBoost   = candidate{Learner: boost.Name, Params: learn.Params{Rounds: 50, Rate: 0.2, Size: 12}}
 
-	locationRole  = role{name: "loc", seed: 1, candidates: pick("loc", mlpCandidate, deepBoost, shallowBoost, forestCandidate, lassoCandidate), leastGain: K("lg", 0.3), leastRowGain: K("lrg", 0.002), work: 0.35}
-	spreadRole    = role{name: "spread", seed: 2, candidates: pick("spread", briefBoost, lassoCandidate), leastGain: 4, leastRowGain: 0.001, work: 0.05}
-	residualRole  = role{name: "resid", seed: 3, candidates: pick("resid", briefBoost), leastGain: 3, leastRowGain: K("rrg", 0.003), tapered: true, work: 0.05}
-	neighbourRole = role{name: "marg", seed: 4, candidates: pick("marg", forestCandidate), leastGain: 2, tapered: true, work: 0.15}
-	marginalRole  = role{name: "marg", seed: 4, candidates: []candidate{mlpCandidate, forestCandidate, boostCandidate}, leastGain: 2, leastRowGain: 0.002, tapered: true, work: 0.9}
-	uniformRole   = role{name: "unif", seed: 5, candidates: marginalRole.candidates, leastGain: 1, leastRowGain: 0.002, plain: true, work: 0.9}
-	networkRole   = role{name: "net", seed: 6, candidates: []candidate{mlpCandidate}, work: 0.35}
-	atomsRole     = role{name: "atoms", seed: 7, candidates: []candidate{briefBoost, lassoCandidate}, leastGain: 2, leastRowGain: 0.001, work: 0.03}
+	everyShape = []candidate{mlpCandidate, forestCandidate, boostCandidate}
+)
+
+// The slowest candidates come first, so that the cores finish together.
+var (
+	locationRole = role{
+		candidates: []candidate{mlpCandidate, deepBoost, shallowBoost, forestCandidate, lassoCandidate},
+		seed:       1, leastGain: 0.3, leastRowGain: 0.002, work: 0.35,
+	}
+	spreadRole  = role{candidates: []candidate{briefBoost, lassoCandidate}, seed: 2, leastGain: 4, leastRowGain: 0.001, work: 0.05}
+	networkRole = role{candidates: []candidate{mlpCandidate}, seed: 3, work: 0.35}
+	atomsRole   = role{candidates: []candidate{briefBoost, lassoCandidate}, seed: 4, leastGain: 2, leastRowGain: 0.001, work: 0.03}
+
+	// These fit a start's series. Beside other starts, the marginal one has the
+	// part that they lack: it looks at a row's near neighbours.
+	residualRole  = role{candidates: []candidate{briefBoost}, seed: 5, leastGain: 3, leastRowGain: 0.003, tapered: true, work: 0.05}
+	neighbourRole = role{candidates: []candidate{forestCandidate}, seed: 6, leastGain: 2, tapered: true, work: 0.12}
+	marginalRole  = role{candidates: everyShape, seed: 7, leastGain: 2, leastRowGain: 0.002, tapered: true, work: 0.9}
+	uniformRole   = role{candidates: everyShape, seed: 8, leastGain: 1, leastRowGain: 0.002, plain: true, work: 0.9}
 )
 
 // toll returns the nats that a learner must gain on so many rows. It follows
@@ -53,7 +63,7 @@ func (r role) toll(learner string, rows float64) float64 {
 	case boost.Name:
 		cost = 2
 	case forest.Name:
-		cost = K("ftoll", 5)
+		cost = 5
 	}
 	return r.leastGain + cost*r.leastRowGain*rows
 }

@@ -95,6 +95,7 @@ type component struct {
 	// kernels is the distribution of (t − center)·rate.
 	kernels      mixture.Mixture
 	packed       *mixture.Packed
+	networks     mixture.Networks
 	center, rate float64
 	warp         *series.Warp
 }
@@ -114,10 +115,7 @@ func (c *component) set(location, spread float32, own []float32) {
 	case locationScale:
 		c.center, c.rate = mixture.Bounded(float64(location), 1e7), math.Exp(-mixture.Bounded(float64(spread), 20))
 	case network:
-		c.kernels = c.kernels[:0]
-		for outputs := range slices.Chunk(own, mixture.NetworkOutputs) {
-			c.kernels = mixture.AppendNetwork(c.kernels, outputs, mixture.NetworkOutputs/float64(len(own)))
-		}
+		c.kernels = c.networks.Set(own)
 		c.packed.Set(c.kernels)
 	}
 	if c.warp != nil {

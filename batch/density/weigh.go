@@ -145,7 +145,7 @@ func (c *contest) credit(bands []band, rows float64) {
 				}
 			}
 			for n := range noise {
-				noise[n].add(zero, differences, K("credit", 1)*c.averagingShare()*float64(c.task.Weight(split.Valid[i]))*rows/total)
+				noise[n].add(zero, differences, c.averagingShare()*float64(c.task.Weight(split.Valid[i]))*rows/total)
 			}
 		}
 	}

@@ -108,21 +108,21 @@ var priorPrecision = [perKernel]float64{0.4, 0.5, 2}
 func fitKernels(sample []Observation, rows float64, kernels int) (Mixture, float64) {
 	start := initial(sample, kernels)
 	m := make(Mixture, 0, kernels)
-	part := make([]float64, len(start))
+	part, powers := make([]float64, len(start)), make([]float64, len(start))
 	objective := func(free, gradient []float64) (loss float64) {
-		m = appendFree(m[:0], free, 1)
+		m = appendFree(m[:0], free, powersOf(powers, free), 1)
 		for i, v := range free {
 			gradient[i] = priorPrecision[i%perKernel] * (v - start[i]) / rows
 			loss += gradient[i] * (v - start[i]) / 2
 		}
 		for _, o := range sample {
-			loss += o.Weight * m.loss(o.Cell, part)
+			loss -= o.Weight * math.Log(m.likelihood(o.Cell, part))
 			floats.AddScaled(gradient, o.Weight, part)
 		}
 		return loss
 	}
 	free, loss := minimize(objective, start, 0.02/rows)
-	return appendFree(nil, free, 1), loss
+	return appendFree(nil, free, powersOf(powers, free), 1), loss
 }
 
 // minimize runs BFGS until a few steps gain less than the tolerance, and

@@ -1,6 +1,11 @@
 package mixture
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/ogive-project/ogive/copula/vec"
+)
 
 const (
 	maxKernels = 8
@@ -22,19 +27,27 @@ func (c Cell) Moved(shift, scale float64) Cell {
 	return Cell{(c.Lo - shift) / scale, (c.Hi - shift) / scale}
 }
 
+// powersOf returns the exponentials of free numbers, in dst's memory if that suffices.
+func powersOf[T float32 | float64](dst []float64, free []T) []float64 {
+	dst = slices.Grow(dst[:0], len(free))[:len(free)]
+	for i, v := range free {
+		dst[i] = Bounded(float64(v), logLimit)
+	}
+	vec.Exp(dst, dst)
+	return dst
+}
+
 // appendFree appends the kernels that free sets, with weights that total share.
-func appendFree[T float32 | float64](dst Mixture, free []T, share float64) Mixture {
-	first := len(dst)
+func appendFree[T float32 | float64](dst Mixture, free []T, powers []float64, share float64) Mixture {
 	var total float64
-	for ; len(free) > 0; free = free[perKernel:] {
-		weight := math.Exp(Bounded(float64(free[0]), logLimit))
-		total += weight
-		dst = append(dst, Kernel{weight, Bounded(float64(free[1]), 1e6), math.Exp(-Bounded(float64(free[2]), logLimit)), Light})
+	for at := 0; at < len(free); at += perKernel {
+		total += powers[at]
+	}
+	share /= total
+	for at := 0; at < len(free); at += perKernel {
+		dst = append(dst, Kernel{share * powers[at], Bounded(float64(free[at+1]), 1e6), 1 / powers[at+2], Light})
 	}
 	dst[len(dst)-1].Kind = Heavy
-	for i := range dst[first:] {
-		dst[first+i].Weight *= share / total
-	}
 	return dst
 }
 
@@ -79,9 +92,9 @@ func (k *Kernel) likelihood(c Cell) (value, byCenter, byWidth float64) {
 	return value, (atLo - atHi) * k.Rate, lo*atLo - hi*atHi
 }
 
-// loss returns minus the log likelihood of a cell, and writes its gradient by
-// the free numbers that set m.
-func (m Mixture) loss(c Cell, gradient []float64) float64 {
+// likelihood returns that of a cell, and writes the gradient of minus its
+// logarithm by the free numbers that set m.
+func (m Mixture) likelihood(c Cell, gradient []float64) float64 {
 	total := leastLikelihood
 	for i := range m {
 		k, g := &m[i], gradient[perKernel*i:][:perKernel]
@@ -93,5 +106,5 @@ func (m Mixture) loss(c Cell, gradient []float64) float64 {
 		g, share := gradient[perKernel*i:][:perKernel], m[i].Weight*inverse
 		g[0], g[1], g[2] = m[i].Weight-share*g[0], -share*g[1], -share*g[2]
 	}
-	return -math.Log(total)
+	return total
 }

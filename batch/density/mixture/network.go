@@ -1,5 +1,7 @@
 package mixture
 
+import "github.com/ogive-project/ogive/copula/vec"
+
 // NetworkKernels is the size of the mixture that a network's outputs set, and
 // NetworkOutputs is the number of those outputs.
 const (
@@ -7,13 +9,26 @@ const (
 	NetworkOutputs = perKernel * NetworkKernels
 )
 
-// AppendNetwork appends the kernels that one row of a network's outputs sets,
-// with weights that total share.
-func AppendNetwork(dst Mixture, outputs []float32, share float64) Mixture {
-	return appendFree(dst, outputs, share)
+// Networks is the memory for an even mixture of what several networks say.
+// The zero value is ready for Set.
+type Networks struct {
+	kernels Mixture
+	powers  []float64
 }
 
-// Objective trains a mixture-density network by maximum likelihood.
+// Set returns the mixture that the outputs of one network after another set.
+// It is valid until the next call.
+func (n *Networks) Set(outputs []float32) Mixture {
+	n.powers, n.kernels = powersOf(n.powers, outputs), n.kernels[:0]
+	share := NetworkOutputs / float64(len(outputs))
+	for at := 0; at < len(outputs); at += NetworkOutputs {
+		n.kernels = appendFree(n.kernels, outputs[at:][:NetworkOutputs], n.powers[at:], share)
+	}
+	return n.kernels
+}
+
+// Objective trains a mixture-density network by maximum likelihood. It is safe
+// for concurrent use.
 type Objective struct {
 	cells   []Cell
 	weights []float32
@@ -34,24 +49,34 @@ func (o *Objective) Start(bias []float32) {
 	}
 }
 
+// steepest bounds a row's gradient, so that one row beside a narrow kernel
+// cannot throw the network.
+const steepest = 100
+
 // Eval returns the weighted sum of the rows' losses and, unless gradient is
 // nil, writes each row's unweighted gradient.
-func (o *Objective) Eval(rows []int32, outputs, gradient []float32) float64 {
+func (o *Objective) Eval(rows []int32, outputs, gradient []float32) (sum float64) {
+	const block = 32
 	var kernels [NetworkKernels]Kernel
 	var part [NetworkOutputs]float64
-	var sum float64
-	for i, row := range rows {
-		m := appendFree(kernels[:0], outputs[i*NetworkOutputs:][:NetworkOutputs], 1)
-		sum += float64(o.weights[row]) * m.loss(o.cells[row], part[:])
-		if gradient != nil {
-			for j, g := range part {
-				gradient[i*NetworkOutputs+j] = float32(Bounded(g, steepest))
+	memory := make([]float64, min(block, len(rows))*(1+NetworkOutputs))
+	for from := 0; from < len(rows); from += block {
+		some := rows[from:min(from+block, len(rows))]
+		free := outputs[from*NetworkOutputs:][:len(some)*NetworkOutputs]
+		likelihoods, powers := memory[:len(some)], powersOf(memory[len(some):], free)
+		for i, row := range some {
+			at := i * NetworkOutputs
+			likelihoods[i] = appendFree(kernels[:0], free[at:][:NetworkOutputs], powers[at:], 1).likelihood(o.cells[row], part[:])
+			if gradient != nil {
+				for j, g := range &part {
+					gradient[from*NetworkOutputs+at+j] = float32(Bounded(g, steepest))
+				}
 			}
+		}
+		vec.Log(likelihoods, likelihoods)
+		for i, row := range some {
+			sum -= float64(o.weights[row]) * likelihoods[i]
 		}
 	}
 	return sum
 }
-
-// steepest bounds a row's gradient, so that one row beside a narrow kernel
-// cannot throw the network.
-const steepest = 100
