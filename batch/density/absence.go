@@ -7,17 +7,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/batch/density/mixture"
-	"github.com/ogive-project/ogive/batch/dist"
-	"github.com/ogive-project/ogive/batch/feature"
 )
 
-const (
-	// From so many rows without a feature, the learners know what that means.
-	enoughAbsent = 30
-	// The effect of absence is measured on absenceRows rows, for the
-	// absenceFeatures features that matter most.
-	absenceRows, absenceFeatures = 128, 24
-)
+// From so many rows without a feature, the learners know what that means.
+const enoughAbsent = 30
 
 // absence says what it costs not to know a feature that the training rows
 // nearly always had. The learners put a typical value in its place, and would
@@ -89,30 +82,20 @@ func (f *fitter) measureAbsence() error {
 	if width == 0 || f.spec.Start == uniform {
 		return nil
 	}
-	rows := thin(f.distinct, absenceRows)
-	centers := func(blank int) []float64 {
-		x := &feature.Matrix{Rows: len(rows), Levels: f.X.Levels}
-		for i, row := range rows {
-			if x.Values = append(x.Values, f.X.Row(int(row))...); blank >= 0 {
-				x.Row(i)[blank] = float32(math.NaN())
-			}
-		}
-		found := make([]float64, len(rows))
-		m.NewEvaluator().Each(x, func(i int, d dist.Movable) { found[i] = d.(*distribution).center })
-		return found
-	}
-	whole := centers(-1)
+	rows := thin(f.distinct, examinedRows)
+	whole := make([]float64, len(rows))
+	f.altered(rows, 0, nil, func(i int, d *distribution) { whole[i] = d.center })
 	a := &absence{Variances: make([]float64, width), Explained: stat.PopVariance(whole, nil)}
 	jobs := []func() error{func() error {
 		a.Marginal = f.marginal()
 		return nil
 	}}
-	for _, j := range f.ranking[:min(width, absenceFeatures)] {
+	for _, j := range f.usedFeatures() {
 		jobs = append(jobs, func() error {
 			if doubt := 1 - float64(f.countAbsent(j))/enoughAbsent; doubt > 0 {
-				for i, center := range centers(j) {
-					a.Variances[j] += doubt * (center - whole[i]) * (center - whole[i]) / float64(len(rows))
-				}
+				f.altered(rows, j, func(int) float32 { return float32(math.NaN()) }, func(i int, d *distribution) {
+					a.Variances[j] += doubt * (d.center - whole[i]) * (d.center - whole[i]) / float64(len(rows))
+				})
 			}
 			return nil
 		})

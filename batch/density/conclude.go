@@ -50,6 +50,9 @@ func (f *fitter) conclude(wanted bool) (held *HeldOut, err error) {
 	if err := m.prepare(); err != nil {
 		return nil, err
 	}
+	if err := f.measureImportance(); err != nil {
+		return nil, err
+	}
 	return held, f.measureAbsence()
 }
 

@@ -6,8 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/ogive-project/ogive/batch/learn"
 )
 
@@ -176,37 +174,22 @@ func (c *contest) heldOut() *heldOut {
 	return h
 }
 
-// regression returns the blend of a finished contest.
+// regression returns the blend of a finished contest, and notes which features it uses.
 func (c *contest) regression() *regression {
 	r := new(regression)
+	c.useMutex.Lock()
+	defer c.useMutex.Unlock()
 	for _, e := range c.entries {
 		m := e.member
 		m.Stop = e.results[0].Stop
 		for _, result := range e.results {
 			m.Folds.models, m.Rounds = append(m.Folds.models, result.Model), m.Rounds+result.Rounds
+			for j, share := range result.Importance[:min(len(result.Importance), len(c.use))] {
+				c.use[j] = max(c.use[j], e.Share*share)
+			}
 		}
 		m.Rounds /= len(e.results)
 		r.Members = append(r.Members, &m)
 	}
 	return r
-}
-
-// importance returns the share of each of the first so many features in the
-// blend. The share of the location, the feature after them, is spread as given.
-func (c *contest) importance(location []float64) []float64 {
-	shares := make([]float64, len(location))
-	if c == nil {
-		return shares
-	}
-	for _, e := range c.entries {
-		for _, result := range e.results[:c.folds] {
-			byColumn := append(slices.Clone(result.Importance), make([]float64, len(shares)+1)...)
-			floats.AddScaled(shares, e.Share, byColumn[:len(shares)])
-			floats.AddScaled(shares, e.Share*byColumn[len(shares)], location)
-		}
-	}
-	if total := floats.Sum(shares); total > 0 {
-		floats.Scale(1/total, shares)
-	}
-	return shares
 }

@@ -94,13 +94,14 @@ type fitter struct {
 	// marginal fits the distribution of the cells, once.
 	marginal func() mixture.Mixture
 	drafts   []*draft
-	// ranking lists the features, those that matter most first.
-	ranking []int
+	// use is each feature's greatest share in any regression.
+	use      []float64
+	useMutex sync.Mutex
 }
 
 func newFitter(ctx context.Context, data Data, o Options) *fitter {
 	f := &fitter{
-		Data: data, ctx: ctx, spec: o.Spec.WithDefaults(), features: learn.Prepare(data.X),
+		Data: data, ctx: ctx, spec: o.Spec.WithDefaults(), features: learn.Prepare(data.X), use: make([]float64, len(data.X.Levels)),
 		pool: newPool(cmp.Or(max(o.Workers, 0), runtime.GOMAXPROCS(0))), meter: &meter{report: o.Progress},
 		model: &Model{parts: parts{Version: formatVersion}, levels: data.X.Levels},
 	}

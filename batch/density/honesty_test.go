@@ -41,10 +41,17 @@ func TestDefaultsComeNearTheTruth(t *testing.T) {
 	}
 }
 
-func TestImportanceTellsLocationFromSpread(t *testing.T) {
-	ranked := fit(t, simulate(heteroscedastic, 1500, 1), quick).Describe().Importance
-	if ranked[0].Feature != "a" || ranked[0].Location < 0.8 || ranked[1].Feature != "b" || ranked[1].Spread < 0.6 {
-		t.Errorf("a sets the location and b the spread, but the importance is %+v", ranked)
+func TestImportanceTellsLocationSpreadAndShapeApart(t *testing.T) {
+	l := func(x []float32, rng *rand.Rand) float64 {
+		skewed := math.Copysign(1, float64(x[2])-0.5) * (rng.ExpFloat64() - 1)
+		return 5*float64(x[0]) + (0.1+float64(x[1]))*skewed
+	}
+	of := map[string]schemas.FeatureImportance{}
+	for _, importance := range fit(t, simulate(l, 2000, 1), schemas.Spec{}).Describe().Importance {
+		of[importance.Feature] = importance
+	}
+	if of["a"].Location < 0.8 || of["b"].Spread < 0.7 || of["c"].Shape < 0.7 {
+		t.Errorf("a sets the location, b the spread and c the shape, but the importance is %+v", of)
 	}
 }
 
@@ -70,6 +77,30 @@ func TestCopiesCountOnce(t *testing.T) {
 			t.Errorf("%s: found %d copies and the atoms %v", name, got.Copies, got.Atoms)
 		}
 	}
+}
+
+func TestRowsThatAgreeByChanceAreNoCopies(t *testing.T) {
+	const shops, rate = 300, 0.03
+	rng := rand.New(rand.NewPCG(1, 2))
+	d := Data{X: &feature.Matrix{Rows: 10 * shops, Levels: []int{shops}}, Names: []string{"shop"}}
+	for range d.X.Rows {
+		d.X.Values, d.Y = append(d.X.Values, float32(rng.IntN(shops))), append(d.Y, math.Floor(rng.Float64()+rate))
+	}
+	e := fit(t, d, schemas.Spec{}).NewEvaluator()
+	for shop := range 50 {
+		near(t, "a shop's rate", e.At([]float32{float32(shop)}).Mass(1), rate, 0.02)
+	}
+}
+
+func TestRowsSortedByTheTargetFitAsWell(t *testing.T) {
+	d, fresh := simulate(bimodal, 1500, 1), simulate(bimodal, 3000, 2)
+	order := make([]int, len(d.Y))
+	sorted := Data{X: &feature.Matrix{Rows: len(d.Y), Levels: d.X.Levels}, Names: d.Names, Y: slices.Clone(d.Y)}
+	floats.Argsort(sorted.Y, order)
+	for _, i := range order {
+		sorted.X.Values = append(sorted.X.Values, d.X.Row(i)...)
+	}
+	near(t, "the log score", score(fit(t, sorted, schemas.Spec{}), fresh).nll, score(fit(t, d, schemas.Spec{}), fresh).nll, 0.03)
 }
 
 // wandering draws rows whose features and noise all change slowly, so that a

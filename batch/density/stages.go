@@ -1,11 +1,8 @@
 package density
 
 import (
-	"cmp"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/ogive-project/ogive/batch/density/mixture"
 	"github.com/ogive-project/ogive/batch/learn"
@@ -36,12 +33,11 @@ func (f *fitter) startNames() (names []string) {
 
 // fitStarts fits every regression. The starts race like a contest's entries.
 func (f *fitter) fitStarts() error {
-	var location, spread *contest
 	var jobs []func() error
 	for _, name := range f.startNames() {
 		d := f.newDraft(name)
 		f.drafts = append(f.drafts, d)
-		jobs = append(jobs, func() (err error) {
+		jobs = append(jobs, func() error {
 			switch {
 			case name == network:
 				return f.raceNetwork(d)
@@ -52,10 +48,10 @@ func (f *fitter) fitStarts() error {
 			case name == marginal:
 				return f.raceSeries(d, neighbourRole)
 			}
-			if location, err = f.fitLocation(d); err != nil {
+			if err := f.fitLocation(d); err != nil {
 				return err
 			}
-			if spread, err = f.fitSpread(d); err != nil {
+			if err := f.fitSpread(d); err != nil {
 				return err
 			}
 			return f.raceSeries(d, residualRole)
@@ -64,11 +60,7 @@ func (f *fitter) fitStarts() error {
 	if err := f.pool.all(append(jobs, f.fitAtoms)...); err != nil {
 		return err
 	}
-	if err := f.finishStarts(); err != nil {
-		return err
-	}
-	f.rankFeatures(location, spread)
-	return nil
+	return f.finishStarts()
 }
 
 // finishStarts drops the starts that lose the race, and completes the others.
@@ -88,19 +80,19 @@ func (f *fitter) finishStarts() error {
 	return f.mix(len(f.scored.splits))
 }
 
-func (f *fitter) fitLocation(d *draft) (*contest, error) {
+func (f *fitter) fitLocation(d *draft) error {
 	task := learn.Task{Data: f.features, Y: f.points, Outputs: 1, Weights: f.weights, Loss: learn.Huber, Delta: f.model.Lineage.Delta}
 	c := f.newContest(locationRole, task, f.all, d.previous.Location)
 	if err := c.finish(); err != nil {
-		return nil, err
+		return err
 	}
 	d.Location, f.location = c.regression(), c.heldOut()
 	f.extended = f.features.With(f.location.column())
-	return c, nil
+	return nil
 }
 
 // fitSpread regresses the size of the location's held-out residuals.
-func (f *fitter) fitSpread(d *draft) (*contest, error) {
+func (f *fitter) fitSpread(d *draft) error {
 	sizes := make([]float32, len(f.Y))
 	for _, row := range f.all.rows {
 		// A wide cell hides some of the residual.
@@ -120,12 +112,13 @@ func (f *fitter) fitSpread(d *draft) (*contest, error) {
 	for row := range sizes {
 		sizes[row] /= unit
 	}
-	c := f.newContest(spreadRole, learn.Task{Data: f.extended, Features: f.residualFeatures(), Y: sizes, Outputs: 1, Weights: f.weights, Loss: learn.Gamma}, f.all, d.previous.Spread)
+	task := learn.Task{Data: f.extended, Features: f.residualFeatures(), Y: sizes, Outputs: 1, Weights: f.weights, Loss: learn.Gamma}
+	c := f.newContest(spreadRole, task, f.all, d.previous.Spread)
 	if err := c.finish(); err != nil {
-		return nil, err
+		return err
 	}
 	d.Spread, f.spread, f.unit = c.regression(), c.heldOut(), float64(unit)
-	return c, nil
+	return nil
 }
 
 // residualFeatures lists the columns from which residuals may be learned. That
@@ -161,25 +154,4 @@ func (f *fitter) observations(cell func(row int32) mixture.Cell) (observations [
 		return []mixture.Observation{{Cell: cell(f.scored.rows[0]), Weight: 1}}
 	}
 	return observations
-}
-
-// rankFeatures records what each feature matters for. The shape is what the
-// location and the spread leave, or else all that the heaviest start describes.
-func (f *fitter) rankFeatures(location, spread *contest) {
-	none := make([]float64, len(f.X.Levels))
-	forLocation := location.importance(none)
-	forSpread, forShape := spread.importance(forLocation), none
-	for _, d := range f.drafts {
-		if d.Name == locationScale && d.Terms > 1 || d.Name != locationScale && d == f.drafts[0] && floats.Sum(forShape) == 0 {
-			forShape = d.contest.importance(forLocation)
-		}
-	}
-	for j := range none {
-		f.ranking = append(f.ranking, j)
-	}
-	weight := func(j int) float64 { return 2*forLocation[j] + forSpread[j] + forShape[j] }
-	slices.SortStableFunc(f.ranking, func(a, b int) int { return cmp.Compare(weight(b), weight(a)) })
-	for _, j := range f.ranking {
-		f.model.Importance = append(f.model.Importance, schemas.FeatureImportance{Feature: f.Names[j], Location: forLocation[j], Spread: forSpread[j], Shape: forShape[j]})
-	}
 }

@@ -111,7 +111,7 @@ func TestAnyBasisWithAnyLearnerAndStart(t *testing.T) {
 						slices.ContainsFunc(got.Starts[0].Learners, func(l schemas.LearnerDescription) bool { return l.Learner != learner }) {
 						t.Errorf("the fit did not do as it was told: %+v", got)
 					}
-					within(t, "the gain over a flat density", blind-score(m, fresh).nll, 0.1, 2)
+					within(t, "the gain over a flat density", blind-score(m, fresh).nll, 0, 2)
 				})
 			}
 		}

@@ -17,13 +17,17 @@ import (
 
 func TestCountsHaveTheirMass(t *testing.T) {
 	m := fit(t, simulate(counts, 2000, 1), schemas.Spec{})
-	d, poisson := at(m, 0.3, 0.5, 0.5), math.Exp(-2.1)
-	for k := 0.0; k < 8; k++ {
-		near(t, "a count's mass", d.Mass(k), poisson, 0.035)
-		near(t, "its log density", d.LogProb(k), math.Log(d.Mass(k)), 1e-12)
-		near(t, "the rise of the cdf there", d.CDF(k)-d.CDF(k-0.01), d.Mass(k), 1e-12)
-		poisson *= 2.1 / (k + 1)
+	var distance float64
+	for _, a := range []float32{0.1, 0.3, 0.5, 0.7, 0.9} {
+		d, rate := at(m, a, 0.5, 0.5), 0.3+6*float64(a)
+		for k, poisson := 0.0, math.Exp(-rate); k < 20; k, poisson = k+1, poisson*rate/(k+1) {
+			distance += math.Abs(d.Mass(k)-poisson) / 2 / 5
+			near(t, "a count's log density", d.LogProb(k), math.Log(d.Mass(k)), 1e-12)
+			near(t, "the rise of the cdf there", d.CDF(k)-d.CDF(k-0.01), d.Mass(k), 1e-12)
+		}
 	}
+	within(t, "the mean total variation from the true counts", distance, 0, 0.07)
+	d := at(m, 0.3, 0.5, 0.5)
 	for p := 0.0001; p < 1; p += 0.01 {
 		if q := d.Quantile(p); q != math.Abs(math.Round(q)) {
 			t.Errorf("Quantile(%v) = %v, which is no count", p, q)

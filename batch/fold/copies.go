@@ -19,8 +19,9 @@ const (
 // the row itself.
 //
 // Equal rows are not always copies. Where the same features also occur with
-// other targets, and discrete says that the target's value has probability
-// mass, they are independent draws that happened to agree.
+// other targets, in these rows or often in the table, and discrete says that
+// the target's value has probability mass, they are independent draws that
+// happened to agree.
 func Originals(x *feature.Matrix, y []float64, discrete func(y float64) bool) []int32 {
 	type whole struct {
 		features int32
@@ -43,13 +44,32 @@ func Originals(x *feature.Matrix, y []float64, discrete func(y float64) bool) []
 	}
 	distinct := slices.DeleteFunc(slices.Clone(sizes), func(size int32) bool { return size == 0 })
 	slices.Sort(distinct)
+	open := leaveTargetOpen(features, y)
 	for i, original := range originals {
-		chance := varied[features[i]] && discrete(y[i])
+		chance := (open || varied[features[i]]) && discrete(y[i])
 		if chance || len(distinct) < fewestDistinct || sizes[original] > commonCase*distinct[len(distinct)/2] {
 			originals[i] = int32(i)
 		}
 	}
 	return originals
+}
+
+// leaveTargetOpen reports whether rows with the same features differ in their
+// targets at least a tenth as often as unrelated rows do.
+func leaveTargetOpen(firsts []int32, y []float64) bool {
+	var repeats, differing, unrelated int
+	for i, first := range firsts {
+		if y[i] != y[(i+len(y)/2)%len(y)] {
+			unrelated++
+		}
+		if int(first) != i {
+			repeats++
+		}
+		if y[i] != y[first] {
+			differing++
+		}
+	}
+	return 10*differing*len(y) > unrelated*repeats
 }
 
 // firstWithFeatures returns, for each row, the first row with the same

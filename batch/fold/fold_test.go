@@ -2,7 +2,6 @@ package fold
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -84,19 +83,24 @@ func TestOriginalsTellCopiesFromChance(t *testing.T) {
 	add := func(value float32, target float64) {
 		x.Values, y, x.Rows = append(x.Values, value), append(y, target), x.Rows+1
 	}
-	for i := range distinct {
-		add(float32(i), 1)
+	for i := range 2 * distinct {
+		add(float32(i%distinct), float64(i%distinct))
 	}
-	add(3, 1) // a copy
 	add(5, 2) // shows that the features 5 leave the target open
-	add(5, 1)
-	add(float32(math.NaN()), 1)
-	add(float32(math.NaN()), 1)
-	for discrete, want := range map[bool][]int32{true: {3, 31, 32, 33, 33}, false: {3, 31, 5, 33, 33}} {
-		if got := Originals(x, y, func(float64) bool { return discrete })[distinct:]; !slices.Equal(got, want) {
-			t.Errorf("discrete = %v: the originals are %v, not %v", discrete, got, want)
+	add(5, 5)
+	add(3, 3)
+	check := func(discrete bool, want ...int32) {
+		t.Helper()
+		if got := Originals(x, y, func(float64) bool { return discrete })[2*distinct:][:3]; !slices.Equal(got, want) {
+			t.Errorf("%d rows, discrete = %v: the originals are %v, not %v", x.Rows, discrete, got, want)
 		}
 	}
+	check(false, 60, 5, 3)
+	check(true, 60, 61, 3)
+	for i := range 10 {
+		add(float32(10+i), -1) // now it is common
+	}
+	check(true, 60, 61, 62)
 }
 
 func ExampleScheme() {
