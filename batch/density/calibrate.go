@@ -18,6 +18,7 @@ var (
 //
 // It is a Poisson regression of the counts near each knot. Its prior is what
 // the ratio alone would do, give or take a random walk whose steps grow in the tails.
+// The steps are heavy-tailed, so that the density can fall at a sharp edge.
 func calibrate(scores []float64, weights []float32, ratio float64) []float64 {
 	const stiffness, reach = 300, 2.3
 	knots, n := calibrationKnots, len(calibrationKnots)
@@ -42,7 +43,7 @@ func calibrate(scores []float64, weights []float32, ratio float64) []float64 {
 		}
 	}
 	logs := mat.NewVecDense(n, nil)
-	for range 12 {
+	for range 20 {
 		hessian, step := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
 		for k := range n {
 			expected := total * widths[k] * math.Exp(logs.AtVec(k))
@@ -51,8 +52,9 @@ func calibrate(scores []float64, weights []float32, ratio float64) []float64 {
 		}
 		for k := 1; k < n; k++ {
 			z := min(max(math.Abs(calibrationScores[k-1]), math.Abs(calibrationScores[k])), 4)
-			tie := stiffness * math.Exp(-z*z/3)
-			pull := tie * (logs.AtVec(k) - logs.AtVec(k-1))
+			tie, rise := stiffness*math.Exp(-z*z/3), logs.AtVec(k)-logs.AtVec(k-1)
+			tie /= 1 + tie*rise*rise
+			pull := tie * rise
 			hessian.SetSym(k-1, k, -tie)
 			for j, sign := range [2]float64{1, -1} {
 				hessian.SetSym(k-1+j, k-1+j, hessian.At(k-1+j, k-1+j)+tie)
