@@ -52,6 +52,7 @@ func TestInferTypes(t *testing.T) {
 		{why: "distinct whole numbers", name: "paid", want: schemas.FieldNumber, text: shuffled},
 		{why: "named as an id", name: "orderId", want: reasonID, text: shuffled},
 		{why: "an id that repeats", name: "store_id", want: schemas.FieldCategory, text: func(i int) string { return fmt.Sprint(i % 9) }},
+		{why: "the ids of two joined files", name: "id", want: reasonID, text: func(i int) string { return fmt.Sprint(i % (rows / 2)) }},
 		{why: "a row counter", name: "n", want: reasonID, text: func(i int) string { return fmt.Sprint(1000 + i) }},
 		{why: "a chosen counter", name: "n", spec: schemas.Spec{Features: schemas.Names{"n"}}, want: schemas.FieldNumber, text: func(i int) string { return fmt.Sprint(i) }},
 		{why: "distinct texts", name: "x", want: reasonID, text: func(i int) string { return fmt.Sprint("req-", i) }},

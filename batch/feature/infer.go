@@ -234,7 +234,11 @@ func numberField(values []float64) (f Field, varies bool) {
 // to expect of a level that it has never seen.
 func categoryField(c *schemas.Column, h hints) (f Field, reason string) {
 	counts, present := countLevels(c)
-	if !h.chosen && float64(len(counts)) > 0.9*float64(present) {
+	mostDistinct := 0.9
+	if idName.MatchString(c.Name) {
+		mostDistinct = 0.25 // files that each count their rows from 1 repeat an id a few times
+	}
+	if !h.chosen && float64(len(counts)) > mostDistinct*float64(present) {
 		return f, reasonID
 	}
 	maps.DeleteFunc(counts, func(_ string, n int) bool { return n < 2 })
