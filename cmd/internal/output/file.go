@@ -17,7 +17,7 @@ import (
 // Write calls fill with a writer for path, or for stdout if path is "" or "-". A file
 // is replaced only once fill has succeeded, and never if it is one of inputs. A path
 // that cannot be written fails before fill is called.
-func Write(path string, stdout io.Writer, inputs []string, fill func(io.Writer) error) error {
+func Write(path string, stdout *os.File, inputs []string, fill func(io.Writer) error) error {
 	if path == "" || path == "-" {
 		return buffered(stdout, fill)
 	}
@@ -25,13 +25,17 @@ func Write(path string, stdout io.Writer, inputs []string, fill func(io.Writer) 
 	if err != nil {
 		return replace(path, nil, fill)
 	}
+	if info, err := stdout.Stat(); err == nil && os.SameFile(old, info) { // such as /dev/stdout, which may be appending
+		return buffered(stdout, fill)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0) // a rename would pass over a file's own permissions
+	if err != nil {
+		return cannotWrite(path, err)
+	}
 	if !old.Mode().IsRegular() { // a pipe or a device must stay what it is
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return cannotWrite(path, err)
-		}
 		return cmp.Or(buffered(file, fill), file.Close())
 	}
+	file.Close()
 	for _, input := range inputs {
 		info, err := os.Stat(input)
 		if input == "-" {
@@ -60,6 +64,9 @@ func replace(path string, old fs.FileInfo, fill func(io.Writer) error) error {
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
+	if old != nil {
+		file.Chmod(mode) // undoes the umask, where the file system has permissions
+	}
 	if err := buffered(file, fill); err != nil {
 		return err
 	}
@@ -82,5 +89,5 @@ func cannotWrite(path string, err error) error {
 	if withPath, ok := errors.AsType[*fs.PathError](err); ok {
 		err = withPath.Err
 	}
-	return fmt.Errorf("cannot write %s: %w; give --out a file in a folder that you can write to", path, err)
+	return fmt.Errorf("cannot write %s: %w; give --out a path that you can write to", path, err)
 }

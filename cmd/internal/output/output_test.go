@@ -20,7 +20,7 @@ func TestTextIsNeverAFormula(t *testing.T) {
 func TestAFileAppearsWholeOrNotAtAll(t *testing.T) {
 	folder := t.TempDir()
 	path, link := filepath.Join(folder, "model"), filepath.Join(folder, "link")
-	if err := errors.Join(os.WriteFile(path, []byte("old"), 0o600), os.Symlink(path, link)); err != nil {
+	if err := errors.Join(os.WriteFile(path, []byte("old"), 0o600), os.Chmod(path, 0o660), os.Symlink(path, link)); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct {
@@ -38,7 +38,24 @@ func TestAFileAppearsWholeOrNotAtAll(t *testing.T) {
 			t.Errorf("%+v: the file holds %q among %d entries, with error %v", c, content, len(entries), err)
 		}
 	}
-	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o660 {
 		t.Errorf("the file's permissions changed: %v, %v", info, err)
+	}
+}
+
+func TestStandardOutputByAnotherNameKeepsAppending(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	stdout, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stdout.Close()
+	io.WriteString(stdout, "old ")
+	err = Write(path, stdout, nil, func(w io.Writer) error {
+		_, err := io.WriteString(w, "new")
+		return err
+	})
+	if content, _ := os.ReadFile(path); string(content) != "old new" || err != nil {
+		t.Errorf("the file holds %q, with error %v", content, err)
 	}
 }
