@@ -3,7 +3,6 @@ package batch
 import (
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/ogive-project/ogive/batch/dist"
 )
@@ -12,8 +11,8 @@ import (
 type Columns struct {
 	// Targets is 1 or 2.
 	Targets int
-	// Levels are the quantile levels of a one-target line. Labels, if set,
-	// spells each of them in its column's name.
+	// Levels are the quantile levels of a one-target line. Labels spells
+	// each of them in its column's name.
 	Levels []float64
 	Labels []string
 	// Scored adds the columns that need the outcome.
@@ -25,12 +24,8 @@ func (c Columns) Names() []string {
 	names, scores := []string{"tau", "tau_lo", "tau_hi"}, []string{"logpdf", "log_copula", "cond_mean"}
 	if c.Targets == 1 {
 		names, scores = []string{"mean", "sd"}, []string{"logpdf", "cdf", "sf"}
-		for k, p := range c.Levels {
-			if c.Labels != nil {
-				names = append(names, "q"+c.Labels[k])
-			} else {
-				names = append(names, "q"+strconv.FormatFloat(p, 'f', -1, 64))
-			}
+		for _, label := range c.Labels {
+			names = append(names, "q"+label)
 		}
 	}
 	if c.Scored {

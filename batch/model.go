@@ -63,6 +63,10 @@ func (m *Model) Describe() schemas.Description {
 	if m.pair != nil {
 		copula, margins := m.pair.Describe()
 		d.Copula, d.Margins = &copula, margins
+		d.Terms, d.Risk = 1, []float64{-1} // a Gaussian margin is a start with only the constant term
+		if first := margins[0].Density; first != nil {
+			d.Terms, d.Risk = first.Terms, first.Risk
+		}
 		return d
 	}
 	d.Density = new(m.density.Describe())

@@ -25,25 +25,13 @@ func Pinball(p, q, y float64) float64 {
 // within 0.1% of a normal's mean CRPS.
 const scoreLevels = 100
 
-func scoreLevel(k int) float64 { return (float64(k) + 0.5) / scoreLevels }
-
-// CRPS is the continuous ranked probability score of d at y, in y's units.
-func CRPS(d Distribution, y float64) float64 {
-	sum := 0.0
-	for k := range scoreLevels {
-		p := scoreLevel(k)
-		sum += Pinball(p, d.Quantile(p), y)
-	}
-	return 2 * sum / scoreLevels
-}
-
-// Losses returns [CRPS] and the CDE loss ∫f² − 2f(y), which share their
-// quantiles: ∫f² is the mean of f over them.
+// Losses returns the continuous ranked probability score, in y's units, and the
+// CDE loss ∫f² − 2f(y). They share their quantiles: ∫f² is the mean of f over them.
 func Losses(d Distribution, y float64) (crps, cde float64) {
 	var pinball, square, density float64
 	last := math.NaN()
 	for k := range scoreLevels {
-		p := scoreLevel(k)
+		p := (float64(k) + 0.5) / scoreLevels
 		q := d.Quantile(p)
 		if q != last {
 			last, density = q, math.Exp(d.LogProb(q))

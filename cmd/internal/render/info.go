@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -130,15 +131,9 @@ func Changes(before, after schemas.Spec) (changes []string) {
 	old, next := settings(before.WithLiveDefaults()), settings(after.WithLiveDefaults())
 	both := maps.Clone(old)
 	maps.Copy(both, next)
-	show := func(value string) string {
-		if value == "" {
-			return "none"
-		}
-		return value
-	}
 	for _, flag := range slices.Sorted(maps.Keys(both)) {
 		if old[flag] != next[flag] {
-			changes = append(changes, fmt.Sprintf("%s %s → %s", flag, show(old[flag]), show(next[flag])))
+			changes = append(changes, fmt.Sprintf("%s %s → %s", flag, cmp.Or(old[flag], "none"), cmp.Or(next[flag], "none")))
 		}
 	}
 	return changes
