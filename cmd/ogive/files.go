@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"unicode/utf8"
 
@@ -88,9 +85,7 @@ func (f *fileFlags) openAbout(path string, model *batch.Model, required []string
 	options, features := f.optionsKnowing(model.Spec(), model.Describe().Fields)
 	options.Expect = append(options.Expect, required...)
 	options.Checked = append(options.Checked, features...)
-	for _, skipped := range model.Features().Skipped {
-		options.Ignore = append(options.Ignore, skipped.Name)
-	}
+	options.Only = slices.Concat(datafile.Named(model.Spec()), features)
 	r, err := openRequiring(path, options, required)
 	if err != nil {
 		return nil, err
@@ -131,7 +126,7 @@ func (f *fileFlags) optionsKnowing(spec schemas.Spec, fields []schemas.FieldDesc
 		if field.Calendar {
 			continue
 		}
-		features = append(features, field.Name)
+		features, options.Levels = append(features, field.Name), append(options.Levels, field.Levels...)
 		// Codes that are numbers are read as numbers, as they were for the fit.
 		words := slices.DeleteFunc(slices.Clone(field.Levels), func(level string) bool { return schemas.Parse(level).Kind == schemas.Number })
 		if 2*len(words) > len(field.Levels) {
@@ -187,37 +182,4 @@ func (f *fileFlags) readUsable(ctx context.Context, path string, spec schemas.Sp
 	}
 	rejected.note(r, "left out")
 	return table, r.Name(), nil
-}
-
-func outputName(path string) string {
-	if path == "-" {
-		return "standard output"
-	}
-	return path
-}
-
-// readFile reads a whole file, or standard input if path is "-".
-func readFile(path string) ([]byte, error) {
-	if path == "-" {
-		return io.ReadAll(os.Stdin)
-	}
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no file %s; check the path", path)
-	}
-	return content, err
-}
-
-func loadModel(path string) (*batch.Model, error) {
-	snapshot, err := readFile(path)
-	if err != nil && schemas.CheckModelName(path) == nil {
-		return nil, fmt.Errorf("%w, or save a live model first with \"ogive export %s --out %[2]s.ogive\"", err, path)
-	} else if err != nil {
-		return nil, err
-	}
-	model, err := batch.Load(snapshot)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w (MODEL is a file that fit or export wrote)", datafile.NameOf(path), err)
-	}
-	return model, nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -15,7 +14,6 @@ import (
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/cmd/internal/output"
 	"github.com/ogive-project/ogive/cmd/internal/render"
-	"github.com/ogive-project/ogive/cmd/internal/terminal"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -71,16 +69,6 @@ func fitCommand() *cobra.Command {
 	specs.register(cmd)
 	files.register(cmd)
 	return cmd
-}
-
-func checkModelOut(out string) error {
-	if out == "" {
-		return errors.New("name the model file to write, as in --out model.ogive")
-	}
-	if out == "-" && terminal.Is(os.Stdout) {
-		return errors.New("a model is binary, and standard output is a terminal; give --out a file, or pipe it")
-	}
-	return nil
 }
 
 func fitFile(ctx context.Context, files *fileFlags, path string, spec schemas.Spec) (*batch.Model, error) {

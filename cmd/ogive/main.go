@@ -4,10 +4,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -100,30 +97,4 @@ func version() string {
 		return info.Main.Version
 	}
 	return "(devel)"
-}
-
-// format is the --json flag of a command that reports.
-type format struct{ json bool }
-
-func (f *format) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
-}
-
-// report prints a result: as JSON if that was asked for, and otherwise through text.
-func report[T any](f format, result T, text func(io.Writer, T)) error {
-	if !f.json {
-		var b strings.Builder
-		text(&b, result)
-		_, err := io.WriteString(terminal.Plain(os.Stdout), b.String())
-		return err
-	}
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(result)
-}
-
-// sentence is the text of a result that one line sums up.
-func sentence[T any](format string, args ...any) func(io.Writer, T) {
-	return func(w io.Writer, _ T) { fmt.Fprintf(w, format+"\n", args...) }
 }

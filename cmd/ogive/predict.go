@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,6 +45,7 @@ Two targets: tau, tau_lo, tau_hi and, if FILE has both, logpdf, log_copula, cond
 			if all {
 				keep = nil
 			}
+			files.options.EveryRow = true
 			r, err := files.openAbout(args[1], model, keep)
 			if err != nil {
 				return err
@@ -70,19 +70,17 @@ Two targets: tau, tau_lo, tau_hi and, if FILE has both, logpdf, log_copula, cond
 
 // predictor turns rows into lines of CSV.
 type predictor struct {
-	model      *batch.Model
-	columns    batch.Columns
-	header     []string
-	kept       []int // columns of the input
-	now        time.Time
-	evaluators sync.Pool
+	model   *batch.Model
+	columns batch.Columns
+	header  []string
+	kept    []int // columns of the input
+	now     time.Time
 }
 
 func newPredictor(model *batch.Model, have schemas.Names, keep []string, levels levels) *predictor {
 	targets := model.Spec().Target
 	scored := have.Has(targets[0]) && have.Has(targets[len(targets)-1])
 	p := &predictor{model: model, now: time.Now(), columns: levels.columns(len(targets), scored)}
-	p.evaluators.New = func() any { return model.NewEvaluator() }
 	own := p.columns.Names()
 	for _, name := range keep {
 		p.kept = append(p.kept, have.Index(name))
@@ -149,8 +147,6 @@ func (p *predictor) unreadable(t *schemas.Table) []batch.Rejection {
 }
 
 func (p *predictor) lines(chunk *datafile.Chunk, from, to int) []byte {
-	evaluator := p.evaluators.Get().(*batch.Evaluator)
-	defer p.evaluators.Put(evaluator)
 	table := chunk.Table.Slice(from, to)
 	var outcomes batch.Screened
 	if p.columns.Scored {
@@ -161,7 +157,7 @@ func (p *predictor) lines(chunk *datafile.Chunk, from, to int) []byte {
 	lines := make([]byte, 0, table.Rows*len(p.header)*20)
 	texts := make([]string, len(p.kept))
 	var numbers []float64
-	evaluator.Each(table, p.now, func(i int, prediction *batch.Prediction) {
+	p.model.Each(table, p.now, func(i int, prediction *batch.Prediction) {
 		for k, j := range p.kept {
 			texts[k] = chunk.Text(from+i, j)
 		}

@@ -82,7 +82,7 @@ func (f *serverFlags) run(ctx context.Context, args []string, action modelAction
 
 // explainUnknown adds the nearest name to the error for a model that does not exist.
 func explainUnknown(ctx context.Context, c *client.Client, name string, err error) error {
-	if !errors.Is(err, schemas.ErrUnknownModel) && (err == nil || schemas.CheckModelName(name) == nil) {
+	if !errors.Is(err, schemas.ErrUnknownModel) {
 		return err
 	}
 	names, listErr := modelNames(ctx, c)

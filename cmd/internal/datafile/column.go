@@ -2,7 +2,6 @@ package datafile
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -27,6 +26,7 @@ const (
 type column struct {
 	name          string
 	isTime, label bool
+	unused        bool // so doubts about it do not matter
 	content       content
 	marks         marks  // proved by its cells
 	unit          string // which its numbers may carry
@@ -136,7 +136,10 @@ func (r *Reader) number(c *column, text string, line int) (schemas.Value, error)
 	}
 	n, ok := parseNumeral(text)
 	switch {
-	case ok && n.unit != "" && n.unit != c.unit && !r.ignorable(c):
+	case ok && n.unit != "" && n.unit != c.unit:
+		if c.unused {
+			break
+		}
 		return schemas.Value{}, fmt.Errorf("%q is in another unit than the %q of other rows; write them all in one, or name the column in --categorical", text, c.unit)
 	case ok:
 		mark, err := r.decimalMark(c, n)
@@ -178,15 +181,12 @@ func (r *Reader) decimalMark(c *column, n numeral) (marks, error) {
 			break
 		}
 	}
-	if r.ignorable(c) {
+	if c.unused {
 		return point, nil
 	}
 	return point, fmt.Errorf("%s is %v with a decimal point and %v with a decimal comma; say which with --decimal point or --decimal comma",
 		n.digits, n.value(point), n.value(comma))
 }
-
-// ignorable reports whether the caller will not use the column, so that doubts about it do not matter.
-func (r *Reader) ignorable(c *column) bool { return slices.Contains(r.options.Ignore, c.name) }
 
 // date rewrites a cell of a column of dates in ISO 8601.
 func (r *Reader) date(c *column, text string) (schemas.Value, error) {

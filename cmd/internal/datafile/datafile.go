@@ -48,8 +48,14 @@ type Options struct {
 	Expect []string
 	// Labels lists columns of categories, whose text is never read as a number or a date.
 	Labels []string
+	// Levels lists known categories, so that a last row of the kind "sum" is not taken for a total.
+	Levels []string
 	// Ignore lists columns that will not be used, so that a doubt about one is no error.
-	Ignore []string
+	// If Only is set, every column that is not in it is such a column too.
+	Ignore, Only schemas.Names
+	// EveryRow keeps the rows of empty cells that lie among the data, for output that
+	// must line up with the file.
+	EveryRow bool
 	// Checked lists columns whose stray words the caller reports, so that Note need not.
 	Checked []string
 	// Note, if set, is told of whatever is left out or looks mistaken. It may be
@@ -63,6 +69,9 @@ func (o Options) For(spec schemas.Spec) Options {
 	o.Expect = slices.Concat(o.Expect, Named(spec), spec.Ignore)
 	o.Labels = slices.Concat(o.Labels, spec.Categorical)
 	o.Ignore = slices.Concat(o.Ignore, spec.Ignore)
+	if len(spec.Features) > 0 {
+		o.Only = Named(spec)
+	}
 	o.Checked = slices.Concat(o.Checked, spec.Target, []string{spec.Time, spec.Weight})
 	return o
 }
@@ -336,12 +345,14 @@ func (r *Reader) addColumns(written []string) error {
 		if known != name && !slices.Contains(written, known) && !slices.Contains(r.Names(), known) {
 			name = known
 		}
+		unused := slices.Contains(r.options.Ignore, name) || r.options.Only != nil && !r.options.Only.Has(name)
 		r.columns = append(r.columns, &column{
 			name:   name,
 			isTime: name == r.options.Time && name != "",
 			label:  slices.Contains(r.options.Labels, name),
 			order:  r.options.Dates,
-			noted:  slices.Contains(r.options.Checked, name) || slices.Contains(r.options.Ignore, name),
+			unused: unused,
+			noted:  unused || slices.Contains(r.options.Checked, name),
 		})
 	}
 	return nil

@@ -22,7 +22,7 @@ const (
 	want = "time=2024-01-02T10:00 city=Zürich price=1234.5 y=0.5|time=2024-01-31T15:30 city=New York price=2.25 y=-1.5|time=2024-02-03T09:00 city=Oslo y=3|"
 )
 
-var testOptions = Options{}.For(schemas.Spec{Target: []string{"y"}, Time: "time", Features: []string{"city", "price"}})
+var testOptions = Options{}.For(schemas.Spec{Target: []string{"y"}, Time: "time", Features: []string{"city", "price", "a"}})
 
 func write(t testing.TB, content string) string {
 	t.Helper()
@@ -201,6 +201,10 @@ func TestWhatTheFileAndTheOptionsSettle(t *testing.T) {
 		{"net,size\n4G,5\" pipe\n5G,\"a\nb\"\n", Options{}, "net=4G size=5\" pipe|net=5G size=a\nb|"},
 		{"kind,y\nTotal,1\nPart,2\nTotal,3\n", Options{}, "kind=Total y=1|kind=Part y=2|kind=Total y=3|"},
 		{"size,y\n10 kg,1\n5 lb,2\n", Options{Labels: []string{"size"}}, "size=10 kg y=1|size=5 lb y=2|"},
+		{"size,y\n1 kB,1\n2 MB,2\n", Options{Only: []string{"Y"}}, "size=1 kB y=1|size=2 y=2|"},
+		{"op,y\nmax,1\nsum,2\n", Options{Levels: []string{"max", "sum"}}, "op=max y=1|op=sum y=2|"},
+		{"title\n,\nx,y\n,\n1,2\n\n,\n,\n3,4\n,\n", Options{EveryRow: true}, "|x=1 y=2|||x=3 y=4|"},
+		{"x,y\nInf,-Inf\n1,2\n3,4\n", Options{}, "x= y=|x=1 y=2|x=3 y=4|"},
 		{"Dep Delay,y\n1,2\n", Options{Expect: []string{"dep_delay"}}, "dep_delay=1 y=2|"},
 		{"X,x\n1,2\n", Options{Expect: []string{"x"}}, "X=1 x=2|"},
 		{"a,y\nabout 3,1\n2,2\n4,3\n", Options{}, "a=about 3 y=1|a=2 y=2|a=4 y=3|"},

@@ -25,6 +25,7 @@ var (
 type textRow struct {
 	fields []string
 	line   int
+	blanks int // rows of empty cells just above it
 }
 
 // filled counts the cells that are not empty.
@@ -46,8 +47,10 @@ type delimited struct {
 	ahead  []textRow // read, and not yet handed out
 	ended  bool
 	header header
-	blank  int  // the line of the first row of empty cells, and -1 once it is noted
-	totals bool // a data row was labelled like a total, so the label is a category
+	totals bool // a label like a total's is a category here
+
+	blanks                  int // rows of empty cells since the last other row
+	keepBlanks, notedBlanks bool
 }
 
 func newDelimited(lines *lineReader, head []byte, options *Options, note func(string, ...any)) (*delimited, error) {
@@ -62,7 +65,8 @@ func newDelimited(lines *lineReader, head []byte, options *Options, note func(st
 	}
 	padding := regexp.MustCompile(`([^"]") +(\n|` + regexp.QuoteMeta(string(delimiter)) + `)`)
 	text := &unpadded{lines: lines, padding: padding}
-	d := &delimited{lines: lines, text: text, csv: newCSV(text, delimiter), note: note}
+	d := &delimited{lines: lines, text: text, csv: newCSV(text, delimiter), note: note, keepBlanks: options.EveryRow}
+	d.totals = slices.ContainsFunc(options.Levels, totalLabel.MatchString)
 	if err := d.fill(headRows); err != nil {
 		return nil, err
 	}
@@ -137,7 +141,7 @@ func commonest(values []int) (value, count int) {
 	return value, count
 }
 
-// fill reads until n rows are waiting or the file ends. It drops empty rows.
+// fill reads until n rows are waiting or the file ends. It only counts rows of empty cells.
 func (d *delimited) fill(n int) error {
 	for len(d.ahead) < n && !d.ended {
 		fields, err := d.csv.Read()
@@ -160,22 +164,13 @@ func (d *delimited) fill(n int) error {
 			fields[j] = strings.TrimSpace(field)
 		}
 		if row.filled() > 0 || d.text.quotedBlank && (len(d.ahead) > 0 || d.header.width == 1) {
-			d.keep(row)
-		} else if d.blank == 0 && len(fields) > 1 && (len(d.ahead) > 1 || d.header.width > 0) {
-			d.blank = row.line
+			row.blanks, d.blanks = d.blanks, 0
+			d.ahead = append(d.ahead, row)
+		} else if len(fields) > 1 {
+			d.blanks++
 		}
 	}
 	return nil
-}
-
-// keep queues a row. It points out the first row of empty cells that lies among the
-// data, since that may have been meant as a row of missing values.
-func (d *delimited) keep(row textRow) {
-	d.ahead = append(d.ahead, row)
-	if d.blank > 0 {
-		d.note("line %d: left out a row of empty cells, and any others like it; write NA in a cell to keep one", d.blank)
-		d.blank = -1
-	}
 }
 
 // checkQuotes refuses a cell of several lines that has swallowed other rows: one
@@ -215,6 +210,9 @@ func (d *delimited) next(cells []cell) ([]cell, int, error) {
 			return cells, 0, err
 		}
 		if len(d.ahead) == 0 {
+			if d.keepBlanks && d.blanks > 0 {
+				d.note("left out the rows of empty cells at the end; write NA in a cell to keep one")
+			}
 			return cells, 0, io.EOF
 		}
 		row := d.ahead[0]
@@ -228,6 +226,12 @@ func (d *delimited) next(cells []cell) ([]cell, int, error) {
 			d.note("line %d: left out %.40q, which ends the table", row.line, strings.Join(row.fields, " "))
 			d.ahead = nil
 			continue
+		}
+		if row.blanks > 0 {
+			if d.noteBlank(row.line - row.blanks); d.keepBlanks {
+				d.ahead[0].blanks--
+				return append(cells, make([]cell, len(d.header.names))...), row.line - row.blanks, nil
+			}
 		}
 		d.ahead = slices.Delete(d.ahead, 0, 1)
 		if slices.Equal(row.fields, d.header.row.fields) {
@@ -245,6 +249,19 @@ func (d *delimited) next(cells []cell) ([]cell, int, error) {
 		}
 		return cells, row.line, nil
 	}
+}
+
+// noteBlank points out the first row of empty cells among the data, which may be a
+// spacer or a row of missing values.
+func (d *delimited) noteBlank(line int) {
+	switch {
+	case d.notedBlanks:
+	case d.keepBlanks:
+		d.note("line %d: took a row of empty cells, and any others like it, as a row of missing values", line)
+	default:
+		d.note("line %d: left out a row of empty cells, and any others like it", line)
+	}
+	d.notedBlanks = true
 }
 
 // atFooter reports whether all that is left is a total, or remarks below the table.

@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/ogive-project/ogive/schemas"
 )
 
 // indexName matches what R, readr and pandas call a column of row labels.
@@ -129,7 +131,7 @@ func isUnitsRow(row textRow, below []textRow) bool {
 			}
 		}
 		switch {
-		case looksNumeric(field):
+		case looksNumeric(field), schemas.Parse(field).Kind == schemas.Invalid: // such as R's Inf
 			return false
 		case isMissing(field):
 		case 2*numbers > len(below):
