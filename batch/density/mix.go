@@ -14,6 +14,9 @@ const (
 	// crpsShare is the part of the CRPS in the score that sets the weights, where
 	// 1% of it counts as 0.01 nats. The rest is the log score, which minds the tails.
 	crpsShare = 0.6
+	// serialPrior adds this share of the rows to the prior if they are serial.
+	// They then say less than their number, and less still about the future.
+	serialPrior = 0.04
 	// benefitOfDoubt, in nats, keeps a start that a few rows cannot rule out.
 	benefitOfDoubt = 0.4
 )
@@ -40,14 +43,15 @@ func (f *fitter) mix(folds int) error {
 	if err != nil {
 		return err
 	}
-	shares, score := e.fit(kept)
+	shares, score := e.fit(kept, sharePrior)
 	weight := func(k int) float64 { return shares[2*k] + shares[2*k+1] }
+	heavier := func(a, b int) int { return cmp.Compare(weight(b), weight(a)) }
 	for {
-		slices.SortStableFunc(kept, func(a, b int) int { return cmp.Compare(weight(b), weight(a)) })
+		slices.SortStableFunc(kept, heavier)
 		if len(kept) == 1 {
 			break
 		}
-		fewer, without := e.fit(kept[:len(kept)-1])
+		fewer, without := e.fit(kept[:len(kept)-1], sharePrior)
 		toll := startTolls[f.drafts[kept[len(kept)-1]].Name]
 		if folds == 1 {
 			// One fold cannot show what averaging the folds will gain.
@@ -57,6 +61,10 @@ func (f *fitter) mix(folds int) error {
 			break
 		}
 		kept, shares, score = kept[:len(kept)-1], fewer, without
+	}
+	if f.model.Lineage.Scheme.Block > 1 {
+		shares, _ = e.fit(kept, [2]float64{sharePrior[0] + serialPrior*floats.Sum(e.weights), sharePrior[1]})
+		slices.SortStableFunc(kept, heavier)
 	}
 	var drafts []*draft
 	for _, k := range kept {
@@ -71,7 +79,7 @@ func (f *fitter) mix(folds int) error {
 // fit returns the best shares of the listed starts' terms, and their score.
 // Each step moves some share from the term that wants it least to the one that
 // wants it most, by Newton's rule.
-func (e *evidence) fit(starts []int) (shares byTerm, score float64) {
+func (e *evidence) fit(starts []int, prior [2]float64) (shares byTerm, score float64) {
 	var terms []int
 	for _, k := range starts {
 		terms = append(terms, 2*k, 2*k+1)
@@ -89,14 +97,14 @@ func (e *evidence) fit(starts []int) (shares byTerm, score float64) {
 			}
 		}
 		for _, k := range terms {
-			slopes[k] += sharePrior[k%2]/shares[k] - crpsShare*rows*crpsSlopes[k]/crps
+			slopes[k] += prior[k%2]/shares[k] - crpsShare*rows*crpsSlopes[k]/crps
 		}
 		bySlope := func(a, b int) int { return cmp.Compare(slopes[a], slopes[b]) }
 		from, to := slices.MinFunc(terms, bySlope), slices.MaxFunc(terms, bySlope)
 		if slopes[to]-slopes[from] < 1e-3*rows {
 			break
 		}
-		curvature := sharePrior[to%2]/(shares[to]*shares[to]) + sharePrior[from%2]/(shares[from]*shares[from]) +
+		curvature := prior[to%2]/(shares[to]*shares[to]) + prior[from%2]/(shares[from]*shares[from]) +
 			2*crpsShare*rows*max(e.crps[to][to]+e.crps[from][from]-2*e.crps[to][from], 0)/crps
 		for i := range e.likelihoods {
 			row := &e.likelihoods[i]

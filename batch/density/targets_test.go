@@ -72,6 +72,7 @@ func TestOnlyTheSupportIsHard(t *testing.T) {
 	d := simulate(func(x []float32, rng *rand.Rand) float64 { return float64(0.1+x[0]) * rng.ExpFloat64() }, 400, 1)
 	soft := at(fit(t, d, quick), 0.1, 0.5, 0.5)
 	within(t, "a low quantile of a positive target", soft.Quantile(1e-4), 0, 0.01)
+	within(t, "the log density next to the bound", soft.LogProb(1e-300), -1000, 0)
 	within(t, "the log density of the first negative value", soft.LogProb(-0.5), -30, -10)
 
 	hard := at(fit(t, d, schemas.Spec{Learner: "boost", Support: &schemas.Interval{Lo: 0, Hi: math.Inf(1)}}), 0.1, 0.5, 0.5)

@@ -39,14 +39,20 @@ func (l *Layout) Candidates(sample []float64, drifting bool) []Transform {
 		nearestAbove = max(nearestAbove, 1)
 	}
 	below, above := max(median-lo, spread/10), max(hi-median, spread/10)
+	// An open end's curve goes on past the values, but not far if they drift:
+	// a learner that extrapolates would have its error magnified there.
+	bottom, top := lo-below, hi+above
+	if drifting {
+		bottom, top = lo-below/4, hi+above/4
+	}
 	var curved []Transform
 	for _, gap := range gaps {
 		a, from := lo-gap*below, lo-0.75*gap*below
 		if gap >= nearestBelow {
-			curved = append(curved, newTransform(Log, a, 0, from, hi+above))
+			curved = append(curved, newTransform(Log, a, 0, from, top))
 		}
 		if gap >= nearestAbove && (endsAbove || !drifting) {
-			curved = append(curved, newTransform(Mirrored, 0, hi+gap*above, lo-below, hi+0.75*gap*above))
+			curved = append(curved, newTransform(Mirrored, 0, hi+gap*above, bottom, hi+0.75*gap*above))
 		}
 		for _, upper := range []float64{0.3 * gap, gap, 3 * gap} {
 			if endsBelow && endsAbove && gap >= nearestBelow && upper >= nearestAbove {
@@ -55,7 +61,7 @@ func (l *Layout) Candidates(sample []float64, drifting bool) []Transform {
 		}
 	}
 	for _, width := range []float64{0.1, 0.3, 1, 3} {
-		curved = append(curved, newTransform(Asinh, median, width*spread, lo-below, hi+above))
+		curved = append(curved, newTransform(Asinh, median, width*spread, bottom, top))
 	}
 	candidates := []Transform{plain}
 	for _, t := range curved {

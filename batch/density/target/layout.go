@@ -87,7 +87,7 @@ func (e *Edge) expand(y float64) (v, slope float64) {
 	if y <= e.Knee {
 		return y, 1
 	}
-	ratio := (e.Bound - e.Knee) / (e.Bound - y)
+	ratio := min((e.Bound-e.Knee)/(e.Bound-y), 1e100) // its square stays finite
 	return e.Knee + (y-e.Knee)*ratio, ratio * ratio
 }
 
