@@ -77,7 +77,7 @@ func (s *integral) add(y, mass float64) {
 
 // stretch adds what lies between two nodes, whose values are from and to.
 func (s *integral) stretch(lo, hi node, from, to float64, depth int) {
-	const deepest, mostSteps = 6, 4
+	const deepest, heaviest, mostSteps = 6, 0.2, 4
 	mass := lo.Between(hi.Point)
 	if mass < 1e-14 {
 		return
@@ -88,6 +88,10 @@ func (s *integral) stretch(lo, hi node, from, to float64, depth int) {
 	}
 	// How far the trapezoid rule misses the mass tells how rough the density is.
 	misfit := min(math.Abs(mass-(hi.t-lo.t)*(lo.Density+hi.Density)/2), mass)
+	// A narrow mode can pass that test by chance, but not with much mass.
+	if mass > heaviest {
+		misfit = mass
+	}
 	if depth < deepest && misfit*(to-from)*(math.Abs(to-s.origin)+math.Abs(from-s.origin)) > s.tolerance {
 		middle := s.nodeAt((lo.t + hi.t) / 2)
 		y := s.value(middle.t)
