@@ -8,6 +8,8 @@ var vector = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
 // constants are those of Kind.tail, in the order in which the assembly reads
 // them, each once for every lane.
+//
+//lint:ignore U1000 only the assembly reads it
 var constants = func() (table [24][lanes]float64) {
 	for i, c := range [len(table)]float64{
 		0.5, 32, lightReach, lightFactor, 4, heavyReach, 12, 3,
