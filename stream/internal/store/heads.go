@@ -54,13 +54,14 @@ func (r *Reader) Head(ctx context.Context, model string) (*Head, error) {
 // TailHeads follows the head of one model, or with "*" of all.
 func (r *Reader) TailHeads(model string) *Tail { return r.tailKeys(heads, model) }
 
-// Update changes a model's head by compare-and-set, and returns the new head.
-// change gets a copy of the current one, and is called again after a conflict.
-// An error from it ends the update, with nothing changed.
+// Update changes a model's head by compare-and-set, and returns the head as this
+// change left it, never a later one. change gets a copy of the current head, and
+// is called again after a conflict. An error from it ends the update, with nothing changed.
 func (s *Store) Update(ctx context.Context, model string, change func(*Head) error) (*Head, error) {
 	ctx, cancel := context.WithTimeout(ctx, updatePatience)
 	defer cancel()
 	write := NewID()
+	var next *Head
 	for backoff := new(pace.Backoff); ; {
 		current, err := s.Head(ctx, model)
 		if current != nil {
@@ -68,10 +69,10 @@ func (s *Store) Update(ctx context.Context, model string, change func(*Head) err
 				return nil, err
 			}
 			s.Saw(current)
-			if slices.Contains(current.Writes, write) {
-				return current, nil
+			if slices.Contains(current.Writes, write) { // only its acknowledgement was lost
+				return next, nil
 			}
-			next := current.clone()
+			next = current.clone()
 			if err := change(next); err != nil {
 				return nil, err
 			}
