@@ -79,6 +79,14 @@ func (l *load) checkEvents(ctx context.Context, service *nats.Conn) (failures in
 	return failures, err
 }
 
+func eventStream(ctx context.Context, js jetstream.JetStream) (jetstream.Stream, error) {
+	name, err := js.StreamNameBySubject(ctx, subjects.Event("*", "*"))
+	if err != nil {
+		return nil, err
+	}
+	return js.Stream(ctx, name)
+}
+
 func replayEvents(ctx context.Context, nc *nats.Conn, visit func(schemas.Event) error) error {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
@@ -86,11 +94,11 @@ func replayEvents(ctx context.Context, nc *nats.Conn, visit func(schemas.Event) 
 	if err != nil {
 		return err
 	}
-	name, err := js.StreamNameBySubject(ctx, subjects.Event("*", "*"))
+	events, err := eventStream(ctx, js)
 	if err != nil {
 		return err
 	}
-	consumer, err := js.OrderedConsumer(ctx, name, jetstream.OrderedConsumerConfig{InactiveThreshold: 5 * time.Second})
+	consumer, err := events.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{InactiveThreshold: 5 * time.Second})
 	if err != nil {
 		return err
 	}

@@ -22,11 +22,13 @@ import (
 var soakLoad = loadShape{models: 4, window: 5000, refitRows: 5000, batchRows: 100, interval: 100 * time.Millisecond}
 
 // resources names the entries of a reading. slack is the growth that is too
-// small to tell from noise, beside a tenth of the level.
+// small to tell from noise, beside a tenth of the level. The folder rises and
+// falls by whole blocks of each stream. Events are kept up to a limit that takes
+// hours to reach, so they are left out of the stored bytes.
 var resources = [...]struct {
 	name  string
 	slack float64
-}{{"memory, MB", 5}, {"disk, MB", 1}, {"goroutines", 5}, {"consumers", 0}}
+}{{"memory, MB", 5}, {"data folder, MB", 8}, {"stored apart from events, MB", 0}, {"goroutines", 5}, {"consumers", 0}}
 
 type reading [len(resources)]float64
 
@@ -52,7 +54,7 @@ func checkSoak(ctx context.Context, w *workshop, v *verdict, length time.Duratio
 			return err
 		}
 		if i%6 == 5 {
-			log.Printf("memory %.0f MB, disk %.1f MB, %.0f goroutines, %.0f consumers", readings[i][0], readings[i][1], readings[i][2], readings[i][3])
+			log.Printf("memory, folder, stored, goroutines, consumers: %.1f", readings[i])
 		}
 	}
 	for k, resource := range resources {
@@ -95,8 +97,15 @@ func (s *single) read(ctx context.Context) (r reading, err error) {
 	if err != nil {
 		return r, err
 	}
-	disk, err := folderBytes(s.data)
-	return reading{memory[0].GetGauge().GetValue() / 1e6, float64(disk) / 1e6, goroutines[0].GetGauge().GetValue(), float64(account.Consumers)}, err
+	events, err := eventStream(ctx, js)
+	if err != nil {
+		return r, err
+	}
+	folder, err := folderBytes(s.data)
+	return reading{
+		memory[0].GetGauge().GetValue() / 1e6, float64(folder) / 1e6, float64(account.Store-events.CachedInfo().State.Bytes) / 1e6,
+		goroutines[0].GetGauge().GetValue(), float64(account.Consumers),
+	}, err
 }
 
 func folderBytes(dir string) (total int64, err error) {
