@@ -118,6 +118,8 @@ func (f *fitter) fitSpread(d *draft) error {
 		return err
 	}
 	d.Spread, f.spread, f.unit = c.regression(), c.heldOut(), float64(unit)
+	d.Limits = f.targetLimits()
+	d.Limits.boundSpread(f.spread.values[own])
 	return nil
 }
 
@@ -137,6 +139,7 @@ func (f *fitter) residualFeatures() (columns []int) {
 func (f *fitter) raceNetwork(d *draft) error {
 	objective := mixture.NewObjective(f.cells, f.weights, f.observations(f.cell))
 	task := learn.Task{Data: f.features, Objective: objective, Outputs: mixture.NetworkOutputs, Weights: f.weights}
+	d.Limits = f.targetLimits()
 	d.contest = f.newContest(networkRole, task, f.scored, d.previous.Network)
 	return d.advance(f.raceFolds())
 }

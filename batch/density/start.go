@@ -1,6 +1,7 @@
 package density
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -35,6 +36,8 @@ type start struct {
 	// start. Its Spread and its Series take the location as their last feature.
 	Location *regression `json:"location"`
 	Spread   *regression `json:"spread"`
+	// Limits, unless nil, bound what these regressions say.
+	Limits *limits `json:"limits,omitempty"`
 
 	Basis string `json:"basis"`
 	// Series is nil if Terms is 1. It has an output for each later entry of Risk.
@@ -52,6 +55,7 @@ type start struct {
 func (s *start) prepare(levels []int) error {
 	scales := s.Name == locationScale
 	if s.Terms < 1 || s.Terms > len(s.Risk) || len(s.Risk) > schemas.MaxTerms || (s.Series == nil) != (s.Terms == 1) ||
+		s.Limits != nil && !s.Limits.valid() ||
 		!(s.Floor >= 0 && s.Floor <= 1) || (s.Name == network) != (s.Network != nil) || scales != (s.Location != nil) || scales != (s.Spread != nil) {
 		return errDamaged
 	}
@@ -92,6 +96,7 @@ func (s *start) tabulate() error {
 // component is a start at one x.
 type component struct {
 	*start
+	limits *limits
 	// kernels is the distribution of (t − center)·rate.
 	kernels      mixture.Mixture
 	packed       *mixture.Packed
@@ -101,7 +106,7 @@ type component struct {
 }
 
 func newComponent(s *start) component {
-	c := component{start: s, kernels: s.Kernels, packed: mixture.Pack(s.Kernels), rate: 1}
+	c := component{start: s, limits: cmp.Or(s.Limits, &noLimits), kernels: s.Kernels, packed: mixture.Pack(s.Kernels), rate: 1}
 	if s.table != nil {
 		c.warp = s.table.NewWarp()
 	}
@@ -113,9 +118,10 @@ func newComponent(s *start) component {
 func (c *component) set(location, spread float32, own []float32) {
 	switch c.Name {
 	case locationScale:
-		c.center, c.rate = mixture.Bounded(float64(location), 1e7), math.Exp(-mixture.Bounded(float64(spread), 20))
+		c.center, c.rate = c.limits.scale(location, spread)
 	case network:
 		c.kernels = c.networks.Set(own)
+		c.limits.confine(c.kernels)
 		c.packed.Set(c.kernels)
 	}
 	if c.warp != nil {

@@ -228,3 +228,12 @@ func TestAFeatureThatWasAlwaysThereWidensTheAnswerByItsAbsence(t *testing.T) {
 		near(t, "the marginal cdf", nothing.CDF(sorted[rank]), float64(rank)/1000, 0.02)
 	}
 }
+
+func TestFeaturesFarOutOfRangeGiveSoberAnswers(t *testing.T) {
+	l := func(x []float32, rng *rand.Rand) float64 {
+		return math.Exp(2*float64(x[0]) + 0.05*math.Exp(3*float64(x[1]*x[2]))*rng.NormFloat64())
+	}
+	d := simulate(l, 400, 1)
+	m := fit(t, d, schemas.Spec{})
+	within(t, "the 90% quantile over the greatest target", at(m, 9, 9, 9).Quantile(0.9)/slices.Max(d.Y), 0, 12)
+}
