@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ogive-project/ogive/batch/density/mixture"
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/schemas"
@@ -229,11 +230,19 @@ func TestAFeatureThatWasAlwaysThereWidensTheAnswerByItsAbsence(t *testing.T) {
 	}
 }
 
-func TestFeaturesFarOutOfRangeGiveSoberAnswers(t *testing.T) {
-	l := func(x []float32, rng *rand.Rand) float64 {
-		return math.Exp(2*float64(x[0]) + 0.05*math.Exp(3*float64(x[1]*x[2]))*rng.NormFloat64())
+func TestRunawayLearnersGiveSoberAnswers(t *testing.T) {
+	for name, l := range map[string]law{locationScale: linear, network: bimodal} {
+		data := simulate(l, 600, 1)
+		m := fit(t, data, schemas.Spec{Learner: "mlp", MaxTerms: 1})
+		if !slices.ContainsFunc(m.Starts, func(s *start) bool { return s.Name == name }) {
+			t.Fatalf("the fit has no %s start", name)
+		}
+		runaway := outputs{location: 500, spread: 15}
+		for k := range m.Starts {
+			runaway.starts[k] = slices.Repeat([]float32{0, 500, 10}, mixture.NetworkKernels)
+		}
+		d := newDistribution(m)
+		d.set(&runaway)
+		within(t, name+": the 90% quantile", d.Quantile(0.9), 0, 5*slices.Max(data.Y))
 	}
-	d := simulate(l, 400, 1)
-	m := fit(t, d, schemas.Spec{})
-	within(t, "the 90% quantile over the greatest target", at(m, 9, 9, 9).Quantile(0.9)/slices.Max(d.Y), 0, 12)
 }
