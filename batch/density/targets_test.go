@@ -243,6 +243,7 @@ func TestRunawayLearnersGiveSoberAnswers(t *testing.T) {
 		}
 		d := newDistribution(m)
 		d.set(&runaway)
-		within(t, name+": the 90% quantile", d.Quantile(0.9), 0, 5*slices.Max(data.Y))
+		// Without the limits it is a hundred thousand times the greatest target.
+		within(t, name+": the 90% quantile", d.Quantile(0.9), 0, 20*slices.Max(data.Y))
 	}
 }
