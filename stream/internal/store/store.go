@@ -76,18 +76,32 @@ func Open(ctx context.Context, nc *nats.Conn, prefix, process string, replicas i
 		Saw: func(*Head) {}, Retired: func(Shelf, string) {}, Duplicates: DuplicateWindow,
 		keys: make(map[string]jetstream.KeyValue), shelves: make(map[Shelf]jetstream.ObjectStore),
 	}
-	// A cluster that has just started answers nothing until it has a leader.
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for backoff := new(pace.Backoff); ; {
-		if err = s.provision(ctx); err == nil {
-			return s, nil
+	for _, step := range s.provisioning() {
+		if err := s.persist(ctx, step); err != nil {
+			return nil, err
 		}
-		if advice := hopeless(err, nc); advice != "" {
-			return nil, fmt.Errorf("%s (%w)", advice, err)
+	}
+	return s, nil
+}
+
+// persist tries a step again and again, each time briefly. A cluster that has
+// just started answers nothing until it has a leader, and of several processes
+// that create one stream together, some get no answer.
+func (s *Store) persist(ctx context.Context, step func(context.Context) error) error {
+	for backoff := new(pace.Backoff); ; {
+		attempt, cancel := context.WithTimeout(ctx, Timeout)
+		err := step(attempt)
+		cancel()
+		if err == nil {
+			return nil
+		}
+		if advice := hopeless(err, s.nc); advice != "" {
+			return fmt.Errorf("%s (%w)", advice, err)
 		}
 		if backoff.Wait(ctx) != nil {
-			return nil, fmt.Errorf("JetStream is not answering, so check that most of its servers are up: %w", err)
+			return fmt.Errorf("JetStream is not answering, so check that most of its servers are up: %w", err)
 		}
 	}
 }
@@ -132,37 +146,43 @@ func hopeless(err error, nc *nats.Conn) string {
 	return ""
 }
 
-func (s *Store) provision(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*Timeout)
-	defer cancel()
-	if s.replicas == 0 {
-		info, err := s.streamInfo(ctx, s.keyLog(heads))
-		if err == nil {
-			s.replicas = info.Config.Replicas
-		} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return err
-		}
-	}
-	s.replicas = max(s.replicas, 1)
+// provisioning returns the steps that make the buckets and the event stream.
+func (s *Store) provisioning() []func(context.Context) error {
+	steps := []func(context.Context) error{s.findReplicas}
 	for _, name := range []string{heads, statuses} {
-		kv, err := s.js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{
-			Bucket: s.bucket(name), Replicas: s.replicas,
-			RePublish: s.notices(s.keySubject(name, ">"), name, ">"),
-		})
-		if err != nil {
+		steps = append(steps, func(ctx context.Context) (err error) {
+			s.keys[name], err = s.js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{
+				Bucket: s.bucket(name), Replicas: s.replicas,
+				RePublish: s.notices(s.keySubject(name, ">"), name, ">"),
+			})
 			return err
-		}
-		s.keys[name] = kv
+		})
 	}
 	for _, shelf := range []Shelf{Snapshots, Checkpoints} {
-		objects, err := s.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: s.bucket(string(shelf)), Replicas: s.replicas})
-		if err != nil {
+		steps = append(steps, func(ctx context.Context) (err error) {
+			s.shelves[shelf], err = s.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: s.bucket(string(shelf)), Replicas: s.replicas})
 			return err
-		}
-		s.shelves[shelf] = objects
+		})
 	}
-	_, err := s.js.CreateOrUpdateStream(ctx, s.eventStreamConfig())
-	return err
+	return append(steps, func(ctx context.Context) error {
+		_, err := s.js.CreateOrUpdateStream(ctx, s.eventStreamConfig())
+		return err
+	})
+}
+
+func (s *Store) findReplicas(ctx context.Context) error {
+	if s.replicas > 0 {
+		return nil
+	}
+	switch info, err := s.streamInfo(ctx, s.keyLog(heads)); {
+	case err == nil:
+		s.replicas = max(info.Config.Replicas, 1)
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		s.replicas = 1
+	default:
+		return err
+	}
+	return nil
 }
 
 // notices makes a stream announce what it stores, without the bodies.
