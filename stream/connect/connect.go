@@ -111,8 +111,9 @@ func (o Options) behaviour() []nats.Option {
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(250 * time.Millisecond),
 		// A frozen server keeps its sockets open; only unanswered pings reveal it.
-		nats.PingInterval(time.Second),
-		nats.MaxPingsOutstanding(3),
+		// These give up within three seconds, before its peers drop their routes to it.
+		nats.PingInterval(500 * time.Millisecond),
+		nats.MaxPingsOutstanding(5),
 		nats.FlusherTimeout(5 * time.Second),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
