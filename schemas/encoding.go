@@ -106,7 +106,7 @@ func (e Encoding) scan(body []byte, read func(s scanner, first token) error) err
 		return e.unreadable(scanWhole(&msgpackScanner{body}, read))
 	}
 	s := new(jsonScanner)
-	s.ResetBytes(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	s.ResetBytes(quoteBareWords(bytes.TrimPrefix(body, []byte("\uFEFF"))))
 	return e.unreadable(scanWhole(s, read))
 }
 

@@ -97,7 +97,7 @@ func (s *jsonScanner) next() (t token, err error) {
 	case jx.Object:
 		t.kind = objectToken
 	default:
-		err = errors.New("a value is absent or malformed (JSON has no NaN or Infinity: send null)")
+		err = errors.New("a value is absent or malformed")
 	}
 	return t, err
 }

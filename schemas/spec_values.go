@@ -135,6 +135,9 @@ func (v *Interval) UnmarshalMsgpack(b []byte) error { return MessagePack.scan(b,
 
 var errInterval = badRequest("an interval must be [lo, hi], with null for an open end")
 
+// openEnds gives the signs of the infinities as Python writes them.
+var openEnds = map[string]int{"-Infinity": -1, "Infinity": 1}
+
 func (v *Interval) scan(s scanner, first token) (err error) {
 	if first.kind == textToken {
 		*v, err = ParseInterval(string(first.text))
@@ -147,6 +150,9 @@ func (v *Interval) scan(s scanner, first token) (err error) {
 	ends := []*float64{&v.Lo, &v.Hi}
 	err = s.array(func() error {
 		t, err := s.next()
+		if sign, open := openEnds[string(t.text)]; open {
+			t = token{kind: numberToken, number: math.Inf(sign)}
+		}
 		switch {
 		case err != nil:
 			return err

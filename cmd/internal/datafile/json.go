@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-faster/jx"
+
+	"github.com/ogive-project/ogive/schemas"
 )
 
 const jsonShape = `write an array of flat objects, or one object a line (in pandas, orient="records")`
@@ -135,12 +137,11 @@ func jsonCell(d *jx.Decoder) (cell, error) {
 	return cell{text: string(number), kind: plainText}, err
 }
 
-// bareWords puts quotes around NaN, Infinity and -Infinity, which Python writes though
-// JSON has no such words. It drops the sign, since no field can use either infinity.
+// bareWords reads a text with quotes around its [schemas.BareWords].
 type bareWords struct {
-	r                          io.Reader
-	out                        bytes.Buffer
-	quoted, escaped, word, neg bool
+	schemas.BareWords
+	r   io.Reader
+	out bytes.Buffer
 }
 
 func (b *bareWords) Read(p []byte) (int, error) {
@@ -149,28 +150,7 @@ func (b *bareWords) Read(p []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		b.out.Write(b.rewrite(b.out.AvailableBuffer(), p[:n]))
+		b.out.Write(b.Quote(b.out.AvailableBuffer(), p[:n]))
 	}
 	return b.out.Read(p)
-}
-
-func (b *bareWords) rewrite(out, in []byte) []byte {
-	for _, c := range in {
-		if b.quoted {
-			b.quoted, b.escaped = b.escaped || c != '"', !b.escaped && c == '\\'
-			out = append(out, c)
-			continue
-		}
-		word := c == 'N' || c == 'I' || b.word && 'a' <= c && c <= 'z'
-		if b.neg && !word {
-			out = append(out, '-')
-		}
-		if word != b.word {
-			out = append(out, '"')
-		}
-		if b.word, b.neg, b.quoted = word, c == '-', c == '"'; !b.neg {
-			out = append(out, c)
-		}
-	}
-	return out
 }
