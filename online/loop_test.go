@@ -67,13 +67,13 @@ func TestBadRowsAreCountedAndTheirMessageGoesOn(t *testing.T) {
 	}
 }
 
-func TestATargetInAnotherCaseIsTheSameField(t *testing.T) {
+func TestAFieldInAnotherCaseIsTheSameField(t *testing.T) {
 	loop, rows := newLoop(t, quickSpec()), newSource(1)
 	loop.Observe(online.Message{Rows: rows.draw(ordinary, 10)})
 	shouted := rows.draw(ordinary, 300)
 	shouted.Find("y").Name, shouted.Find("x").Name = "Y", "X"
 	loop.Observe(online.Message{Rows: shouted})
-	if got := fit(t, loop).Model.Rows(); got != 310 || len(loop.Latest(310).Columns) != 4 || shouted.Find("y").Name != "Y" {
+	if got := fit(t, loop).Model.Rows(); got != 310 || len(loop.Latest(310).Columns) != len(shouted.Columns) || shouted.Find("y").Name != "Y" {
 		t.Errorf("fitted to %d rows with the fields %q, sent as %q", got, loop.Latest(310).Names(), shouted.Names())
 	}
 }

@@ -2,7 +2,6 @@ package online
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
@@ -40,6 +39,9 @@ type Outcome struct {
 	Alerts []schemas.Alert
 	// Revert is set when the served model has failed its trial.
 	Revert *schemas.Revert
+	// Panic is set if the served model panicked at a row. The rows from there on
+	// were learned without being scored.
+	Panic error
 }
 
 // arrivals is the accepted rows of a message.
@@ -68,7 +70,7 @@ func (l *Loop) Observe(m Message) Outcome {
 			m.Rows = m.Rows.Slice(out.Skipped, m.Rows.Rows)
 		}
 	}
-	m.Rows = respell(m.Rows, s.named())
+	m.Rows = m.Rows.MergeCases(s.named())
 	a := l.screen(m, &out)
 	s.Rejected += int64(out.Rejected)
 	if out.Accepted == 0 {
@@ -80,18 +82,6 @@ func (l *Loop) Observe(m Message) Outcome {
 	s.Window.Append(a.Rows, a.times)
 	s.Arrived = max(s.Arrived, nanos(m.At))
 	return out
-}
-
-// respell returns t with the given names for the columns that they match in
-// another case, so that the window keeps each such field in one column.
-func respell(t *schemas.Table, names schemas.Names) *schemas.Table {
-	for _, name := range names {
-		if c := t.Find(name); c != nil && c.Name != name && !slices.Contains(names, c.Name) {
-			t = t.Slice(0, t.Rows)
-			t.Find(name).Name = name
-		}
-	}
-	return t
 }
 
 // screen sets the unusable rows aside, and reports them.

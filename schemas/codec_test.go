@@ -93,6 +93,38 @@ func TestJSONNumbersKeepTheirLastDigit(t *testing.T) {
 	}
 }
 
+func TestPythonsBareWordsCostABatchNoRow(t *testing.T) {
+	table, err := JSON.DecodeRows([]byte(`[{"x": NaN, "y": -1e-3}, {"x": -Infinity, "y": 2, "note": "a \" NaN"}, {"x": Infinity}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	infinite := Field{"x", NumberValue(math.Inf(1))}
+	want := []Row{{NumberField("y", -1e-3)}, {infinite, NumberField("y", 2), TextField("note", `a " NaN`)}, {infinite}}
+	if got := rowsOf(table); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	q, err := JSON.DecodeQuery([]byte(`{"row": {"x": NaN}, "rectangle": {"a": [-Infinity, 1], "b": [-2, Infinity]}}`))
+	if want := (map[string]Interval{"a": {math.Inf(-1), 1}, "b": {-2, math.Inf(1)}}); err != nil || !reflect.DeepEqual(q.Rectangle, want) {
+		t.Errorf("got %+v, %v", q, err)
+	}
+}
+
+func TestSpellingsOfAFieldMergeUnlessTheyAreTwoFields(t *testing.T) {
+	table := TableOf(
+		Row{TextField("Host", "a"), NumberField("t", 1), NumberField("T", 2), NumberField("y", 3)},
+		Row{TextField("host", "b"), NumberField("Y", 4)},
+		Row{NumberField("HOST", 5)},
+	)
+	want := []Row{
+		{TextField("Host", "a"), NumberField("t", 1), NumberField("T", 2), NumberField("y", 3)},
+		{TextField("Host", "b"), NumberField("Y", 4)},
+		{NumberField("Host", 5)},
+	}
+	if got := rowsOf(table.MergeCases(Names{"y", "Y"})); !reflect.DeepEqual(got, want) || len(table.Columns) != 7 {
+		t.Errorf("got %v, and the table has the columns %q", got, table.Names())
+	}
+}
+
 func TestRowsSurviveTheWireAndStorage(t *testing.T) {
 	value := rapid.OneOf(rapid.Map(rapid.Float64(), NumberValue), rapid.Map(rapid.StringN(0, 8, -1), Parse)).
 		Filter(func(v Value) bool { return v.Kind != Invalid })
@@ -169,7 +201,9 @@ func TestBadQueriesNameTheirFault(t *testing.T) {
 	}{
 		{``, ErrBadRequest, "empty"},
 		{`{"row":{}} {}`, ErrBadRequest, "more follows"},
-		{`{"row":{"x":NaN}}`, ErrBadRequest, "send null"},
+		{`{"row":{"x":nil}}`, ErrBadRequest, "not valid JSON"},
+		{`{"row":{},"quantiles":[NaN]}`, ErrBadRequest, "number"},
+		{`{"row":{"x":NaN}}-`, ErrBadRequest, "more follows"},
 		{`{}`, ErrBadRequest, `"row"`},
 		{`{"distance":1}`, ErrBadRequest, "inside"},
 		{`{"row":[1]}`, ErrBadRequest, "must be an object"},
