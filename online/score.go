@@ -1,7 +1,9 @@
 package online
 
 import (
+	"fmt"
 	"math"
+	"runtime/debug"
 	"slices"
 
 	"github.com/ogive-project/ogive/batch"
@@ -55,10 +57,24 @@ func (l *Loop) score(a *arrivals, out *Outcome) {
 	sc := scorer{state: s, rows: a, out: out, patience: patienceFor(l.served.Rows())}
 	sc.correction, sc.lessons = s.Corrector.begin(len(s.Spec.Target), a.first-1-int64(s.Spec.Delay))
 
+	reached := l.scoreRows(&sc)
+	s.Record.Skip(a.Rows.Rows - reached)
+	s.Corrector.end(&sc.lessons, a.first-1+int64(a.Rows.Rows), s.Spec.Delay)
+	out.Revert = l.verdict()
+}
+
+// scoreRows returns the position after the last row that it scored. A panic only
+// ends the scoring: it would recur at every replay, and hold up all later rows.
+func (l *Loop) scoreRows(sc *scorer) (next int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			sc.out.Panic = fmt.Errorf("%v\n%s", cause, debug.Stack())
+		}
+	}()
+	s, a := sc.state, sc.rows
 	chosen, table := sc.sample()
 	rival := l.rivalLosses(a, chosen, table)
 	banded := len(chosen) - min(max(len(chosen)/bandShare, 32), rolling.KeptRows)
-	next := 0
 	l.served.Each(table, a.At, func(k int, p *batch.Prediction) {
 		i := chosen[k]
 		s.Record.Skip(i - next)
@@ -80,9 +96,7 @@ func (l *Loop) score(a *arrivals, out *Outcome) {
 			sc.learn(&r, p)
 		}
 	})
-	s.Record.Skip(a.Rows.Rows - next)
-	s.Corrector.end(&sc.lessons, a.first-1+int64(a.Rows.Rows), s.Spec.Delay)
-	out.Revert = l.verdict()
+	return next
 }
 
 // sample returns the rows to score, as positions and as a table.

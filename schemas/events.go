@@ -44,6 +44,8 @@ type Event struct {
 const (
 	// FailedFit: a refit gave no model. The last one is still served.
 	FailedFit = "fit"
+	// FailedScoring: the served model panicked at a row. The rows are kept.
+	FailedScoring = "scoring"
 	// FailedGap: stored rows vanished from their stream.
 	FailedGap = "gap"
 	// FailedCheckpoint and FailedSnapshot: an object was lost or damaged.

@@ -231,6 +231,39 @@ func TestAJobThatAlwaysFailsBlocksNoOther(t *testing.T) {
 	}
 }
 
+// brittle is the lasso, but its stored models panic at a negative first feature.
+type brittle struct{ learn.Learner }
+
+type brittleModel struct{ learn.Model }
+
+func (b brittle) Decode(data []byte, shape learn.Shape) (learn.Model, error) {
+	model, err := b.Learner.Decode(data, shape)
+	return brittleModel{model}, err
+}
+
+func (m brittleModel) Predict(x []float32, rows int, out []float32, s *learn.Scratch) {
+	if x[0] < 0 {
+		panic("out of range")
+	}
+	m.Model.Predict(x, rows, out, s)
+}
+
+func init() { learn.Register("brittle", brittle{must(learn.Lookup("lasso"))}) }
+
+func TestAPanicInScoringCostsNoRow(t *testing.T) {
+	r := newRig(t)
+	r.serve()
+	spec := streamtest.Spec()
+	spec.Learner, spec.Features = "brittle", schemas.Names{"x"}
+	r.fitted("m", spec, 200)
+	check(r.Observe(r.ctx, "m", schemas.Row{schemas.NumberField("x", -1), schemas.NumberField("y", 1)}))
+	r.event("m", schemas.EventFailed, schemas.FailedScoring)
+	r.send("m", 50)
+	if info := r.counts("m", 251, 0); info.Scores == nil || info.Scores.Rows != 50 {
+		t.Errorf("the scores after the panic are %+v", info.Scores)
+	}
+}
+
 // endless is a learner whose fits end only when they are abandoned.
 type endless struct{ learn.Learner }
 
@@ -242,20 +275,21 @@ func (endless) Fit(ctx context.Context, _ learn.Task) (*learn.Result, error) {
 func init() { learn.Register("endless", endless{}) }
 
 // stuck declares a model, and returns once a process is fitting it for ever.
-func (r *rig) stuck(model string) {
+func (r *rig) stuck(model string, rows int) {
 	spec := streamtest.Spec()
-	spec.Learner = "endless"
+	spec.Learner, spec.MinRows = "endless", rows
 	must(r.Create(r.ctx, model, spec))
-	r.send(model, 200)
+	r.send(model, rows)
 	r.eventually("the job is claimed", func() bool { job := r.head(model).Job; return job != nil && job.Worker != "" })
 }
 
-func TestALongFitBlocksNeitherRowsNorOtherModels(t *testing.T) {
+func TestLongFitsBlockNeitherRowsNorOtherModels(t *testing.T) {
 	r := newRig(t)
 	p := r.serveWith(stream.Config{Workers: 1})
-	r.stuck("large")
+	r.stuck("large", 400)
+	r.stuck("another", 400)
 	r.send("large", 100)
-	r.counts("large", 300, 0)
+	r.counts("large", 500, 0)
 	r.fitted("small", streamtest.Spec(), 200)
 
 	must(r.Update(r.ctx, "large", streamtest.Spec()))
@@ -267,7 +301,7 @@ func TestAJobThatKillsItsWorkersEnds(t *testing.T) {
 	r := newRig(t)
 	r.serve(schemas.RoleIngest)
 	worker := r.serve(schemas.RoleRefit)
-	r.stuck("m")
+	r.stuck("m", 200)
 	worker.Close()
 	if job := r.head("m").Job; job.Worker != "" || job.Attempt != 0 {
 		t.Fatalf("a worker that was stopped in good order leaves %+v", job)

@@ -52,6 +52,8 @@ type follower struct {
 	stalls int
 	// importing is when a message of an import was last read.
 	importing time.Time
+	// panicked is the last version whose panic in scoring was reported.
+	panicked uint64
 
 	uncommitted
 	published published

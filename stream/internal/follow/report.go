@@ -37,6 +37,13 @@ func (f *follower) note(seq uint64, out online.Outcome, unreadable error) {
 		mark.Index++
 		f.find(mark, schemas.Event{Kind: schemas.EventAlert, Message: alert.Message, Alert: &alert})
 	}
+	if serving, _ := f.loop.Versions(); out.Panic != nil && f.panicked != serving {
+		f.panicked = serving
+		f.Log.Error("scoring panicked", "model", f.model, "error", out.Panic)
+		mark.Index++
+		message := fmt.Sprintf("version %d panicked at some rows, which are kept but not scored; the log has the cause", serving)
+		f.find(mark, schemas.Event{Kind: schemas.EventFailed, Reason: schemas.FailedScoring, Message: message})
+	}
 	if out.Revert != nil {
 		f.revert = out.Revert
 	}

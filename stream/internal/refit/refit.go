@@ -159,9 +159,11 @@ func (c *claim) promote(ctx context.Context, r result) (outcome string, err erro
 
 // fail ends the job, and leaves the last model serving.
 func (c *claim) fail(cause error) (outcome string, err error) {
-	c.Log.Error("a fit failed", "model", c.head.Model, "error", cause)
 	coded := schemas.AsError(cause)
-	message, _, _ := strings.Cut(fmt.Sprintf("%.1000s", coded.Message), "\n")
+	message, _, stack := strings.Cut(fmt.Sprintf("%.1000s", coded.Message), "\n")
+	if stack { // the event, which is logged too, leaves it out
+		c.Log.Error("a fit panicked", "model", c.head.Model, "error", cause)
+	}
 	return metrics.Failed, c.update(func(h *store.Head) {
 		h.Settle(h.Job.Request, schemas.Errorf(coded.Code, "the fit of %s failed: %s", h.Model, message))
 		h.Job, h.Failure = nil, message

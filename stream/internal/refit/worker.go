@@ -17,8 +17,10 @@ const (
 	// rowsPerCore is the size of window that keeps one more core busy.
 	rowsPerCore = 1000
 	// queuePatience is how long a job waits for an idle process, before one that is
-	// busy with a single job takes it too. So a long fit starves no other model.
+	// busy may take it too. So long fits starve no other model.
 	queuePatience = time.Second
+	// farLarger is the ratio of windows from which one fit does not wait for another.
+	farLarger = 2
 )
 
 // Worker does the refits of one process, oldest job first.
@@ -80,13 +82,24 @@ func (w *Worker) schedule() {
 	queue := slices.DeleteFunc(w.Catalog.Heads(), func(h *store.Head) bool { return h.Job == nil || w.claims[h.Model] != nil || !w.open(h.Job) })
 	slices.SortFunc(queue, func(a, b *store.Head) int { return a.Job.Queued.Compare(b.Job.Queued) })
 	for _, head := range queue {
-		if free <= 0 && (len(w.claims) > 1 || time.Since(head.Job.Queued).Abs() < queuePatience) {
-			return
+		if free <= 0 && (time.Since(head.Job.Queued).Abs() < queuePatience || !w.hasRoomFor(head.Job)) {
+			continue
 		}
 		c := &claim{Worker: w, head: head, cores: max(min(1+head.Job.Input.Rows.Window/rowsPerCore, free), 1)}
 		free -= c.cores
 		w.start(c)
 	}
+}
+
+// hasRoomFor reports whether a job may run beside fits that take every core: beside
+// a single one, or beside any that are all far larger. That bounds their memory.
+func (w *Worker) hasRoomFor(job *store.Job) bool {
+	for _, c := range w.claims {
+		if len(w.claims) > 1 && c.head.Job.Input.Rows.Window < farLarger*max(job.Input.Rows.Window, 1) {
+			return false
+		}
+	}
+	return true
 }
 
 func (w *Worker) start(c *claim) {
