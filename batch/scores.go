@@ -119,17 +119,22 @@ func (s marginScores) mean(rows int, weight float64) schemas.Evaluation {
 	return e
 }
 
-// Evaluate adds the usable rows of t to s, on all cores, and returns the
-// faults of the others. first is the number of t's first row. A table without
-// the weight field has equal weights, and one without the time field means now.
-func (m *Model) Evaluate(s *Scores, t *schemas.Table, first int64, now time.Time) []Rejection {
+// Screen finds the rows of t that can be scored. A table without the weight
+// field has equal weights, and one without the time field means now.
+func (m *Model) Screen(t *schemas.Table) *Screened {
 	spec := m.spec
 	for _, field := range []*string{&spec.Weight, &spec.Time} {
 		if t.Find(*field) == nil {
 			*field = ""
 		}
 	}
-	screened := Screen(spec, t)
+	return Screen(spec, t)
+}
+
+// Evaluate adds the rows of t that pass [Model.Screen] to s, on all cores, and
+// returns the faults of the others. first is the number of t's first row.
+func (m *Model) Evaluate(s *Scores, t *schemas.Table, first int64, now time.Time) []Rejection {
+	screened := m.Screen(t)
 	if len(screened.Usable) < t.Rows {
 		t = t.Take(screened.Usable)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -39,6 +40,9 @@ func fitCommand() *cobra.Command {
 			if err := checkModelOut(out); err != nil {
 				return err
 			}
+			if format.json && out == "-" {
+				return errors.New("--json and --out - would both write to standard output; name a file for the model")
+			}
 			start := time.Now()
 			var model *batch.Model
 			if err := output.Write(out, os.Stdout, []string{args[0], specs.file}, func(w io.Writer) error {
@@ -58,7 +62,7 @@ func fitCommand() *cobra.Command {
 				status.Notef("left out the column %q: %s", skipped.Name, skipped.Reason)
 			}
 			status.Notef("fitted %s and %s in %.1fs; wrote %s", render.Count(d.Rows, "row"), render.Count(len(d.Features), "feature"), time.Since(start).Seconds(), outputName(out))
-			if format.json && out != "-" {
+			if format.json {
 				return report(format, d, render.Description)
 			}
 			return nil

@@ -41,12 +41,17 @@ func reportCommand() *cobra.Command {
 				}
 				defer r.Close()
 				options.Rows = new(schemas.Table)
+				var rejected, unreadable faults
 				if err := eachChunk(cmd.Context(), r, "reading", func(chunk *datafile.Chunk) error {
+					rejected.add(model.Screen(chunk.Table).Rejected, chunk.Lines)
+					unreadable.add(takenAsMissing(model, chunk.Table), chunk.Lines)
 					options.Rows.AppendTable(chunk.Table)
 					return nil
 				}); err != nil {
 					return err
 				}
+				rejected.note(r, "left out")
+				unreadable.note(r, usedMissing)
 			}
 			options.Now = time.Now()
 			defer status.Progress("drawing", nil)()

@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
@@ -19,26 +18,25 @@ const (
 // heldOut scores a model on a table, in the form that the console shows for
 // rows that arrive live. Rows are numbered from 1, as in their file.
 func heldOut(model *batch.Model, t *schemas.Table, now time.Time) (*schemas.History, error) {
-	spec := model.Spec()
-	screened := batch.Screen(schemas.Spec{Target: spec.Target}, t)
-	rejected := make([]bool, t.Rows)
-	cause := "there are none"
+	spec, screened := model.Spec(), model.Screen(t)
+	if len(screened.Usable) == 0 {
+		cause := "there are none"
+		if n := len(screened.Rejected); n > 0 {
+			cause = fmt.Sprintf("in the last, %q is unusable: %s", screened.Rejected[n-1].Field, screened.Rejected[n-1].Cause)
+		}
+		return nil, fmt.Errorf("no held-out row can be scored (%s); mend them, or write the report without them", cause)
+	}
 	history := new(schemas.History)
 	var total batch.Scores
 	periods := max(1, min(maxPeriods, t.Rows/minPeriodRows))
 	for p := range periods {
 		from, to := p*t.Rows/periods, (p+1)*t.Rows/periods
 		var scores batch.Scores
-		for _, r := range model.Evaluate(&scores, t.Slice(from, to), int64(from+1), now) {
-			rejected[from+r.Row], cause = true, fmt.Sprintf("in the last, %q is unusable: %s", r.Field, r.Cause)
-		}
+		model.Evaluate(&scores, t.Slice(from, to), int64(from+1), now)
 		total.Merge(&scores)
 		if e := scores.Result(); e.Rows > 0 {
 			history.Periods = append(history.Periods, schemas.ScoredPeriod{Row: int64(to), Scores: rolling(spec.Target, e)})
 		}
-	}
-	if screened.Usable = slices.DeleteFunc(screened.Usable, func(i int) bool { return rejected[i] }); len(screened.Usable) == 0 {
-		return nil, fmt.Errorf("no held-out row can be scored (%s); mend them, or write the report without them", cause)
 	}
 	history.Rolling = new(rolling(spec.Target, total.Result()))
 	addRows(history, model, t, screened, now)
