@@ -118,7 +118,9 @@ func Fit(ctx context.Context, data Data, o Options) (*Model, *HeldOut, error) {
 		return nil, nil, schemas.Errorf(schemas.CodeNotReady, "a density needs %d rows, and there are %d", schemas.MinFitRows, len(data.Y))
 	}
 	f := newFitter(ctx, data, o)
-	f.survey()
+	if err := f.lookOver(); err != nil {
+		return nil, nil, err
+	}
 	f.inherit(o.Previous)
 	if f.previous == nil {
 		if err := f.pilot(); err != nil {

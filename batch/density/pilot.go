@@ -115,7 +115,10 @@ func (f *fitter) try(transform target.Transform, p *plan) (*trial, error) {
 // rows well enough to find the likeliest curve, but only a trial on that curve's
 // own scale does it justice.
 func (f *fitter) chooseTransform(candidates []target.Transform, plain *trial, p *plan) (*trial, error) {
-	scores := f.scoreTransforms(candidates, plain)
+	scores, err := f.scoreTransforms(candidates, plain)
+	if err != nil {
+		return nil, err
+	}
 	leader := floats.MaxIdx(scores)
 	if leader == 0 {
 		return plain, nil
@@ -124,7 +127,10 @@ func (f *fitter) chooseTransform(candidates []target.Transform, plain *trial, p 
 	if err != nil {
 		return nil, err
 	}
-	again := f.scoreTransforms(candidates, curved)
+	again, err := f.scoreTransforms(candidates, curved)
+	if err != nil {
+		return nil, err
+	}
 	winner := floats.MaxIdx(again)
 	if winner == 0 || again[winner] < scores[0] {
 		return plain, nil
@@ -136,7 +142,7 @@ func (f *fitter) chooseTransform(candidates []target.Transform, plain *trial, p 
 
 // scoreTransforms returns each transform's mean log score on the trial's rows,
 // less a toll on each offset that it has.
-func (f *fitter) scoreTransforms(candidates []target.Transform, t *trial) []float64 {
+func (f *fitter) scoreTransforms(candidates []target.Transform, t *trial) ([]float64, error) {
 	order := make([]int32, len(t.rows))
 	for i := range order {
 		order[i] = int32(i)
@@ -144,8 +150,7 @@ func (f *fitter) scoreTransforms(candidates []target.Transform, t *trial) []floa
 	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(t.guesses[a], t.guesses[b]) })
 	y := take(f.Y, take(t.rows, order))
 	scores, toll := make([]float64, len(candidates)), 0.008+3/float64(len(y))
-	for k := range candidates {
+	return scores, f.pool.each(len(candidates), func(k int) {
 		scores[k] = candidates[k].Score(y, f.model.Layout.Step) - toll*float64(candidates[k].Offsets())
-	}
-	return scores
+	})
 }

@@ -39,17 +39,22 @@ func (p pool) all(jobs ...func() error) error {
 	return cmp.Or(errs...)
 }
 
-// chunks visits the numbers below n, a range at a time.
-func (p pool) chunks(n int, visit func(from, to int)) error {
-	size := max(1024, n/64)
-	var jobs []func() error
-	for from := 0; from < n; from += size {
-		jobs = append(jobs, func() error {
-			visit(from, min(from+size, n))
+// each visits the numbers below n, each as a job of its own.
+func (p pool) each(n int, visit func(i int)) error {
+	jobs := make([]func() error, n)
+	for i := range jobs {
+		jobs[i] = func() error {
+			visit(i)
 			return nil
-		})
+		}
 	}
 	return p.all(jobs...)
+}
+
+// chunks visits the numbers below n, a range at a time.
+func (p pool) chunks(n int, visit func(from, to int)) error {
+	size := max(256, n/64)
+	return p.each((n+size-1)/size, func(i int) { visit(i*size, min((i+1)*size, n)) })
 }
 
 // meter reports a fit's progress, from any goroutine.

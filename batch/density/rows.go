@@ -17,6 +17,18 @@ const (
 	probeRows, probeShare = 800, 0.15
 )
 
+// lookOver surveys the targets and bins the features, side by side. Left to the
+// learners, the binning would keep all but one of them waiting.
+func (f *fitter) lookOver() error {
+	return f.pool.each(1+len(f.X.Levels), func(i int) {
+		if i == 0 {
+			f.survey()
+		} else if f.X.Levels[i-1] == 0 {
+			f.features.Column(i - 1).Bins()
+		}
+	})
+}
+
 // survey finds the copies among the rows, and the layout of the others' targets.
 func (f *fitter) survey() {
 	if f.Numbers == nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -122,7 +123,7 @@ func (b *densityBench) runSet(ctx context.Context, name string) (r densityResult
 		return r, err
 	}
 	if b.speed && train.Rows >= b.large {
-		if err := r.timeFits(ctx, spec, train, onTwo); err != nil {
+		if err := r.timeFits(ctx, spec, train); err != nil {
 			return r, err
 		}
 		if err := r.timeAnswers(model, test); err != nil {
@@ -169,20 +170,25 @@ func (r *densityResult) score(model *batch.Model, test *schemas.Table) error {
 	return err
 }
 
-// timeFits times a cold fit on one core, as the peers have, and a refit after
-// the rows have grown by a tenth.
-func (r *densityResult) timeFits(ctx context.Context, spec schemas.Spec, train *schemas.Table, onTwo cost) error {
-	_, onOne, err := timeFit(ctx, spec, train, nil, 1)
-	if err != nil {
-		return err
-	}
+// timeFits times a cold fit on one core, as the peers have, and on two, and a refit
+// after the rows have grown by a tenth. Each figure is the median of three turns.
+func (r *densityResult) timeFits(ctx context.Context, spec schemas.Spec, train *schemas.Table) error {
 	previous, err := batch.Fit(ctx, spec, train.Slice(0, train.Rows*10/11), batch.Options{})
 	if err != nil {
 		return err
 	}
-	_, warm, err := timeFit(ctx, spec, train, previous, 1)
-	r.Fit, r.speedUp, r.refit = onOne.CPU, onOne.Wall/onTwo.Wall, warm.CPU
-	return err
+	var colds, speedUps, refits []float64
+	for range 3 {
+		_, onOne, errOne := timeFit(ctx, spec, train, nil, 1)
+		_, onTwo, errTwo := timeFit(ctx, spec, train, nil, 2)
+		_, warm, errWarm := timeFit(ctx, spec, train, previous, 1)
+		if err := cmp.Or(errOne, errTwo, errWarm); err != nil {
+			return err
+		}
+		colds, speedUps, refits = append(colds, onOne.CPU), append(speedUps, onOne.Wall/onTwo.Wall), append(refits, warm.CPU)
+	}
+	r.Fit, r.speedUp, r.refit = median(colds), median(speedUps), median(refits)
+	return nil
 }
 
 // timeAnswers times three quantiles and the log density, from fields as they came.
