@@ -78,6 +78,32 @@ func TestAFieldInAnotherCaseIsTheSameField(t *testing.T) {
 	}
 }
 
+func TestOnlyARefitThatNothingAsksForIsRoutine(t *testing.T) {
+	shifted := world{Shift: 5, Slope: 1, Spread: 1}
+	for _, c := range []struct {
+		name            string
+		refitRows, rows int
+		world           world
+		routine         bool
+	}{
+		{"a fifth more rows", 0, 200, ordinary, true},
+		{"half as many again", 0, 500, ordinary, false},
+		{"the spec's own count", 200, 200, ordinary, false},
+		{"drift", 0, 200, shifted, false},
+	} {
+		spec := quickSpec()
+		spec.RefitRows = c.refitRows
+		loop, _ := serving(t, spec)
+		rows := newSource(1)
+		loop.Observe(online.Message{Rows: rows.draw(ordinary, 1000)})
+		loop.Cut(start)
+		loop.Observe(online.Message{Rows: rows.draw(c.world, c.rows)})
+		if due, _ := loop.Due(start); !due || loop.Routine() != c.routine {
+			t.Errorf("after %s, due is %v and routine is %v", c.name, due, loop.Routine())
+		}
+	}
+}
+
 func TestAnImportedRowCountsOnce(t *testing.T) {
 	loop, file := newLoop(t, quickSpec()), newSource(1).draw(ordinary, 100)
 	file.Find("y").Numbers[70] = math.NaN()

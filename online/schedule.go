@@ -38,6 +38,13 @@ func (l *Loop) Due(now time.Time) (due bool, next time.Time) {
 	return false, next
 }
 
+// Routine reports whether a refit that is due can wait a little at no cost: the spec
+// sets no row count, nothing has changed, and the window has not grown by half.
+func (l *Loop) Routine() bool {
+	s := &l.s
+	return s.Spec.RefitRows == 0 && !s.Schedule.Urgent && !s.reviewDue() && 2*s.Window.Held < 3*s.Schedule.Rows
+}
+
 // reviewDue reports whether a change brings a refit forward: when it is found,
 // when enough rows have followed to judge the older ones by, and each time that
 // these have tripled.

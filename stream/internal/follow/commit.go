@@ -19,6 +19,9 @@ const (
 	// for an import to pause for importPause, so as to fit once to all of it.
 	cutPatience = 3 * time.Second
 	importPause = 250 * time.Millisecond
+	// A routine refit waits restFactor times as long as the last one took, up to
+	// longestRest. Under a flood of rows, refits would otherwise never pause.
+	restFactor, longestRest = 2, 10 * time.Second
 	// eventsPerCommit keeps a head well within NATS's default max_payload.
 	eventsPerCommit = 200
 )
@@ -36,6 +39,8 @@ type uncommitted struct {
 	mustSave bool
 	// dueSince is when the next refit fell due.
 	dueSince time.Time
+	// rested is when a routine refit may follow the served version's.
+	rested time.Time
 }
 
 // commit writes what is due to the head, and says when more will be.
@@ -99,6 +104,9 @@ func (f *follower) planRefit(ctx context.Context, more bool) (cut bool, wake tim
 	if !due {
 		f.dueSince = time.Time{}
 		return false, wake, nil
+	}
+	if now.Before(f.rested) && f.loop.Routine() {
+		return false, f.rested, nil
 	}
 	if f.dueSince.IsZero() {
 		f.dueSince = now

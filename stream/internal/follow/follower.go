@@ -227,6 +227,7 @@ func (f *follower) serve(ctx context.Context, number uint64) bool {
 		fitted.Rows, fitted.Recency = version.Fitted-f.forgotten.Accepted, version.Recency
 	}
 	f.loop.Serve(number, fitted, version.Reason == schemas.ReasonRefit)
+	f.rested = time.Now().Add(min(time.Duration(restFactor*version.Seconds*float64(time.Second)), longestRest))
 	f.published.stale = true
 	return true
 }
