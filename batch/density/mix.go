@@ -18,7 +18,7 @@ const (
 	// They then say less than their number, and less still about the future.
 	serialPrior = 0.04
 	// benefitOfDoubt, in nats, keeps a start that a few rows cannot rule out.
-	benefitOfDoubt = 0.4
+	benefitOfDoubt = 2
 )
 
 var (

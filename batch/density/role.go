@@ -14,7 +14,8 @@ type role struct {
 	seed       uint64
 	candidates []candidate
 	// A candidate stays only if it gains leastGain nats on the held-out rows,
-	// and a multiple of leastRowGain more for each of them.
+	// and a multiple of leastRowGain more for each of them. A negative leastGain
+	// keeps one that few rows cannot rule out.
 	leastGain, leastRowGain float64
 	// tapered gives each octave of the outputs weights of its own. plain keeps
 	// a candidate whatever it gains, with weights that total 1.
@@ -41,9 +42,9 @@ var (
 var (
 	locationRole = role{
 		candidates: []candidate{mlpCandidate, deepBoost, shallowBoost, forestCandidate, lassoCandidate},
-		seed:       1, leastGain: 0.3, leastRowGain: 0.002, work: 0.35,
+		seed:       1, leastGain: -3, leastRowGain: 0.002, work: 0.35,
 	}
-	spreadRole  = role{candidates: []candidate{briefBoost, lassoCandidate}, seed: 2, leastGain: 4, leastRowGain: 0.001, work: 0.05}
+	spreadRole  = role{candidates: []candidate{briefBoost, lassoCandidate}, seed: 2, leastGain: 0, leastRowGain: 0.001, work: 0.05}
 	networkRole = role{candidates: []candidate{mlpCandidate}, seed: 3, work: 0.35}
 	atomsRole   = role{candidates: []candidate{briefBoost, lassoCandidate}, seed: 4, leastGain: 2, leastRowGain: 0.001, work: 0.03}
 

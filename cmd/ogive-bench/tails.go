@@ -31,6 +31,7 @@ var tailLaws = []tailLaw{
 
 func init() {
 	var train, fresh int
+	var seed uint64
 	cmd := &cobra.Command{
 		Use:   "tails",
 		Short: "Count how often fresh simulated rows fall in a model's far tails",
@@ -42,7 +43,7 @@ func init() {
 			out := newTable("Noise", "sf < 0.001, per 1,000", "cdf < 0.001, per 1,000", "sf < 0.0001, per 10,000")
 			for _, law := range tailLaws {
 				notef("%s", law.name)
-				rng := rand.New(rand.NewPCG(1, 2))
+				rng := rand.New(rand.NewPCG(seed, 2))
 				model, err := batch.Fit(cmd.Context(), schemas.Spec{Target: schemas.Names{"y"}}, law.rows(train, rng), batch.Options{})
 				if err != nil {
 					return err
@@ -67,6 +68,7 @@ func init() {
 	}
 	cmd.Flags().IntVar(&train, "train", 10_000, "the rows to fit")
 	cmd.Flags().IntVar(&fresh, "fresh", 1_000_000, "the rows to score")
+	cmd.Flags().Uint64Var(&seed, "seed", 1, "the seed of the rows")
 	root.AddCommand(cmd)
 }
 
