@@ -9,50 +9,78 @@ import (
 
 // calibrationScores are the normal scores of calibrationKnots.
 var (
-	calibrationScores = []float64{math.Inf(-1), -3.7, -3.1, -2.6, -2.1, -1.6, -1.1, -0.55, 0, 0.55, 1.1, 1.6, 2.1, 2.6, 3.1, 3.7, math.Inf(1)}
-	calibrationKnots  = normalLevels(calibrationScores)
+	calibrationScores = []float64{
+		math.Inf(-1), -3.7, -3.1, -2.85, -2.6, -2.35, -2.1, -1.6, -1.1, -0.55, 0,
+		0.55, 1.1, 1.6, 2.1, 2.35, 2.6, 2.85, 3.1, 3.7, math.Inf(1),
+	}
+	calibrationKnots = normalLevels(calibrationScores)
 )
+
+// cellParts is how finely the levels between two knots are told apart.
+const cellParts = 16
+
+// levelCounts holds the weight of the levels in each part of each cell between knots.
+type levelCounts [][cellParts]float64
+
+// countLevels counts the levels whose normal scores are ratio times those given.
+func countLevels(scores []float64, weights []float32, ratio float64) (counts levelCounts, total float64) {
+	knots := calibrationKnots
+	counts = make(levelCounts, len(knots)-1)
+	for i, z := range scores {
+		u := math.Erfc(-ratio*z/math.Sqrt2) / 2
+		k, _ := slices.BinarySearch(knots, u)
+		k = min(max(k, 1), len(counts))
+		along := (u - knots[k-1]) / (knots[k] - knots[k-1])
+		counts[k-1][min(int(along*cellParts), cellParts-1)] += float64(weights[i])
+		total += float64(weights[i])
+	}
+	return counts, total
+}
+
+// share divides each level between its two knots, as they contribute to a
+// density with the given heights.
+func (c levelCounts) share(heights []float64) []float64 {
+	shares := make([]float64, len(heights))
+	for k := range c {
+		for part, count := range &c[k] {
+			along := (float64(part) + 0.5) / cellParts
+			upper := along * heights[k+1] / ((1-along)*heights[k] + along*heights[k+1])
+			shares[k], shares[k+1] = shares[k]+count*(1-upper), shares[k+1]+count*upper
+		}
+	}
+	return shares
+}
 
 // calibrate returns the density, at calibrationKnots, of the levels whose
 // normal scores are ratio times those given.
 //
-// It is a Poisson regression of the counts near each knot. Its prior is what
-// the ratio alone would do, give or take a random walk whose steps grow in the tails.
-// The steps are heavy-tailed, so that the density can fall at a sharp edge.
+// Each step shares the levels out among the knots, and improves a Poisson regression
+// of those counts. Its prior is what the ratio alone would do, give or take a random
+// walk whose steps grow in the tails. The steps are heavy-tailed, so that the density
+// can fall at a sharp edge.
 func calibrate(scores []float64, weights []float32, ratio float64) []float64 {
-	const stiffness, reach = 300, 2.3
+	// anchor is the weak pull of each knot toward its prior.
+	const stiffness, anchor, reach = 300, 0.03, 2.3
 	knots, n := calibrationKnots, len(calibrationKnots)
-	counts := make([]float64, n)
-	var total float64
-	for i, z := range scores {
-		u, w := math.Erfc(-ratio*z/math.Sqrt2)/2, float64(weights[i])
-		k, _ := slices.BinarySearch(knots, u)
-		k = min(max(k, 1), n-1)
-		along := (u - knots[k-1]) / (knots[k] - knots[k-1])
-		counts[k-1], counts[k], total = counts[k-1]+w*(1-along), counts[k]+w*along, total+w
-	}
-	heights, widths := make([]float64, n), make([]float64, n)
+	levels, total := countLevels(scores, weights, ratio)
+	heights := make([]float64, n)
 	for k, z := range calibrationScores {
 		z = min(math.Abs(z), reach)
 		heights[k] = math.Exp(z*z*(1-1/(ratio*ratio))/2) / ratio
 	}
-	for k := range knots {
-		// What a density that is linear between the knots gives to knot k.
-		for _, other := range []int{max(k-1, 0), min(k+1, n-1)} {
-			widths[k] += math.Abs(knots[other]-knots[k]) * (2*heights[k] + heights[other]) / 6
-		}
-	}
 	logs := mat.NewVecDense(n, nil)
-	for range 20 {
-		hessian, step := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
+	hessian, step := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
+	for range 40 {
+		counts := levels.share(heights)
 		for k := range n {
-			expected := total * widths[k] * math.Exp(logs.AtVec(k))
-			hessian.SetSym(k, k, max(expected, counts[k])+0.1)
-			step.SetVec(k, counts[k]-expected-0.1*logs.AtVec(k))
+			expected := total * heights[k] * (knots[min(k+1, n-1)] - knots[max(k-1, 0)]) / 2
+			hessian.SetSym(k, k, max(expected, counts[k])+anchor)
+			step.SetVec(k, counts[k]-expected-anchor*logs.AtVec(k))
 		}
 		for k := 1; k < n; k++ {
 			z := min(max(math.Abs(calibrationScores[k-1]), math.Abs(calibrationScores[k])), 4)
-			tie, rise := stiffness*math.Exp(-z*z/3), logs.AtVec(k)-logs.AtVec(k-1)
+			stride := min(2*(calibrationScores[k]-calibrationScores[k-1]), 1)
+			tie, rise := stiffness*math.Exp(-z*z/3)/stride, logs.AtVec(k)-logs.AtVec(k-1)
 			tie /= 1 + tie*rise*rise
 			pull := tie * rise
 			hessian.SetSym(k-1, k, -tie)
@@ -65,9 +93,9 @@ func calibrate(scores []float64, weights []float32, ratio float64) []float64 {
 			break
 		}
 		logs.AddVec(logs, step)
-	}
-	for k := range heights {
-		heights[k] *= math.Exp(logs.AtVec(k))
+		for k := range heights {
+			heights[k] *= math.Exp(step.AtVec(k))
+		}
 	}
 	return heights
 }

@@ -51,7 +51,7 @@ func (f *fitter) fitKernels(d *draft) {
 	case d.Name == locationScale:
 		d.Kernels = mixture.Fit(f.observations(func(row int32) mixture.Cell {
 			return f.cells[row].Moved(float64(f.location.at(row, own)[0]), f.unit*math.Exp(float64(f.spread.at(row, own)[0])))
-		}), min(2+len(f.distinct)/100, 5))
+		}), min(2+len(f.distinct)/100, 8))
 		d.Kernels.Stretch(f.unit * (1 + d.flattery()/f.effectiveRows()))
 	case d.previous.Series != nil:
 		// The series can only be continued on the levels that it learned.
