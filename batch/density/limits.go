@@ -14,6 +14,10 @@ type limits struct {
 	Lo     float64 `json:"lo"`
 	Hi     float64 `json:"hi"`
 	Widest float64 `json:"widest"`
+	// Bottom and Top are far beyond the targets in their own units. A wide
+	// kernel stays two widths inside them.
+	Bottom float64 `json:"bottom"`
+	Top    float64 `json:"top"`
 	// LeastSpread and MostSpread bound the location-scale start's log scale.
 	LeastSpread float64 `json:"least_spread"`
 	MostSpread  float64 `json:"most_spread"`
@@ -24,18 +28,24 @@ type limits struct {
 }
 
 // noLimits only keep the arithmetic finite.
-var noLimits = limits{Lo: -1e7, Hi: 1e7, Widest: 1e7, LeastSpread: -20, MostSpread: 20}
+var noLimits = limits{Lo: -1e7, Hi: 1e7, Widest: 1e7, Bottom: -1e8, Top: 1e8, LeastSpread: -20, MostSpread: 20}
 
 func (l *limits) valid() bool {
-	return l.Lo >= noLimits.Lo && l.Lo <= l.Hi && l.Hi <= noLimits.Hi && l.Widest > 1e-9 &&
+	return l.Lo >= noLimits.Lo && l.Lo <= l.Hi && l.Hi <= noLimits.Hi && l.Widest > 1e-9 && l.Bottom <= l.Lo && l.Top >= l.Hi &&
 		l.LeastSpread >= noLimits.LeastSpread && l.LeastSpread <= l.MostSpread && l.MostSpread <= noLimits.MostSpread
 }
 
-// targetLimits lets a centre go a third of the targets' range beyond it.
+// targetLimits lets a centre go a third of the targets' range beyond it. Wild
+// values on a curve's steep side stretch that range, and the curve would magnify it
+// on the other, so the range in the targets' own units sets limits too.
 func (f *fitter) targetLimits() *limits {
 	l, lo, hi := noLimits, float64(slices.Min(f.points)), float64(slices.Max(f.points))
 	room := max(hi-lo, 1) / 3
-	l.Lo, l.Hi, l.Widest = lo-room, hi+room, room
+	least, most := slices.Min(f.Y), slices.Max(f.Y)
+	_, bottom := f.model.Layout.Cell(least-(most-least), 0)
+	_, top := f.model.Layout.Cell(most+(most-least), 0)
+	l.Bottom, l.Top = min(bottom, lo-1), max(top, hi+1)
+	l.Lo, l.Hi, l.Widest = max(lo-room, l.Bottom), min(hi+room, l.Top), room
 	l.Below, l.Above = f.model.Layout.Lower.Piled, f.model.Layout.Upper.Piled
 	return &l
 }
@@ -62,5 +72,17 @@ func (l *limits) confine(kernels mixture.Mixture) {
 			continue
 		}
 		k.Center, k.Rate = min(max(k.Center, l.Lo), l.Hi), max(k.Rate, slowest)
+		if k.Rate < 1 {
+			l.trim(k)
+		}
 	}
+}
+
+// trim draws in the side of a kernel that reaches past Bottom or Top, and leaves the
+// other where it is. It leaves a width of at least 1, which is about the targets' own.
+func (l *limits) trim(k *mixture.Kernel) {
+	width := 1 / k.Rate
+	above := min(max(k.Center+2*width-l.Top, 0), 4*(width-1))
+	below := min(max(l.Bottom-(k.Center-2*width), 0), 4*(width-1)-above)
+	k.Center, k.Rate = k.Center+(below-above)/2, 1/(width-(above+below)/4)
 }

@@ -247,3 +247,21 @@ func TestRunawayLearnersGiveSoberAnswers(t *testing.T) {
 		within(t, name+": the 90% quantile", d.Quantile(0.9), 0, 20*slices.Max(data.Y))
 	}
 }
+
+func TestWildLowValuesDoNotInflateTheUpperTail(t *testing.T) {
+	// The target is logarithmic above 10, but for two rows that dropped out.
+	data := simulate(func(x []float32, rng *rand.Rand) float64 { return 10 + math.Exp(bimodal(x, rng)) }, 3000, 1)
+	data.Y[7], data.Y[1007] = 0, 1
+	m := fit(t, data, schemas.Spec{Learner: "mlp", MaxTerms: 1})
+	if m.Describe().Transform != "log" || m.Starts[0].Name != network {
+		t.Fatalf("the fit is %+v", m.Describe())
+	}
+	var wide outputs
+	for k := range m.Starts {
+		wide.starts[k] = slices.Repeat([]float32{0, 0, 10}, mixture.NetworkKernels)
+	}
+	d := newDistribution(m)
+	d.set(&wide)
+	within(t, "the 90% quantile", d.Quantile(0.9), 0, 3*slices.Max(data.Y))
+	within(t, "the probability of dropping out", d.CDF(9), 0.01, 1)
+}
