@@ -119,7 +119,7 @@ func (f *fitter) fitSpread(d *draft) error {
 	}
 	d.Spread, f.spread, f.unit = c.regression(), c.heldOut(), float64(unit)
 	d.Limits = f.targetLimits()
-	d.Limits.boundSpread(f.spread.values[own])
+	d.Limits.boundSpread(f.spread.values[own], float64(slices.Max(sizes)))
 	return nil
 }
 

@@ -265,3 +265,10 @@ func TestWildLowValuesDoNotInflateTheUpperTail(t *testing.T) {
 	within(t, "the 90% quantile", d.Quantile(0.9), 0, 3*slices.Max(data.Y))
 	within(t, "the probability of dropping out", d.CDF(9), 0.01, 1)
 }
+
+func TestAHeldOutSpreadThatRanAwaySetsNoLimit(t *testing.T) {
+	l := noLimits
+	l.boundSpread([]float32{-1, 0, 9}, 5)
+	_, rate := l.scale(0, 9)
+	within(t, "the scale", 1/rate, 5, 7)
+}
