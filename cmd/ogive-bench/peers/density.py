@@ -65,6 +65,7 @@ def lightgbm_quantile(x: Array, y: Array, categories: list[int]) -> tuple[Quanti
 
 def ngboost_normal(x: Array, y: Array, _categories: list[int]) -> tuple[Quantiles, Answer]:
     from ngboost import NGBRegressor
+    from ngboost.learners import default_tree_learner
     from scipy.stats import norm
 
     medians, centre, scale = np.nanmedian(x, axis=0), y.mean(), y.std()
@@ -74,7 +75,10 @@ def ngboost_normal(x: Array, y: Array, _categories: list[int]) -> tuple[Quantile
 
     fit, watch = split(len(y))
     z = (y - centre) / scale
-    model = NGBRegressor(n_estimators=1000, learning_rate=0.04, minibatch_frac=0.5, verbose=False, random_state=0)
+    tree = default_tree_learner.set_params(random_state=0)  # NGBoost's own seed does not reach its trees
+    model = NGBRegressor(
+        Base=tree, n_estimators=1000, learning_rate=0.04, minibatch_frac=0.5, verbose=False, random_state=0
+    )
     model.fit(filled(x[fit]), z[fit], filled(x[watch]), z[watch], early_stopping_rounds=20)
 
     def normal(rows: Array) -> tuple[Array, Array]:
