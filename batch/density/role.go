@@ -14,9 +14,11 @@ type role struct {
 	seed       uint64
 	candidates []candidate
 	// A candidate stays only if it gains leastGain nats on the held-out rows,
-	// and a multiple of leastRowGain more for each of them. A negative leastGain
-	// keeps one that few rows cannot rule out.
+	// and a multiple of leastRowGain more for each of them.
 	leastGain, leastRowGain float64
+	// doubt, in nats, keeps a candidate that few rows cannot rule out. Trees get
+	// none, since they would multiply the memory of a small model.
+	doubt float64
 	// tapered gives each octave of the outputs weights of its own. plain keeps
 	// a candidate whatever it gains, with weights that total 1.
 	tapered, plain bool
@@ -42,9 +44,9 @@ var (
 var (
 	locationRole = role{
 		candidates: []candidate{mlpCandidate, deepBoost, shallowBoost, forestCandidate, lassoCandidate},
-		seed:       1, leastGain: -3, leastRowGain: 0.002, work: 0.35,
+		seed:       1, leastGain: 0.3, leastRowGain: 0.002, doubt: 3.3, work: 0.35,
 	}
-	spreadRole  = role{candidates: []candidate{briefBoost, lassoCandidate}, seed: 2, leastGain: 0, leastRowGain: 0.001, work: 0.05}
+	spreadRole  = role{candidates: []candidate{briefBoost, lassoCandidate}, seed: 2, leastRowGain: 0.001, work: 0.05}
 	networkRole = role{candidates: []candidate{mlpCandidate}, seed: 3, work: 0.35}
 	atomsRole   = role{candidates: []candidate{briefBoost, lassoCandidate}, seed: 4, leastGain: 2, leastRowGain: 0.001, work: 0.03}
 
@@ -59,14 +61,13 @@ var (
 // toll returns the nats that a learner must gain on so many rows. It follows
 // the cost of the learner's answers.
 func (r role) toll(learner string, rows float64) float64 {
-	cost := 1.0
 	switch learner {
 	case boost.Name:
-		cost = 2
+		return r.leastGain + 2*r.leastRowGain*rows
 	case forest.Name:
-		cost = 5
+		return r.leastGain + 5*r.leastRowGain*rows
 	}
-	return r.leastGain + cost*r.leastRowGain*rows
+	return r.leastGain + r.leastRowGain*rows - r.doubt
 }
 
 // restrict leaves a role the one learner that the spec names, if it names one.
