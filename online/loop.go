@@ -76,7 +76,7 @@ func (l *Loop) Update(spec schemas.Spec) error {
 	if s.Spec.Time != old.Time || s.Spec.TimeZone != old.TimeZone {
 		s.Clock = window.Clock{}
 		s.Window.Retime(func(t *schemas.Table) []float64 {
-			return rowTimes(batch.Screen(s.Spec, t.MergeCases(s.named())), t.Rows, s.arrival())
+			return rowTimes(batch.Screen(s.Spec, t), t.Rows, s.arrival())
 		})
 	}
 	retargeted := !slices.Equal(s.Spec.Target, old.Target)

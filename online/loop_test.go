@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,10 +72,31 @@ func TestAFieldInAnotherCaseIsTheSameField(t *testing.T) {
 	loop, rows := newLoop(t, quickSpec()), newSource(1)
 	loop.Observe(online.Message{Rows: rows.draw(ordinary, 10)})
 	shouted := rows.draw(ordinary, 300)
-	shouted.Find("y").Name, shouted.Find("x").Name = "Y", "X"
+	for j := range shouted.Columns {
+		shouted.Columns[j].Name = strings.ToUpper(shouted.Columns[j].Name)
+	}
 	loop.Observe(online.Message{Rows: shouted})
 	if got := fit(t, loop).Model.Rows(); got != 310 || len(loop.Latest(310).Columns) != len(shouted.Columns) || shouted.Find("y").Name != "Y" {
 		t.Errorf("fitted to %d rows with the fields %q, sent as %q", got, loop.Latest(310).Names(), shouted.Names())
+	}
+}
+
+func TestAFieldThatOnlyLooksLikeTheTargetCostsNoRow(t *testing.T) {
+	loop, rows := newLoop(t, quickSpec()), newSource(1)
+	shouted := rows.draw(ordinary, 300)
+	shouted.Find("y").Name = "Y"
+	other, target := schemas.NumberField("Y", 7), schemas.NumberField("y", 1)
+	for _, table := range []*schemas.Table{
+		rows.draw(ordinary, 100),
+		shouted,
+		schemas.TableOf(schemas.Row{other, target}),
+		schemas.TableOf(schemas.Row{{Name: "Y"}, target}),
+		schemas.TableOf(schemas.Row{other, {Name: "y"}}),
+	} {
+		loop.Observe(online.Message{Rows: table})
+	}
+	if got := fit(t, loop).Model.Rows(); got != 402 || loop.Rejected() != 1 {
+		t.Errorf("fitted to %d rows, with %d rejected", got, loop.Rejected())
 	}
 }
 

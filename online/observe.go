@@ -2,6 +2,7 @@ package online
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
@@ -39,7 +40,7 @@ type Outcome struct {
 	Alerts []schemas.Alert
 	// Revert is set when the served model has failed its trial.
 	Revert *schemas.Revert
-	// Panic is set if the served model panicked at a row. The rows from there on
+	// Panic is set if a model panicked at a row. The rows from there on
 	// were learned without being scored.
 	Panic error
 }
@@ -70,7 +71,7 @@ func (l *Loop) Observe(m Message) Outcome {
 			m.Rows = m.Rows.Slice(out.Skipped, m.Rows.Rows)
 		}
 	}
-	m.Rows = m.Rows.MergeCases(s.named())
+	m.Rows = respell(m.Rows, s.named())
 	a := l.screen(m, &out)
 	s.Rejected += int64(out.Rejected)
 	if out.Accepted == 0 {
@@ -82,6 +83,19 @@ func (l *Loop) Observe(m Message) Outcome {
 	s.Window.Append(a.Rows, a.times)
 	s.Arrived = max(s.Arrived, nanos(m.At))
 	return out
+}
+
+// respell returns t with the given names for the columns that they match in
+// another case, so that the window keeps each such field in one column. Of any
+// other field it merges the spellings.
+func respell(t *schemas.Table, names schemas.Names) *schemas.Table {
+	for _, name := range names {
+		if c := t.Find(name); c != nil && c.Name != name && !slices.Contains(names, c.Name) {
+			t = t.Slice(0, t.Rows)
+			t.Find(name).Name = name
+		}
+	}
+	return t.MergeCases(names)
 }
 
 // screen sets the unusable rows aside, and reports them.

@@ -69,6 +69,7 @@ func (l *Loop) scoreRows(sc *scorer) (next int) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			sc.out.Panic = fmt.Errorf("%v\n%s", cause, debug.Stack())
+			sc.Trial, l.rival = trial{}, nil // the fault may be the rival's
 		}
 	}()
 	s, a := sc.state, sc.rows

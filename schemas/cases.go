@@ -7,8 +7,8 @@ import (
 
 // MergeCases returns the table with one column for each field that its rows
 // spell in several cases, under the first spelling. Two spellings stay apart if
-// some row has both, or if both are listed. The result may share t's memory.
-func (t *Table) MergeCases(listed Names) *Table {
+// some row has both, or if they match a name in except. The result may share t's memory.
+func (t *Table) MergeCases(except Names) *Table {
 	merged, firsts := t, make(map[string]int, len(t.Columns))
 	var dropped []string
 	for j := range t.Columns {
@@ -19,11 +19,10 @@ func (t *Table) MergeCases(listed Names) *Table {
 			firsts[folded] = j
 			continue
 		}
-		first := &merged.Columns[i]
-		if slices.Contains(listed, first.Name) && slices.Contains(listed, later.Name) {
+		if except.Has(later.Name) {
 			continue
 		}
-		if joined, ok := join(first, later); ok {
+		if joined, ok := join(&merged.Columns[i], later); ok {
 			if merged == t {
 				merged = t.Slice(0, t.Rows)
 			}

@@ -113,7 +113,7 @@ func (b *Buffer) newest(n int) (chunks []chunk, skip int) {
 
 // Table returns a copy of the last n rows, or of all if there are fewer. If
 // they have too many distinct fields to unpack, the rarest are left out, but
-// never one named in keep. A field's spellings are merged.
+// never one named in keep. The spellings of any other field are merged.
 func (b *Buffer) Table(n int, keep schemas.Names) *schemas.Table {
 	n = min(n, b.Held)
 	chunks, skip := b.newest(n)

@@ -41,7 +41,7 @@ func (f *follower) note(seq uint64, out online.Outcome, unreadable error) {
 		f.panicked = serving
 		f.Log.Error("scoring panicked", "model", f.model, "error", out.Panic)
 		mark.Index++
-		message := fmt.Sprintf("version %d panicked at some rows, which are kept but not scored; the log has the cause", serving)
+		message := fmt.Sprintf("scoring panicked under version %d; the rows are kept, and the log has the cause", serving)
 		f.find(mark, schemas.Event{Kind: schemas.EventFailed, Reason: schemas.FailedScoring, Message: message})
 	}
 	if out.Revert != nil {
