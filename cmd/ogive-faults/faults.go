@@ -161,6 +161,8 @@ func (t *trial) endure(ctx context.Context, n int, f fault, brief bool) error {
 			return fmt.Errorf("%s ended by itself; see %s", p.name, p.log)
 		}
 	}
+	// A query that this fault has delayed must not meet the next one on its only retry.
+	t.load.awaitQueries()
 	return eventually(ctx, time.Minute, func() error { return t.checkReplicas(ctx) })
 }
 

@@ -47,6 +47,9 @@ type load struct {
 	// backward counts the replies that showed a version older than was due.
 	backward atomic.Int64
 
+	// open holds a channel for each query under way, which is closed when it ends.
+	open sync.Map
+
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 }
@@ -135,6 +138,10 @@ const (
 // query asks once, and once more if that fails. With fresh, it asks for the
 // newest version that any client has seen.
 func (l *load) query(ledger *ledger, fresh bool) {
+	ended := make(chan struct{})
+	l.open.Store(ended, nil)
+	defer l.open.Delete(ended)
+	defer close(ended)
 	excused, floor := l.excused.Load(), uint64(1)
 	if fresh {
 		floor = ledger.version.Load()
@@ -160,6 +167,17 @@ func (l *load) query(ledger *ledger, fresh bool) {
 	if err != nil {
 		l.unanswered.Add(1)
 		log.Printf("a query of %s failed twice: %v", ledger.model, err)
+	}
+}
+
+// awaitQueries waits for the queries that are under way, with their retries.
+func (l *load) awaitQueries() {
+	var open []chan struct{}
+	for ended := range l.open.Range {
+		open = append(open, ended.(chan struct{}))
+	}
+	for _, ended := range open {
+		<-ended
 	}
 }
 
