@@ -83,19 +83,17 @@ func (f *fitter) measureImportance() error {
 	for aspect := range changes {
 		changes[aspect] = make([]float64, len(f.Names))
 	}
-	var jobs []func() error
-	for _, j := range f.usedFeatures() {
-		jobs = append(jobs, func() error {
-			f.altered(rows, j, func(i int) float32 { return f.X.Row(int(rows[others[i]]))[j] }, func(i int, d *distribution) {
-				o, was := d.outline(), &whole[i]
-				for aspect, change := range [aspects]float64{o.median - was.median, o.logSpread - was.logSpread, floats.Distance(o.shape[:], was.shape[:], 2)} {
-					changes[aspect][j] += change * change / float64(len(rows))
-				}
-			})
-			return nil
+	used := f.usedFeatures()
+	err := f.pool.each(len(used), func(k int) {
+		j := used[k]
+		f.altered(rows, j, func(i int) float32 { return f.X.Row(int(rows[others[i]]))[j] }, func(i int, d *distribution) {
+			o, was := d.outline(), &whole[i]
+			for aspect, change := range [aspects]float64{o.median - was.median, o.logSpread - was.logSpread, floats.Distance(o.shape[:], was.shape[:], 2)} {
+				changes[aspect][j] += change * change / float64(len(rows))
+			}
 		})
-	}
-	if err := f.pool.all(jobs...); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	for aspect, shares := range changes {

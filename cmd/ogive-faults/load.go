@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"maps"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -48,7 +49,8 @@ type load struct {
 	backward atomic.Int64
 
 	// open holds a channel for each query under way, which is closed when it ends.
-	open sync.Map
+	open   map[chan struct{}]bool
+	openMu sync.Mutex
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -69,7 +71,7 @@ func (l *load) start(ctx context.Context, shape loadShape, seed uint64) error {
 		return err
 	}
 	running, stop := context.WithCancel(ctx)
-	l.stop = stop
+	l.stop, l.open = stop, make(map[chan struct{}]bool)
 	for i := range shape.models {
 		ledger := &ledger{model: fmt.Sprint("m", i)}
 		if err := create(ctx, l.admin, ledger.model, shape.window, shape.refitRows); err != nil {
@@ -138,10 +140,7 @@ const (
 // query asks once, and once more if that fails. With fresh, it asks for the
 // newest version that any client has seen.
 func (l *load) query(ledger *ledger, fresh bool) {
-	ended := make(chan struct{})
-	l.open.Store(ended, nil)
-	defer l.open.Delete(ended)
-	defer close(ended)
+	defer l.beginQuery()()
 	excused, floor := l.excused.Load(), uint64(1)
 	if fresh {
 		floor = ledger.version.Load()
@@ -170,13 +169,26 @@ func (l *load) query(ledger *ledger, fresh bool) {
 	}
 }
 
+// beginQuery counts a query as under way until end is called.
+func (l *load) beginQuery() (end func()) {
+	ended := make(chan struct{})
+	l.openMu.Lock()
+	defer l.openMu.Unlock()
+	l.open[ended] = true
+	return func() {
+		l.openMu.Lock()
+		defer l.openMu.Unlock()
+		delete(l.open, ended)
+		close(ended)
+	}
+}
+
 // awaitQueries waits for the queries that are under way, with their retries.
 func (l *load) awaitQueries() {
-	var open []chan struct{}
-	for ended := range l.open.Range {
-		open = append(open, ended.(chan struct{}))
-	}
-	for _, ended := range open {
+	l.openMu.Lock()
+	open := maps.Clone(l.open)
+	l.openMu.Unlock()
+	for ended := range open {
 		<-ended
 	}
 }

@@ -94,8 +94,11 @@ func (w *Worker) schedule() {
 // hasRoomFor reports whether a job may run beside fits that take every core: beside
 // a single one, or beside any that are all far larger. That bounds their memory.
 func (w *Worker) hasRoomFor(job *store.Job) bool {
+	if len(w.claims) <= 1 {
+		return true
+	}
 	for _, c := range w.claims {
-		if len(w.claims) > 1 && c.head.Job.Input.Rows.Window < farLarger*max(job.Input.Rows.Window, 1) {
+		if c.head.Job.Input.Rows.Window < farLarger*max(job.Input.Rows.Window, 1) {
 			return false
 		}
 	}
