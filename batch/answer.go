@@ -6,16 +6,11 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"time"
 
-	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/live"
 	"github.com/ogive-project/ogive/schemas"
 )
-
-// maxIgnored bounds the unknown fields that one reply lists.
-const maxIgnored = 100
 
 // Answer answers a query under the correction c, which may be nil. A row
 // without a time means now, which also seeds samples that have no seed. The
@@ -51,30 +46,18 @@ func (m *Model) Answer(q *schemas.Query, c *live.Correction, now time.Time) (*sc
 	return reply, nil
 }
 
-// unknownFields adds the row's fields that the model does not know to names.
-func (m *Model) unknownFields(names []string, row schemas.Row) []string {
-	for _, f := range row {
-		if len(names) < maxIgnored && !m.hasRole(f.Name) && !slices.Contains(names, f.Name) && !m.Knows(f.Name) {
-			names = append(names, f.Name)
-		}
-	}
-	return names
-}
-
 // question is a valid query, ready to be asked at each of its rows.
 type question struct {
 	*schemas.Query
 	model      *Model
 	correction *live.Correction
 	now        time.Time
-
-	given  int        // the target that Given names
-	lo, hi [2]float64 // the rectangle
+	jointQuestion
 }
 
 func (q *question) answerRows(reply *schemas.Reply, e *Evaluator) (*schemas.Reply, error) {
 	reply.Answers = make([]schemas.Answer, len(q.Rows))
-	var y [blockRows][2]float64
+	var y [blockRows][]float64
 	for from := 0; from < len(q.Rows); from += blockRows {
 		rows := q.Rows[from:min(from+blockRows, len(q.Rows))]
 		q.model.features.Resize(&e.matrix, len(rows))
@@ -92,7 +75,7 @@ func (q *question) answerRows(reply *schemas.Reply, e *Evaluator) (*schemas.Repl
 }
 
 // answer fills in the answer at the query's row with the given index.
-func (q *question) answer(a *schemas.Answer, p *Prediction, y [2]float64, index int) {
+func (q *question) answer(a *schemas.Answer, p *Prediction, y []float64, index int) {
 	if q.correction != nil {
 		p.Correct(q.correction, q.now)
 	}
@@ -101,7 +84,7 @@ func (q *question) answer(a *schemas.Answer, p *Prediction, y [2]float64, index 
 		rng = q.random(index)
 	}
 	if p.Joint != nil {
-		q.answerPair(a, p, y, rng)
+		q.answerJoint(a, p, y, rng)
 	} else {
 		q.answerTarget(a, p.Margin(0), y[0], rng)
 	}
@@ -124,55 +107,4 @@ func stream(seed, index uint64) *rand.Rand {
 	binary.LittleEndian.PutUint64(key[:], seed)
 	binary.LittleEndian.PutUint64(key[8:], index)
 	return rand.New(rand.NewChaCha8(key))
-}
-
-// answerTarget describes one target's distribution. It scores y unless that
-// is NaN, and draws samples if rng is set.
-func (q *question) answerTarget(a *schemas.Answer, d dist.Distribution, y float64, rng *rand.Rand) {
-	levels := q.Levels()
-	const scalars = 6
-	block := make(numbers, 0, scalars+len(levels))
-	mean, sd := d.Moments()
-	a.Mean, a.SD = block.add(mean), block.add(sd)
-	if !math.IsNaN(y) {
-		a.LogPDF, a.CDF, a.SF = block.add(d.LogProb(y)), block.add(d.CDF(y)), block.add(d.Survival(y))
-		if d.Masses().Any() {
-			a.Mass = block.add(d.Mass(y))
-		}
-	}
-	a.Quantiles = block[scalars:cap(block)]
-	dist.Quantiles(a.Quantiles, d, levels)
-	for k, x := range a.Quantiles {
-		a.Quantiles[k] = schemas.Finite(x)
-	}
-	if q.Grid > 0 {
-		a.Grid = gridOf(d, q.Grid)
-	}
-	if rng != nil {
-		a.Samples = &schemas.Samples{Values: make([]float64, q.Samples)}
-		dist.Sample(a.Samples.Values, d, rng)
-	}
-}
-
-// numbers backs an answer's optional numbers with one allocation.
-type numbers []float64
-
-func (n *numbers) add(x float64) *float64 {
-	*n = append(*n, schemas.Finite(x))
-	return &(*n)[len(*n)-1]
-}
-
-func gridOf(d dist.Distribution, n int) *schemas.Grid {
-	y := dist.Grid(d, n)
-	g := &schemas.Grid{Y: y, PDF: make([]float64, len(y)), CDF: make([]float64, len(y))}
-	if d.Masses().Any() {
-		g.Mass = make([]float64, len(y))
-	}
-	for i := range y {
-		g.PDF[i], g.CDF[i] = schemas.Finite(dist.Density(d, y[i])), d.CDF(y[i])
-		if g.Mass != nil {
-			g.Mass[i] = d.Mass(y[i])
-		}
-	}
-	return g
 }

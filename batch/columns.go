@@ -36,7 +36,7 @@ func (c Columns) Names() []string {
 
 // Append appends the line of p with outcome y. A column that needs a target
 // that is NaN is NaN.
-func (c Columns) Append(line []float64, p *Prediction, y [2]float64) []float64 {
+func (c Columns) Append(line []float64, p *Prediction, y []float64) []float64 {
 	if p.Joint != nil {
 		return c.appendPair(line, p, y)
 	}
@@ -55,7 +55,7 @@ func (c Columns) Append(line []float64, p *Prediction, y [2]float64) []float64 {
 	return append(line, d.LogProb(y[0]), d.CDF(y[0]), d.Survival(y[0]))
 }
 
-func (c Columns) appendPair(line []float64, p *Prediction, y [2]float64) []float64 {
+func (c Columns) appendPair(line []float64, p *Prediction, y []float64) []float64 {
 	tau, lo, hi := p.Joint.Tau()
 	if line = append(line, tau, lo, hi); !c.Scored {
 		return line

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ogive-project/ogive/batch/density"
 	"github.com/ogive-project/ogive/batch/feature"
-	"github.com/ogive-project/ogive/batch/pair"
+	"github.com/ogive-project/ogive/batch/internal/density"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -64,18 +63,11 @@ func Fit(ctx context.Context, spec schemas.Spec, t *schemas.Table, o Options) (m
 	previous := m.inherit(o.Previous)
 	x := new(feature.Matrix)
 	m.features.Encode(x, t, times)
-	weights, numbers, timed := o.weights(screened, rows), take(o.Numbers, rows), times != nil
-	if len(spec.Target) == 1 {
-		m.density, _, err = density.Fit(ctx,
-			density.Data{X: x, Names: m.features.Names(), Y: take(screened.Y[0], rows), Weights: weights, Numbers: numbers, Timed: timed},
-			density.Options{Spec: spec, Previous: previous.density, Workers: o.Workers, Progress: o.Progress})
-	} else {
-		y := [2][]float64{take(screened.Y[0], rows), take(screened.Y[1], rows)}
-		m.pair, err = pair.Fit(ctx,
-			pair.Data{X: x, Set: m.features, Targets: [2]string(spec.Target), Y: y, Weights: weights, Numbers: numbers, Timed: timed},
-			pair.Options{Spec: spec, Previous: previous.pair, Workers: o.Workers, Progress: o.Progress})
+	training := trainingSet{x: x, features: m.features, weights: o.weights(screened, rows), numbers: take(o.Numbers, rows), timed: times != nil}
+	for _, y := range screened.Y {
+		training.y = append(training.y, take(y, rows))
 	}
-	if err != nil {
+	if m.estimator, err = fitEstimator(ctx, spec, training, previous.estimator, o); err != nil {
 		return nil, err
 	}
 	return m, nil

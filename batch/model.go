@@ -3,26 +3,21 @@ package batch
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/ogive-project/ogive/batch/density"
 	"github.com/ogive-project/ogive/batch/feature"
-	"github.com/ogive-project/ogive/batch/pair"
 	"github.com/ogive-project/ogive/schemas"
 )
 
 // Model is a fitted model. It is immutable, and safe for concurrent use.
 type Model struct {
-	spec     schemas.Spec
-	zone     *time.Location
-	rows     int
-	span     *schemas.Span
-	features *feature.Set
-	// One of these is set.
-	density *density.Model
-	pair    *pair.Model
+	spec      schemas.Spec
+	zone      *time.Location
+	rows      int
+	span      *schemas.Span
+	features  *feature.Set
+	estimator estimator
 
 	evaluators sync.Pool
 }
@@ -37,20 +32,6 @@ func (m *Model) Rows() int { return m.rows }
 // Features is how the model reads a row.
 func (m *Model) Features() *feature.Set { return m.features }
 
-// hasRole reports whether the spec gives a field a role other than feature.
-func (m *Model) hasRole(name string) bool {
-	return slices.Contains(m.spec.Target, name) || slices.Contains(m.spec.Ignore, name) ||
-		name != "" && (name == m.spec.Time || name == m.spec.Weight)
-}
-
-// Knows reports whether the model uses a field, or leaves it out on purpose.
-func (m *Model) Knows(name string) bool {
-	skipped := m.features.Skipped
-	return m.features.Index(name) >= 0 || m.spec.Target.Has(name) || m.spec.Ignore.Has(name) ||
-		name != "" && (schemas.Names{m.spec.Time, m.spec.Weight}).Has(name) ||
-		schemas.FindName(name, len(skipped), func(i int) string { return skipped[i].Name }) >= 0
-}
-
 // Describe says what the fit chose, and why.
 func (m *Model) Describe() schemas.Description {
 	d := schemas.Description{
@@ -60,17 +41,7 @@ func (m *Model) Describe() schemas.Description {
 	for j := range d.Fields {
 		d.Features[j] = d.Fields[j].Name
 	}
-	if m.pair != nil {
-		copula, margins := m.pair.Describe()
-		d.Copula, d.Margins = &copula, margins
-		d.Terms, d.Risk = 1, []float64{-1} // a Gaussian margin is a start with only the constant term
-		if first := margins[0].Density; first != nil {
-			d.Terms, d.Risk = first.Terms, first.Risk
-		}
-		return d
-	}
-	d.Density = new(m.density.Describe())
-	d.Terms, d.Risk = d.Density.Terms, d.Density.Risk
+	m.estimator.describe(&d)
 	return d
 }
 
@@ -90,12 +61,7 @@ type snapshot struct {
 // the same bytes.
 func (m *Model) MarshalBinary() (b []byte, err error) {
 	s := snapshot{Spec: m.spec, Rows: m.rows, Span: m.span, Features: *m.features}
-	if m.pair != nil {
-		s.Estimator, err = m.pair.MarshalBinary()
-	} else {
-		s.Estimator, err = m.density.MarshalBinary()
-	}
-	if err != nil {
+	if s.Estimator, err = m.estimator.MarshalBinary(); err != nil {
 		return nil, err
 	}
 	return snapshotFormat.Seal(&s)
@@ -104,17 +70,13 @@ func (m *Model) MarshalBinary() (b []byte, err error) {
 // Load reads a snapshot. The model answers bit for bit as the saved one did.
 func Load(b []byte) (*Model, error) {
 	var s snapshot
-	if err := snapshotFormat.Open(b, &s); err != nil {
+	if err := snapshotFormat.Decode(b, &s); err != nil {
 		return nil, err
 	}
 	m := &Model{spec: s.Spec, zone: s.Spec.Zone(), rows: s.Rows, span: s.Span, features: new(s.Features)}
 	err := errors.Join(s.Spec.Validate(), m.features.Prepare())
-	switch {
-	case err != nil:
-	case len(s.Spec.Target) == 2:
-		m.pair, err = pair.Load(s.Estimator, m.features.Levels())
-	default:
-		m.density, err = density.Load(s.Estimator, m.features.Levels())
+	if err == nil {
+		m.estimator, err = loadEstimator(s.Estimator, len(s.Spec.Target), m.features.Levels())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the %s cannot be used: %v", snapshotFormat.Name, err)

@@ -29,11 +29,11 @@ func RowPIT(d dist.Distribution, y float64, row int64, k int) float64 {
 // Scores accumulates the scores of predictions against their outcomes. The
 // zero value is empty.
 type Scores struct {
-	rows, targets int
-	weight        float64
+	rows   int
+	weight float64
 	// The rest are weighted sums.
 	nll, logCopula float64
-	margins        [2]marginScores
+	margins        []marginScores
 }
 
 type marginScores struct {
@@ -51,14 +51,14 @@ func (s *marginScores) add(other marginScores, weight float64) {
 }
 
 // Add scores one prediction. The row's number seeds its randomised PIT.
-func (s *Scores) Add(p *Prediction, y [2]float64, weight float64, row int64) {
+func (s *Scores) Add(p *Prediction, y []float64, weight float64, row int64) {
 	s.rows++
-	s.targets = p.Targets()
+	s.grow(p.Targets())
 	if weight == 0 {
 		return
 	}
 	s.weight += weight
-	for k := range s.targets {
+	for k := range s.margins {
 		d := p.Margin(k)
 		one := marginScores{nll: -d.LogProb(y[k])}
 		one.crps, one.cde = dist.Losses(d, y[k])
@@ -72,20 +72,26 @@ func (s *Scores) Add(p *Prediction, y [2]float64, weight float64, row int64) {
 		s.nll += weight * one.nll
 	}
 	if p.Joint != nil {
-		logCopula := weight * p.Joint.LogCopula(y[0], y[1])
+		logCopula := weight * p.LogCopula(y)
 		s.logCopula += logCopula
 		s.nll -= logCopula
+	}
+}
+
+func (s *Scores) grow(targets int) {
+	if len(s.margins) < targets {
+		s.margins = make([]marginScores, targets)
 	}
 }
 
 // Merge adds the rows that other has scored.
 func (s *Scores) Merge(other *Scores) {
 	s.rows += other.rows
-	s.targets = max(s.targets, other.targets)
+	s.grow(len(other.margins))
 	s.weight += other.weight
 	s.nll += other.nll
 	s.logCopula += other.logCopula
-	for k := range s.margins {
+	for k := range other.margins {
 		s.margins[k].add(other.margins[k], 1)
 	}
 }
@@ -96,14 +102,16 @@ func (s *Scores) Result() schemas.Evaluation {
 		return marginScores{}.mean(s.rows, 1)
 	}
 	var both marginScores
-	for _, margin := range s.margins[:s.targets] {
-		both.add(margin, 1/float64(s.targets))
+	for _, margin := range s.margins {
+		both.add(margin, 1/float64(len(s.margins)))
 	}
 	both.nll = s.nll
 	result := both.mean(s.rows, s.weight)
-	if s.targets == 2 {
+	if len(s.margins) > 1 {
 		result.LogCopula = new(schemas.Finite(s.logCopula / s.weight))
-		result.Margins = []schemas.Evaluation{s.margins[0].mean(s.rows, s.weight), s.margins[1].mean(s.rows, s.weight)}
+		for _, margin := range s.margins {
+			result.Margins = append(result.Margins, margin.mean(s.rows, s.weight))
+		}
 	}
 	return result
 }
@@ -117,18 +125,6 @@ func (s marginScores) mean(rows int, weight float64) schemas.Evaluation {
 		e.Coverage[strconv.FormatFloat(level, 'f', -1, 64)] = s.covered[l] / weight
 	}
 	return e
-}
-
-// Screen finds the rows of t that can be scored. A table without the weight
-// field has equal weights, and one without the time field means now.
-func (m *Model) Screen(t *schemas.Table) *Screened {
-	spec := m.spec
-	for _, field := range []*string{&spec.Weight, &spec.Time} {
-		if t.Find(*field) == nil {
-			*field = ""
-		}
-	}
-	return Screen(spec, t)
 }
 
 // Evaluate adds the rows of t that pass [Model.Screen] to s, on all cores, and

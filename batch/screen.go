@@ -26,18 +26,17 @@ type Screened struct {
 	Rejected []Rejection
 	// Y holds each target, and is NaN where that is not a number. It may share
 	// the table's memory.
-	Y [2][]float64
+	Y [][]float64
 	// Times and Weights are nil unless the spec names their fields.
 	Times   []time.Time
 	Weights []float64
 }
 
 // At returns the targets of row i.
-func (s *Screened) At(i int) (y [2]float64) {
+func (s *Screened) At(i int) []float64 {
+	y := make([]float64, len(s.Y))
 	for k, target := range s.Y {
-		if target != nil {
-			y[k] = target[i]
-		}
+		y[k] = target[i]
 	}
 	return y
 }
@@ -53,7 +52,7 @@ func (s *Screened) Weight(i int) float64 {
 // Screen finds the rows of t whose targets, time and weight are usable. A
 // feature never costs a row its place.
 func Screen(spec schemas.Spec, t *schemas.Table) *Screened {
-	s := &Screened{Usable: make([]int, 0, t.Rows)}
+	s := &Screened{Usable: make([]int, 0, t.Rows), Y: make([][]float64, len(spec.Target))}
 	var checks []fieldCheck
 	support := schemas.Everything
 	if spec.Support != nil {
@@ -164,4 +163,16 @@ func (m *Model) Unreadable(t *schemas.Table) (found []Rejection) {
 		}
 	}
 	return found
+}
+
+// Screen finds the rows of t that can be scored. A table without the weight
+// field has equal weights, and one without the time field means now.
+func (m *Model) Screen(t *schemas.Table) *Screened {
+	spec := m.spec
+	for _, field := range []*string{&spec.Weight, &spec.Time} {
+		if t.Find(*field) == nil {
+			*field = ""
+		}
+	}
+	return Screen(spec, t)
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/batch/dist/disttest"
+	"github.com/ogive-project/ogive/batch/internal/disttest"
 	"github.com/ogive-project/ogive/schemas"
 )
 

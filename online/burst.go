@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/ogive-project/ogive/batch/dist"
-	"github.com/ogive-project/ogive/online/alert"
-	"github.com/ogive-project/ogive/online/correct"
+	"github.com/ogive-project/ogive/online/internal/alert"
+	"github.com/ogive-project/ogive/online/internal/correct"
 	"github.com/ogive-project/ogive/schemas"
 )
 

@@ -18,7 +18,7 @@ func (l *Loop) MarshalBinary() ([]byte, error) { return checkpointFormat.Seal(&l
 // before it can score rows.
 func Restore(checkpoint []byte) (*Loop, error) {
 	l := new(Loop)
-	if err := checkpointFormat.Open(checkpoint, &l.s); err != nil {
+	if err := checkpointFormat.Decode(checkpoint, &l.s); err != nil {
 		return nil, err
 	}
 	if err := l.s.reopen(); err != nil {

@@ -171,7 +171,7 @@ func TestADamagedCheckpointIsRefused(t *testing.T) {
 func FuzzRestore(f *testing.F) {
 	format := schemas.Format{Name: "ogive checkpoint", Version: 1}
 	var content msgpack.RawMessage
-	if err := format.Open(golden(f), &content); err != nil {
+	if err := format.Decode(golden(f), &content); err != nil {
 		f.Fatal(err)
 	}
 	model, rows := modelOf(f, quickSpec(), ordinary), newSource(1).draw(worlds[3], 30)

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/ogive-project/ogive/batch/live"
-	"github.com/ogive-project/ogive/online/correct"
+	"github.com/ogive-project/ogive/online/internal/correct"
 )
 
 // A correction holds for gapsHeld of the stream's usual gaps between

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/online/correct"
-	"github.com/ogive-project/ogive/online/window"
+	"github.com/ogive-project/ogive/online/internal/correct"
+	"github.com/ogive-project/ogive/online/internal/window"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -136,7 +136,7 @@ func (j *job) checkSound(m *batch.Model, rows []int) error {
 		sample = append(sample, rows[k])
 	}
 	var checked, missed, broken int
-	j.each(m, sample, func(i int, y [2]float64, p *batch.Prediction) {
+	j.each(m, sample, func(i int, y []float64, p *batch.Prediction) {
 		for k := range p.Targets() {
 			checked++
 			if q := quartilesOf(p, k); !(q[0] <= q[2]) || math.IsInf(q[2]-q[0], 0) || math.IsNaN(p.LogProb(y)) {
@@ -153,7 +153,7 @@ func (j *job) checkSound(m *batch.Model, rows []int) error {
 }
 
 // each visits m's prediction at those of the rows that carry weight.
-func (j *job) each(m *batch.Model, rows []int, visit func(i int, y [2]float64, p *batch.Prediction)) {
+func (j *job) each(m *batch.Model, rows []int, visit func(i int, y []float64, p *batch.Prediction)) {
 	t := j.table.Take(rows)
 	screened := batch.Screen(j.spec, t)
 	m.Each(t, time.Time{}, func(k int, p *batch.Prediction) {

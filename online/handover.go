@@ -5,7 +5,7 @@ import (
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/live"
-	"github.com/ogive-project/ogive/online/correct"
+	"github.com/ogive-project/ogive/online/internal/correct"
 )
 
 // handOver fits what has been learned about the served model to the next one.

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/online/alert"
-	"github.com/ogive-project/ogive/online/rolling"
-	"github.com/ogive-project/ogive/online/window"
+	"github.com/ogive-project/ogive/online/internal/alert"
+	"github.com/ogive-project/ogive/online/internal/rolling"
+	"github.com/ogive-project/ogive/online/internal/window"
 	"github.com/ogive-project/ogive/schemas"
 )
 

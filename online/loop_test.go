@@ -36,7 +36,7 @@ func TestAMessageIsScoredAsClientsWereAnswered(t *testing.T) {
 			if loop.Accepted()+int64(5*len(clients)) < 200 {
 				model.Each(m.Rows, start, func(i int, p *batch.Prediction) {
 					p.Correct(loop.Correction(), start)
-					sum -= p.LogProb([2]float64{m.Rows.Find("y").Numbers[i]})
+					sum -= p.LogProb([]float64{m.Rows.Find("y").Numbers[i]})
 				})
 			}
 			if clients = append(clients, m); 5*len(clients) > delay {

@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/online/correct"
-	"github.com/ogive-project/ogive/online/drift"
+	"github.com/ogive-project/ogive/online/internal/correct"
+	"github.com/ogive-project/ogive/online/internal/drift"
 	"github.com/ogive-project/ogive/schemas"
 )
 

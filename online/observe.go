@@ -124,7 +124,7 @@ func (l *Loop) screen(m Message, out *Outcome) *arrivals {
 }
 
 // y returns the targets of accepted row i.
-func (a *arrivals) y(i int) [2]float64 { return a.screened.At(a.screened.Usable[i]) }
+func (a *arrivals) y(i int) []float64 { return a.screened.At(a.screened.Usable[i]) }
 
 // rowTimes returns each row's event time, or without a time field its arrival
 // time, in Unix milliseconds. An unreadable time is NaN.

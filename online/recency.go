@@ -11,7 +11,7 @@ import (
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/dist"
-	"github.com/ogive-project/ogive/online/correct"
+	"github.com/ogive-project/ogive/online/internal/correct"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -134,7 +134,7 @@ func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 	// first pass lets it settle, as it would have by now.
 	c, targets := corrector{Estimators: j.estimators}, len(j.spec.Target)
 	c.fade(0)
-	follow := func(i int, y [2]float64, p *batch.Prediction) {
+	follow := func(i int, y []float64, p *batch.Prediction) {
 		correction, lessons := c.begin(targets, c.Row-int64(j.spec.Delay))
 		p.Correct(correction, time.Time{})
 		for k := range targets {
@@ -143,7 +143,7 @@ func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 		c.end(&lessons, c.Row+1, j.spec.Delay)
 	}
 	j.each(m, rows, follow)
-	j.each(m, rows, func(i int, y [2]float64, p *batch.Prediction) {
+	j.each(m, rows, func(i int, y []float64, p *batch.Prediction) {
 		for k := range targets {
 			scores[k] = append(scores[k], correct.NormalScore(batch.RowPIT(p.Raw(k), y[k], j.number(i), k)))
 		}

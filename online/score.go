@@ -9,9 +9,9 @@ import (
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/live"
-	"github.com/ogive-project/ogive/online/alert"
-	"github.com/ogive-project/ogive/online/correct"
-	"github.com/ogive-project/ogive/online/rolling"
+	"github.com/ogive-project/ogive/online/internal/alert"
+	"github.com/ogive-project/ogive/online/internal/correct"
+	"github.com/ogive-project/ogive/online/internal/rolling"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -41,7 +41,7 @@ type scorer struct {
 // reading is where one row fell.
 type reading struct {
 	stamp rolling.Stamp
-	y     [2]float64
+	y     []float64
 	// raw and moved are its levels under the model itself, and as moved by the
 	// correction.
 	raw, moved [2]float64

@@ -33,7 +33,7 @@ type trial struct {
 
 type loss struct{ nll, crps float64 }
 
-func lossOf(p *batch.Prediction, y [2]float64, row int64) loss {
+func lossOf(p *batch.Prediction, y []float64, row int64) loss {
 	return loss{-p.LogProb(y), quickCRPS(p.Margin(0), y[0], row)}
 }
 

@@ -66,17 +66,6 @@ type Ack struct {
 	Duplicate bool `json:"duplicate,omitempty"`
 }
 
-// RowCounts counts a model's rows.
-type RowCounts struct {
-	// Accepted and Rejected are exact lifetime counts.
-	Accepted int64 `json:"accepted"`
-	Rejected int64 `json:"rejected"`
-	// Window is how many rows the next fit would be given.
-	Window int `json:"window"`
-	// Fitted is the value of Accepted at the served model's cut.
-	Fitted int64 `json:"fitted"`
-}
-
 // Summary is a model's line in a list.
 type Summary struct {
 	Model  string `json:"model"`

@@ -16,8 +16,13 @@ type Reply struct {
 	Correction uint64  `json:"correction"`
 	Answer     *Answer `json:"answer,omitempty"`
 	Answers    Answers `json:"answers,omitzero" msgpack:"answers,omitempty"`
-	// Ignored lists the fields that the model does not know.
+	// Forecast answers a query with a horizon, in place of Answer.
+	Forecast *Forecast `json:"forecast,omitempty"`
+	// Ignored lists the fields that the model does not know, Unseen those whose
+	// level it has not seen, and Outside those beyond their fitted range.
 	Ignored []string `json:"ignored,omitempty"`
+	Unseen  []string `json:"unseen,omitempty"`
+	Outside []string `json:"outside,omitempty"`
 }
 
 // Answers has an entry for each of a query's rows.
@@ -32,6 +37,8 @@ type Answer struct {
 	Mean      *float64  `json:"mean,omitempty"`
 	SD        *float64  `json:"sd,omitempty"`
 	Quantiles []float64 `json:"quantiles,omitempty"`
+	// Shortfall has the mean beyond the quantile, for each level asked for.
+	Shortfall []float64 `json:"shortfall,omitempty"`
 	// LogPDF, CDF and SF come when the row holds the target, and Mass too if
 	// the target has point masses. With two targets LogPDF is joint.
 	LogPDF  *float64 `json:"logpdf,omitempty"`
@@ -40,9 +47,13 @@ type Answer struct {
 	Mass    *float64 `json:"mass,omitempty"`
 	Grid    *Grid    `json:"grid,omitempty"`
 	Samples *Samples `json:"samples,omitempty"`
+	// With several targets, each of Margins has the Explanation.
+	Explanation *Explanation `json:"explanation,omitempty"`
 
-	// The rest come with two targets.
+	// The rest come with two targets or more.
 
+	// Portfolio describes the weighted sum that the query asked for.
+	Portfolio *Answer `json:"portfolio,omitempty"`
 	// Tau is Kendall's τ, and TauLo and TauHi its 95% credible interval.
 	Tau            *float64           `json:"tau,omitempty"`
 	TauLo          *float64           `json:"tau_lo,omitempty"`

@@ -157,7 +157,7 @@ func TestRowsSurviveTheWireAndStorage(t *testing.T) {
 		}
 		format, stored := Format{"ogive test", 1}, new(Table)
 		b, err := format.Seal(sent)
-		if err := errors.Join(err, format.Open(b, stored), stored.Validate()); err != nil {
+		if err := errors.Join(err, format.Decode(b, stored), stored.Validate()); err != nil {
 			t.Fatal(err)
 		}
 		same("storage", stored)
@@ -273,12 +273,12 @@ func TestStoredValuesShowAnyDamage(t *testing.T) {
 	for i := range b {
 		flipped := bytes.Clone(b)
 		flipped[i] ^= 4
-		if !errors.Is(format.Open(flipped, &got), ErrDamaged) || !errors.Is(format.Open(b[:i], &got), ErrDamaged) {
+		if !errors.Is(format.Decode(flipped, &got), ErrDamaged) || !errors.Is(format.Decode(b[:i], &got), ErrDamaged) {
 			t.Errorf("damage at byte %d was not seen", i)
 		}
 	}
 	newer, _ := Format{format.Name, 2}.Seal(got)
-	if err := format.Open(newer, &got); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	if err := format.Decode(newer, &got); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer version gave %v", err)
 	}
 }

@@ -26,20 +26,3 @@ type Span struct {
 	First string `json:"first"`
 	Last  string `json:"last"`
 }
-
-// Evaluation holds mean scores over held-out rows. Lower is better, but for
-// Coverage and LogCopula.
-//
-// With two targets NLL is joint, and CRPS, CDELoss and Coverage average the
-// two Margins, which are in the order of the targets.
-type Evaluation struct {
-	Rows    int     `json:"rows"`
-	CRPS    float64 `json:"crps"`
-	NLL     float64 `json:"nll"`
-	CDELoss float64 `json:"cde_loss"`
-	// Coverage is the share of rows inside the central interval of each level.
-	Coverage map[string]float64 `json:"coverage"`
-	// LogCopula is the gain in log score over taking the targets as independent.
-	LogCopula *float64     `json:"log_copula,omitempty"`
-	Margins   []Evaluation `json:"margins,omitempty"`
-}

@@ -30,9 +30,17 @@ const (
 	MaxJointGrid = 100
 	// MaxSamples bounds the samples of one answer.
 	MaxSamples = 100_000
+	// MaxDraws bounds the points of one Monte Carlo answer.
+	MaxDraws = 1 << 20
 	// MaxReplyNumbers bounds the numbers of one reply, so that it fits a message.
 	MaxReplyNumbers = 300_000
 
+	// MaxTargets bounds the targets of a model.
+	MaxTargets = 20
+	// MaxHorizon bounds the steps of a forecast.
+	MaxHorizon = 10_000
+	// MaxAlertFor bounds the surprising rows that an incident may wait for.
+	MaxAlertFor = 10_000
 	// MaxWindow bounds the rows of a rolling window.
 	MaxWindow = 5_000_000
 	// MaxDelay bounds the rows by which outcomes may be said to lag.

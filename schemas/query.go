@@ -21,10 +21,31 @@ type Query struct {
 	MinVersion uint64 `json:"min_version,omitempty"`
 	// Corrected set to false answers from the snapshot alone.
 	Corrected *bool `json:"corrected,omitempty"`
+	// Shortfall asks, for each of these levels, for the mean beyond its
+	// quantile on the nearer tail.
+	Shortfall []float64 `json:"shortfall,omitempty"`
+	// Explain asks which fields moved and widened each answer.
+	Explain bool `json:"explain,omitempty"`
 
-	// The rest need two targets.
+	// Horizon asks for a forecast of this many steps after the latest row of
+	// the entity that Row names. Future, Sum and Paths also ask for a forecast,
+	// by default over the model's own horizon.
+	Horizon int `json:"horizon,omitempty"`
+	// Future gives features that are known ahead, each row with its time.
+	Future []Row `json:"future,omitempty"`
+	// Sum asks for the distribution of the total over the horizon.
+	Sum bool `json:"sum,omitempty"`
+	// Paths asks for this many joint draws of all the steps.
+	Paths int `json:"paths,omitempty"`
 
-	// Given asks for the distribution of the target that it does not name.
+	// The rest need two targets or more.
+
+	// Portfolio asks for the distribution of the sum of the named targets, each
+	// times its weight.
+	Portfolio map[string]float64 `json:"portfolio,omitempty"`
+	// Draws is how many points a Monte Carlo answer uses. Zero means the default.
+	Draws int `json:"draws,omitempty"`
+	// Given asks for the distribution of the targets that it does not name.
 	Given *Given `json:"given,omitempty"`
 	// Rectangle asks for the probability that lo < y ≤ hi for each target named.
 	Rectangle map[string]Interval `json:"rectangle,omitempty"`
@@ -47,6 +68,9 @@ func (q *Query) Levels() []float64 {
 	return q.Quantiles
 }
 
+// WantsForecast reports whether the query asks about the steps to come.
+func (q *Query) WantsForecast() bool { return q.Horizon > 0 || q.Future != nil || q.Sum || q.Paths > 0 }
+
 // WantsCorrection reports whether the live correction applies to the answer.
 func (q *Query) WantsCorrection() bool { return q.Corrected == nil || *q.Corrected }
 
@@ -61,24 +85,42 @@ func (q *Query) Validate(targets int) error {
 		checkCount("grid", q.Grid, 2, MaxGrid),
 		checkCount("samples", q.Samples, 1, MaxSamples),
 		checkCount("joint_grid", q.JointGrid, 2, MaxJointGrid),
-		q.validatePair(targets),
+		CheckLevels(q.Shortfall),
+		checkCount("horizon", q.Horizon, 1, MaxHorizon),
+		checkCount("paths", q.Paths, 1, MaxSamples),
+		checkCount("draws", q.Draws, 1, MaxDraws),
+		q.validateJoint(targets),
 	); err != nil {
 		return err
 	}
 	distributions := targets
 	if q.Given != nil {
+		distributions += targets - 1
+	}
+	if q.Portfolio != nil {
 		distributions++
 	}
-	each := distributions*(8+len(q.Levels())+4*q.Grid+q.Samples) + q.JointGrid*q.JointGrid
-	if numbers := max(1, len(q.Rows)) * each; numbers > MaxReplyNumbers {
+	if q.WantsForecast() && q.Row == nil {
+		return badRequest(`a forecast takes one "row", which names its entity`)
+	}
+	each := distributions*(8+len(q.Levels())+len(q.Shortfall)+4*q.Grid+q.Samples+q.Paths) + q.JointGrid*q.JointGrid
+	if numbers := max(1, len(q.Rows), q.Horizon) * each; numbers > MaxReplyNumbers {
 		return tooLarge("the reply would hold %d numbers, and the limit is %d; ask for fewer rows, samples or grid points", numbers, MaxReplyNumbers)
 	}
 	return nil
 }
 
-func (q *Query) validatePair(targets int) error {
+func (q *Query) validateJoint(targets int) error {
 	if targets == 1 && (q.Given != nil || q.Rectangle != nil || q.JointGrid != 0) {
-		return badRequest("given, rectangle and joint_grid need a model with two targets")
+		return badRequest("given, rectangle and joint_grid need a model with two targets or more")
+	}
+	if q.Portfolio != nil && len(q.Portfolio) == 0 {
+		return badRequest(`a portfolio needs a weight for some target, as in {"a":0.5,"b":-0.5}`)
+	}
+	for name, weight := range q.Portfolio {
+		if NumberValue(weight).Kind != Number {
+			return badRequest("the portfolio's weight of %.80q must be a finite number", name)
+		}
 	}
 	for name, side := range q.Rectangle {
 		if !(side.Lo <= side.Hi) {

@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 )
@@ -59,13 +60,28 @@ func (q *Query) scanOption(s scanner, name string, t token) (err error) {
 	case "row":
 		q.Row, err = scanRow(s, t)
 	case "rows":
-		return q.scanRows(s, t)
+		q.Rows, err = scanQueryRows(s, t)
+	case "future":
+		q.Future, err = scanQueryRows(s, t)
 	case "quantiles":
-		q.Quantiles = nil
-		return scanList(s, t, MaxQuantiles, func(t token) error {
-			p, err := t.float()
-			q.Quantiles = append(q.Quantiles, p)
-			return err
+		q.Quantiles, err = scanLevels(s, t)
+	case "shortfall":
+		q.Shortfall, err = scanLevels(s, t)
+	case "horizon":
+		q.Horizon, err = t.count()
+	case "paths":
+		q.Paths, err = t.count()
+	case "draws":
+		q.Draws, err = t.count()
+	case "sum":
+		q.Sum, err = t.flag()
+	case "explain":
+		q.Explain, err = t.flag()
+	case "portfolio":
+		q.Portfolio = make(map[string]float64)
+		return scanOptions(s, t, func(name string, t token) (err error) {
+			q.Portfolio[name], err = t.float()
+			return cmp.Or(err, checkCount("the number of weights", len(q.Portfolio), 1, MaxTargets))
 		})
 	case "grid":
 		q.Grid, err = t.count()
@@ -83,17 +99,15 @@ func (q *Query) scanOption(s scanner, name string, t token) (err error) {
 		}
 		q.Seed = new(int64(math.Mod(t.number, 1<<63)))
 	case "corrected":
-		if t.kind != boolToken {
-			return badRequest("true or false is needed")
-		}
-		q.Corrected = new(t.number == 1)
+		q.Corrected = new(false)
+		*q.Corrected, err = t.flag()
 	case "given":
 		return q.scanGiven(s, t)
 	case "rectangle":
 		return q.scanRectangle(s, t)
 	default:
 		return badRequest(`this is no option of a query; fields go inside "row", and the options are ` +
-			"rows, quantiles, grid, samples, seed, min_version, corrected, given, rectangle and joint_grid")
+			"rows, quantiles, shortfall, grid, samples, seed, min_version, corrected, explain, horizon, future, sum, paths, portfolio, draws, given, rectangle and joint_grid")
 	}
 	return err
 }
@@ -102,17 +116,34 @@ func (q *Query) scanOption(s scanner, name string, t token) (err error) {
 // decoded than encoded.
 const maxQueryValues = 500_000
 
-func (q *Query) scanRows(s scanner, first token) error {
-	q.Rows = []Row{}
+func scanQueryRows(s scanner, first token) ([]Row, error) {
+	rows := []Row{}
 	values := 0
-	return scanList(s, first, MaxQueryRows, func(t token) error {
+	err := scanList(s, first, MaxQueryRows, func(t token) error {
 		row, err := scanRow(s, t)
-		q.Rows = append(q.Rows, row)
+		rows = append(rows, row)
 		if values += len(row); values > maxQueryValues {
 			return tooLarge("there are more than the limit of %d values", maxQueryValues)
 		}
 		return err
 	})
+	return rows, err
+}
+
+func scanLevels(s scanner, first token) (levels []float64, err error) {
+	err = scanList(s, first, MaxQuantiles, func(t token) error {
+		p, err := t.float()
+		levels = append(levels, p)
+		return err
+	})
+	return levels, err
+}
+
+func (t token) flag() (bool, error) {
+	if t.kind != boolToken {
+		return false, badRequest("true or false is needed")
+	}
+	return t.number == 1, nil
 }
 
 func (q *Query) scanGiven(s scanner, first token) error {

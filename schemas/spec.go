@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,9 @@ import (
 // Auto lets the fit make a choice on held-out scores.
 const Auto = "auto"
 
+// None, as the only name in [Spec.By], says that rows belong to no entities.
+const None = "none"
+
 // The defaults that [Spec.WithDefaults] and [Spec.WithLiveDefaults] fill in.
 const (
 	DefaultWindow     = 100_000
@@ -22,6 +24,7 @@ const (
 	DefaultRefitEvery = Duration(5 * time.Minute)
 	DefaultFolds      = 5
 	DefaultAlertRate  = 0.001
+	DefaultAwait      = Duration(7 * 24 * time.Hour)
 )
 
 // MinFitRows is the fewest rows that a model can be fitted to.
@@ -29,18 +32,45 @@ const MinFitRows = 10
 
 // Spec declares a model. Only Target is required; a zero field means its default.
 type Spec struct {
-	// Target names one field, for a density, or two, for two densities and
-	// their conditional copula.
+	// Target names the fields to predict: one for a density, or up to
+	// [MaxTargets] for a density each and the dependence between them.
 	Target Names `json:"target"`
 	// Features, when given, are the only fields that the model may use.
 	Features    Names `json:"features,omitempty"`
 	Ignore      Names `json:"ignore,omitempty"`
 	Categorical Names `json:"categorical,omitempty"`
-	// Time names the field that holds each row's event time. TimeZone is an
-	// IANA name; it sets the calendar features, and reads times without a zone.
+	// Missing lists values that mean "no value" in any field, such as -9999.
+	Missing Texts `json:"missing,omitempty"`
+	// Time names the field that holds each row's event time, or a date and a
+	// clock time as in "Date,Time". TimeZone is an IANA name; it sets the
+	// calendar features, and reads times without a zone.
 	Time     string `json:"time,omitempty"`
 	TimeZone string `json:"time_zone,omitempty"`
-	Weight   string `json:"weight,omitempty"`
+	// Weight names a field of relative weights, and Count one that says how
+	// many observations each row stands for.
+	Weight string `json:"weight,omitempty"`
+	Count  string `json:"count,omitempty"`
+
+	// By names the fields that make an entity's key. Empty lets the fit infer
+	// them, and the one name [None] means that there are no entities.
+	By Names `json:"by,omitempty"`
+	// Horizon is how many steps ahead the model learns to forecast. Nil lets
+	// the fit choose, and 0 uses no history.
+	Horizon *int `json:"horizon,omitempty" msgpack:"horizon,omitempty"`
+	// Step is the spacing of a series. The zero Step lets the fit infer it.
+	Step Step `json:"step,omitempty"`
+
+	// ID names the fields that identify a row. Rows with one id are one row,
+	// which waits for its target for as long as Await.
+	ID    Names    `json:"id,omitempty"`
+	Await Duration `json:"await,omitempty"`
+	// Subject is a subject of the user's own to learn from as well. A token in
+	// braces is a wildcard that becomes a field. Stream names the stream that
+	// holds the subject.
+	Subject string `json:"subject,omitempty"`
+	Stream  string `json:"stream,omitempty"`
+	// Where holds conditions such as "name=cpu". Other rows are skipped.
+	Where Texts `json:"where,omitempty"`
 
 	Window    int      `json:"window,omitempty"`
 	WindowAge Duration `json:"window_age,omitempty"`
@@ -70,6 +100,12 @@ type Spec struct {
 	// share of ordinary rows that may raise one.
 	AlertTail string  `json:"alert_tail,omitempty"`
 	AlertRate float64 `json:"alert_rate,omitempty"`
+	// AlertFor is how many surprising rows open an incident. AlertSilent, if
+	// set, opens one for an entity that sends no row for that long.
+	AlertFor    int      `json:"alert_for,omitempty"`
+	AlertSilent Duration `json:"alert_silent,omitempty"`
+	// Scores publishes the score of every live row.
+	Scores bool `json:"scores,omitempty"`
 }
 
 // UnmarshalJSON refuses an unknown field, so that a typing mistake shows.
@@ -98,8 +134,11 @@ func (s *Spec) DecodeMsgpack(d *msgpack.Decoder) error {
 func (s Spec) WithDefaults() Spec {
 	s.Folds = cmp.Or(s.Folds, DefaultFolds)
 	s.Basis, s.Learner, s.Start = cmp.Or(s.Basis, Auto), cmp.Or(s.Learner, Auto), cmp.Or(s.Start, Auto)
-	if len(s.Target) == 2 {
+	if len(s.Target) > 1 {
 		s.Margins, s.Family, s.Calibration = cmp.Or(s.Margins, Auto), cmp.Or(s.Family, Auto), cmp.Or(s.Calibration, Auto)
+	}
+	if len(s.ID) > 0 {
+		s.Await = cmp.Or(s.Await, DefaultAwait)
 	}
 	if s.Time != "" {
 		s.TimeZone = cmp.Or(s.TimeZone, "UTC")
@@ -113,7 +152,7 @@ func (s Spec) WithLiveDefaults() Spec {
 	s.Window = cmp.Or(s.Window, max(DefaultWindow, s.MinRows))
 	s.MinRows = cmp.Or(s.MinRows, min(DefaultMinRows, s.Window))
 	s.RefitEvery = cmp.Or(s.RefitEvery, DefaultRefitEvery)
-	if s.AlertTail != "" || s.AlertRate != 0 {
+	if s.AlertTail != "" || s.AlertRate != 0 || s.AlertFor != 0 {
 		s.AlertTail, s.AlertRate = cmp.Or(s.AlertTail, "both"), cmp.Or(s.AlertRate, DefaultAlertRate)
 	}
 	return s
@@ -139,109 +178,15 @@ func (s Spec) Zone() *time.Location {
 	return time.UTC
 }
 
-// Validate checks the spec. Bases and learners can be registered, so their
-// names are checked by the package that fits.
-func (s Spec) Validate() error {
-	_, zoneErr := loadZone(s.TimeZone)
-	return cmp.Or(s.validateFields(), s.validateSizes(), s.validateChoices(), zoneErr)
-}
+// TimeFields returns the field of the event time, or those of its date and its
+// clock time. It is empty if the spec has no time.
+func (s Spec) TimeFields() Names { return ParseNames(s.Time) }
 
-func (s Spec) validateFields() error {
-	if len(s.Target) < 1 || len(s.Target) > 2 {
-		return badRequest("target must name one field or two, as in --target y or --target y1,y2")
+// KeyFields returns the fields that the spec names as the key, and whether it
+// leaves them for the fit to infer.
+func (s Spec) KeyFields() (fields Names, infer bool) {
+	if len(s.By) == 1 && s.By[0] == None {
+		return nil, false
 	}
-	roles := make(map[string]string)
-	for _, group := range []struct {
-		role  string
-		names []string
-	}{{"a target", s.Target}, {"the time", optional(s.Time)}, {"the weight", optional(s.Weight)}, {"a feature", s.Features}, {"ignored", s.Ignore}} {
-		for _, name := range group.names {
-			if name == "" {
-				return badRequest("%s has an empty name", group.role)
-			}
-			if err := checkField([]byte(name), len(roles)); err != nil {
-				return err
-			}
-			if role, taken := roles[name]; taken {
-				return badRequest("the field %q is named twice: as %s and as %s", name, role, group.role)
-			}
-			roles[name] = group.role
-		}
-	}
-	for j, name := range s.Categorical {
-		if role, taken := roles[name]; taken && role != "a feature" {
-			return badRequest("the field %q is %s, so it cannot be categorical", name, role)
-		}
-		if err := checkField([]byte(name), j); err != nil {
-			return err
-		}
-	}
-	if s.TimeZone != "" && s.Time == "" {
-		return badRequest("time_zone needs time, the field that holds each row's time")
-	}
-	return nil
-}
-
-func optional(name string) []string {
-	if name == "" {
-		return nil
-	}
-	return []string{name}
-}
-
-func (s Spec) validateSizes() error {
-	switch {
-	case s.WindowAge < 0 || s.RefitEvery < 0:
-		return badRequest("window_age and refit_every must be positive")
-	case s.Window > 0 && s.MinRows > s.Window:
-		return badRequest("min_rows (%d) is more than window (%d), so the model would never be fitted", s.MinRows, s.Window)
-	case s.Support != nil && !(s.Support.Lo < s.Support.Hi):
-		return badRequest("support must be LO,HI with LO below HI")
-	case s.Start == "uniform" && s.Support != nil && math.IsInf(s.Support.Hi-s.Support.Lo, 0):
-		return badRequest("the uniform start needs a support with two finite ends, or none")
-	case !(s.AlertRate >= 0 && s.AlertRate <= 0.2):
-		return badRequest("alert_rate is a share of rows, above 0 and at most 0.2, such as 0.001")
-	}
-	return cmp.Or(
-		checkCount("window", s.Window, MinFitRows, MaxWindow),
-		checkCount("min_rows", s.MinRows, MinFitRows, MaxWindow),
-		checkCount("refit_rows", s.RefitRows, 1, math.MaxInt32),
-		checkCount("delay", s.Delay, 1, MaxDelay),
-		checkCount("folds", s.Folds, 2, MaxFolds),
-		checkCount("max_terms", s.MaxTerms, 1, MaxTerms),
-	)
-}
-
-// checkCount accepts zero, which means "not given".
-func checkCount(name string, n, least, most int) error {
-	if n > most {
-		return tooLarge("%s is %d, and the limit is %d", name, n, most)
-	}
-	if n != 0 && n < least {
-		return badRequest("%s is %d, and must be at least %d", name, n, least)
-	}
-	return nil
-}
-
-func (s Spec) validateChoices() error {
-	for _, choice := range []string{s.Margins, s.Family, s.Calibration} {
-		if len(s.Target) == 1 && choice != "" && choice != Auto {
-			return badRequest("margins, family and calibration need two targets, as in --target y1,y2")
-		}
-	}
-	return cmp.Or(
-		CheckChoice("start", s.Start, Auto, "uniform", "marginal", "location-scale"),
-		CheckChoice("margins", s.Margins, Auto, "gp", "series"),
-		CheckChoice("family", s.Family, Auto, "gaussian", "t", "clayton", "gumbel", "frank", "joe"),
-		CheckChoice("calibration", s.Calibration, Auto, "index", "constant"),
-		CheckChoice("alert_tail", s.AlertTail, "upper", "lower", "both"),
-	)
-}
-
-// CheckChoice checks that a setting is empty or one of its choices.
-func CheckChoice(setting, value string, choices ...string) error {
-	if value == "" || slices.Contains(choices, value) {
-		return nil
-	}
-	return badRequest("%s %.80q is unknown; choose from %s", setting, value, strings.Join(choices, ", "))
+	return s.By, len(s.By) == 0
 }

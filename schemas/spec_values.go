@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -11,42 +12,34 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// Names is a list of fields. It reads from an array, or from one string with
-// commas as on the command line.
-type Names []string
-
-// ParseNames splits text at its commas.
-func ParseNames(text string) Names {
-	var names Names
-	for name := range strings.SplitSeq(text, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// Has reports whether name is in the list. Names match as in [FindName].
-func (n Names) Has(name string) bool { return n.Index(name) >= 0 }
-
-// Index returns the position of name, or -1. Names match as in [FindName].
-func (n Names) Index(name string) int {
-	return FindName(name, len(n), func(i int) string { return n[i] })
-}
+// Texts is a list of values as a user writes them. It reads from an array of
+// strings and numbers, or from one alone.
+type Texts []string
 
 // UnmarshalJSON implements [json.Unmarshaler].
-func (n *Names) UnmarshalJSON(b []byte) error { return n.decode(JSON, b) }
+func (t *Texts) UnmarshalJSON(b []byte) error { return t.decode(JSON, b) }
 
 // UnmarshalMsgpack implements [msgpack.Unmarshaler].
-func (n *Names) UnmarshalMsgpack(b []byte) error { return n.decode(MessagePack, b) }
+func (t *Texts) UnmarshalMsgpack(b []byte) error { return t.decode(MessagePack, b) }
 
-func (n *Names) decode(e Encoding, b []byte) error {
-	var text string
-	if e.Unmarshal(b, &text) == nil {
-		*n = ParseNames(text)
-		return nil
+func (t *Texts) decode(e Encoding, b []byte) error {
+	var decoded any
+	if err := e.Unmarshal(b, &decoded); err != nil || decoded == nil {
+		return err
 	}
-	return e.Unmarshal(b, (*[]string)(n))
+	items, isList := decoded.([]any)
+	if !isList {
+		items = []any{decoded}
+	}
+	*t = make(Texts, len(items))
+	for i, item := range items {
+		switch item.(type) {
+		case nil, []any, map[string]any:
+			return badRequest(`a list of strings or numbers is needed, such as ["name=cpu"] or [-9999]`)
+		}
+		(*t)[i] = fmt.Sprint(item)
+	}
+	return nil
 }
 
 // Duration is written as Go writes one, such as "1h30m". It also reads days

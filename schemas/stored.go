@@ -46,25 +46,46 @@ func (f Format) Seal(content any) ([]byte, error) {
 	return appendChecksum(b, b), nil
 }
 
-// Open checks what Seal wrote, and decodes it into content.
-func (f Format) Open(b []byte, content any) error {
+// Open checks what Seal wrote, and returns its version, which is at most the
+// format's. The caller decodes the content as that version, and migrates it.
+func (f Format) Open(b []byte) (Stored, error) {
 	prefix := f.prefix()
 	if !bytes.HasPrefix(b, prefix) {
-		return fmt.Errorf("this is not an %s, or its start is %w", f.Name, ErrDamaged)
+		return Stored{}, fmt.Errorf("this is not an %s, or its start is %w", f.Name, ErrDamaged)
 	}
 	end := len(b) - checksumBytes
 	if end < len(prefix) || !bytes.Equal(b[end:], appendChecksum(nil, b[:end])) {
-		return fmt.Errorf("the %s is %w: its checksum is wrong", f.Name, ErrDamaged)
+		return Stored{}, fmt.Errorf("the %s is %w: its checksum is wrong", f.Name, ErrDamaged)
 	}
-	version, body, err := msgp.ReadUint32Bytes(b[len(prefix):end])
-	if err == nil && version != f.Version {
-		return fmt.Errorf("the %s has format version %d, and this ogive reads version %d; upgrade ogive", f.Name, version, f.Version)
+	version, content, err := msgp.ReadUint32Bytes(b[len(prefix):end])
+	switch {
+	case err != nil || version == 0:
+		return Stored{}, fmt.Errorf("the %s is %w: it has no version", f.Name, ErrDamaged)
+	case version > f.Version:
+		return Stored{}, fmt.Errorf("the %s has format version %d, and this ogive reads up to version %d; upgrade ogive", f.Name, version, f.Version)
 	}
-	if err == nil {
-		err = UnmarshalMsgpack(body, content)
-	}
+	return Stored{Format{f.Name, version}, content}, nil
+}
+
+// Decode opens a stored value whose versions can all be read into one type.
+func (f Format) Decode(b []byte, content any) error {
+	stored, err := f.Open(b)
 	if err != nil {
-		return fmt.Errorf("the %s is %w: %v", f.Name, ErrDamaged, err)
+		return err
+	}
+	return stored.Decode(content)
+}
+
+// Stored is a value whose checksum is right, in the format that it was written in.
+type Stored struct {
+	Format
+	content []byte
+}
+
+// Decode reads the value into the type of its version.
+func (s Stored) Decode(content any) error {
+	if err := UnmarshalMsgpack(s.content, content); err != nil {
+		return fmt.Errorf("the %s is %w: %v", s.Name, ErrDamaged, err)
 	}
 	return nil
 }

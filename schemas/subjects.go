@@ -21,6 +21,9 @@ func (s Subjects) Query(model string) string { return s.Prefix + ".query." + mod
 // Event is where a model's events of one kind are published.
 func (s Subjects) Event(model, kind string) string { return s.Prefix + ".event." + model + "." + kind }
 
+// Score is where the scores of a model's live rows are published.
+func (s Subjects) Score(model string) string { return s.Prefix + ".score." + model }
+
 // Admin is where a managing request is sent.
 func (s Subjects) Admin(verb string) string { return s.Prefix + ".admin." + verb }
 

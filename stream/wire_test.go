@@ -16,8 +16,8 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/ogive-project/ogive/schemas"
-	"github.com/ogive-project/ogive/schemas/contracttest"
 	"github.com/ogive-project/ogive/stream"
+	"github.com/ogive-project/ogive/stream/internal/contracttest"
 	"github.com/ogive-project/ogive/stream/streamtest"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ogive-project/ogive/batch/dist"
-	"github.com/ogive-project/ogive/batch/dist/disttest"
+	"github.com/ogive-project/ogive/batch/internal/disttest"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/ogive-project/ogive/batch/feature"
-	"github.com/ogive-project/ogive/batch/kernel"
+	"github.com/ogive-project/ogive/batch/internal/kernel"
 )
 
 // Data is a table of features, prepared once for all the fits on it. It is

@@ -4,8 +4,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/ogive-project/ogive/batch/internal/learner/mlp"
 	"github.com/ogive-project/ogive/batch/learn"
-	"github.com/ogive-project/ogive/batch/learn/mlp"
 )
 
 // normal is the loss of a normal whose outputs are the mean and the log deviation.

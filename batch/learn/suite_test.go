@@ -11,11 +11,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ogive-project/ogive/batch/feature"
+	"github.com/ogive-project/ogive/batch/internal/learner/boost"
+	"github.com/ogive-project/ogive/batch/internal/learner/forest"
+	"github.com/ogive-project/ogive/batch/internal/learner/lasso"
+	"github.com/ogive-project/ogive/batch/internal/learner/mlp"
 	"github.com/ogive-project/ogive/batch/learn"
-	"github.com/ogive-project/ogive/batch/learn/boost"
-	"github.com/ogive-project/ogive/batch/learn/forest"
-	"github.com/ogive-project/ogive/batch/learn/lasso"
-	"github.com/ogive-project/ogive/batch/learn/mlp"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/ogive-project/ogive/batch/kernel"
+	"github.com/ogive-project/ogive/batch/internal/kernel"
 )
 
 // MaxEdges leaves room in a byte for the bins 1 to MaxEdges+1, and for a bin

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ogive-project/ogive/batch/internal/learner/boost"
+	"github.com/ogive-project/ogive/batch/internal/learner/forest"
+	"github.com/ogive-project/ogive/batch/internal/learner/mlp"
 	"github.com/ogive-project/ogive/batch/learn"
-	"github.com/ogive-project/ogive/batch/learn/boost"
-	"github.com/ogive-project/ogive/batch/learn/forest"
-	"github.com/ogive-project/ogive/batch/learn/mlp"
 )
 
 func ripple(x []float32, rng *rand.Rand) (y, truth float32) {

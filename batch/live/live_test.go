@@ -9,9 +9,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
-	"github.com/ogive-project/ogive/batch/dist/disttest"
+	"github.com/ogive-project/ogive/batch/dist"
+	"github.com/ogive-project/ogive/batch/internal/disttest"
 	"github.com/ogive-project/ogive/batch/live"
-	"github.com/ogive-project/ogive/batch/live/livetest"
 )
 
 // shapeOf returns the shape that is proportional to the heights at its knots.
@@ -31,13 +31,13 @@ var leaning = shapeOf(0.3, 0.5, 0.6, 0.8, 0.9, 1, 1.1, 1.3, 1.5, 2, 2.5)
 func TestCorrectedIsADistribution(t *testing.T) {
 	for _, limit := range []float64{0, 1} {
 		for _, m := range []live.Margin{{}, {Shift: -2, LogScale: 0.7}, {Shift: 0.5, LogScale: -0.3, Shape: leaning}} {
-			disttest.Check(t, new(live.Corrected).Apply(&livetest.Normal{Cap: limit}, m))
+			disttest.Check(t, new(live.Corrected).Apply(&dist.Normal{Cap: limit}, m))
 		}
 	}
 }
 
 func TestMomentsAgreeWithQuantiles(t *testing.T) {
-	d := new(live.Corrected).Apply(new(livetest.Normal), live.Margin{Shift: 3, LogScale: 1, Shape: leaning})
+	d := new(live.Corrected).Apply(new(dist.Normal), live.Margin{Shift: 3, LogScale: 1, Shape: leaning})
 	values := make([]float64, 20_000)
 	for i := range values {
 		values[i] = d.Quantile((float64(i) + 0.5) / float64(len(values)))
@@ -50,7 +50,7 @@ func TestMomentsAgreeWithQuantiles(t *testing.T) {
 }
 
 func TestTheFarTailKeepsItsAccuracy(t *testing.T) {
-	raw := new(livetest.Normal)
+	raw := new(dist.Normal)
 	d := new(live.Corrected).Apply(raw, live.Margin{Shape: leaning})
 	if got, want := d.Survival(12), raw.Survival(12)*leaning.Density(1); !(math.Abs(got/want-1) < 1e-9) {
 		t.Errorf("Survival(12) = %v, want %v", got, want)
@@ -89,7 +89,7 @@ func ExampleCorrection() {
 	last := time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
 	c := &live.Correction{At: last.UnixNano(), HalfLife: time.Hour, Margins: []live.Margin{{Shift: 2}}}
 	for _, hours := range []time.Duration{1, 2, 3, 24} {
-		d := new(live.Corrected).Apply(new(livetest.Normal), c.Margin(0, last.Add(hours*time.Hour)))
+		d := new(live.Corrected).Apply(new(dist.Normal), c.Margin(0, last.Add(hours*time.Hour)))
 		fmt.Printf("after %d hours the median is %.1f\n", hours, d.Quantile(0.5))
 	}
 	// Output:

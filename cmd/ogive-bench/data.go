@@ -1,8 +1,8 @@
 package main
 
 import (
-	"github.com/ogive-project/ogive/cmd/internal/datafile"
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/schemas/datafile"
 )
 
 // readTable reads a whole data file, as the ogive command would.

@@ -109,7 +109,7 @@ func (s *driftSet) study(ctx context.Context, peer bool) ([]string, error) {
 	var test batch.Scores
 	r, err := replayRows(ctx, s.spec, rows, func(row int64, p *batch.Prediction, y [2]float64) {
 		if row > int64(s.train) {
-			test.Add(p, y, 1, row)
+			test.Add(p, y[:], 1, row)
 		}
 	})
 	if err != nil {

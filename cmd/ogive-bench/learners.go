@@ -12,10 +12,6 @@ import (
 
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/learn"
-	"github.com/ogive-project/ogive/batch/learn/boost"
-	"github.com/ogive-project/ogive/batch/learn/forest"
-	"github.com/ogive-project/ogive/batch/learn/lasso"
-	"github.com/ogive-project/ogive/batch/learn/mlp"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -54,7 +50,7 @@ average of five fold models, as a density uses them.` + dataSetsHelp,
 		},
 	}
 	cmd.Flags().StringSliceVar(&data.sets, "sets", nil, "the sets to run (default all)")
-	cmd.Flags().StringSliceVar(&learners, "learners", []string{boost.Name, forest.Name, lasso.Name, mlp.Name}, "the learners to run")
+	cmd.Flags().StringSliceVar(&learners, "learners", []string{"boost", "forest", "lasso", "mlp"}, "the learners to run")
 	root.AddCommand(cmd)
 }
 

@@ -12,14 +12,14 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/batch/pair/pairtest"
+	"github.com/ogive-project/ogive/copula/copulatest"
 	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/schemas"
 )
 
-func pairLaw(kind family.Kind, features int, margin pairtest.Margin) pairtest.Law {
+func pairLaw(kind family.Kind, features int, margin copulatest.Margin) copulatest.Law {
 	tau := func(index float64) float64 { return 0.55 + 0.25*math.Sin(6*(index-0.5)) }
-	return pairtest.Law{Family: kind, Features: features, Tau: tau, Margins: [2]pairtest.Margin{margin, margin}}
+	return copulatest.Law{Family: kind, Features: features, Tau: tau, Margins: [2]copulatest.Margin{margin, margin}}
 }
 
 func pairTiesCommand(margins *string) *cobra.Command {
@@ -35,10 +35,10 @@ func pairTiesCommand(margins *string) *cobra.Command {
 		out := newTable("Targets", "Root mean square error of τ(x)", "Bias", "95% intervals cover", "Chosen", "CPU s a fit")
 		for _, targets := range []struct {
 			name   string
-			margin pairtest.Margin
+			margin copulatest.Margin
 		}{
-			{"normal", pairtest.Normal}, {"rounded to sd/3", pairtest.Rounded(10)}, {"rounded to 0.8 sd", pairtest.Rounded(4)},
-			{"log-normal", pairtest.Skewed}, {"counts", pairtest.Count}, {"half zeros", pairtest.ZeroInflated},
+			{"normal", copulatest.Normal}, {"rounded to sd/3", copulatest.Rounded(10)}, {"rounded to 0.8 sd", copulatest.Rounded(4)},
+			{"log-normal", copulatest.Skewed}, {"counts", copulatest.Count}, {"half zeros", copulatest.ZeroInflated},
 		} {
 			if len(only) > 0 && !slices.Contains(only, targets.name) {
 				continue
@@ -73,9 +73,9 @@ func pairSpeedCommand(margins *string) *cobra.Command {
 	features := cmd.Flags().Int("features", 10, "features, at least 2")
 	skewed := cmd.Flags().Bool("skewed", false, "draw log-normal targets, not normal ones")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		law := pairLaw(family.Clayton, max(*features, 2), pairtest.Normal)
+		law := pairLaw(family.Clayton, max(*features, 2), copulatest.Normal)
 		if *skewed {
-			law.Margins = [2]pairtest.Margin{pairtest.Skewed, pairtest.Skewed}
+			law.Margins = [2]copulatest.Margin{copulatest.Skewed, copulatest.Skewed}
 		}
 		rows, _ := law.Draw(*n+*n/10, 1)
 		out := newTable("What", "Cost")
@@ -116,7 +116,7 @@ func timePairAnswers(out *table, m *batch.Model, rows *schemas.Table) (failure e
 		ask  func(p *batch.Prediction, y [2]float64)
 	}{
 		{"τ and its interval", func(p *batch.Prediction, _ [2]float64) { p.Joint.Tau() }},
-		{"Joint density", func(p *batch.Prediction, y [2]float64) { p.LogProb(y) }},
+		{"Joint density", func(p *batch.Prediction, y [2]float64) { p.LogProb(y[:]) }},
 		{"Rectangle", func(p *batch.Prediction, y [2]float64) { p.Joint.Rectangle(y, [2]float64{math.Inf(1), math.Inf(1)}) }},
 		{"Conditional mean", func(p *batch.Prediction, y [2]float64) { p.Joint.Given(1, "=", y[1]).Moments() }},
 		{"Conditional quantile, given a tail", func(p *batch.Prediction, y [2]float64) { p.Joint.Given(1, ">", y[1]).Quantile(0.95) }},

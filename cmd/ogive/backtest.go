@@ -75,7 +75,7 @@ func scoredLines(w io.Writer, columns batch.Columns) func(int64, *batch.Predicti
 	line := output.AppendLine(nil, append([]string{"row"}, columns.Names()...), nil)
 	var numbers []float64
 	return func(row int64, p *batch.Prediction, y [2]float64) error {
-		numbers = columns.Append(append(numbers[:0], float64(row)), p, y)
+		numbers = columns.Append(append(numbers[:0], float64(row)), p, y[:])
 		line = output.AppendLine(line, nil, numbers)
 		_, err := w.Write(line)
 		line = line[:0]

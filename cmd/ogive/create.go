@@ -12,9 +12,9 @@ import (
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/feature"
-	"github.com/ogive-project/ogive/cmd/internal/datafile"
 	"github.com/ogive-project/ogive/cmd/internal/render"
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/schemas/datafile"
 	"github.com/ogive-project/ogive/stream/client"
 )
 

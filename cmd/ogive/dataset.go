@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ogive-project/ogive/cmd/internal/dataset"
-	"github.com/ogive-project/ogive/cmd/internal/nearest"
+	"github.com/ogive-project/ogive/schemas"
 )
 
 func datasetCommand() *cobra.Command {
@@ -27,7 +27,7 @@ func datasetCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			i := slices.Index(names, args[0])
 			if i < 0 {
-				return fmt.Errorf("there is no data set %q; %s", args[0], nearest.Hint(args[0], names, "data sets"))
+				return fmt.Errorf("there is no data set %q; %s", args[0], schemas.Hint(args[0], names, "data sets"))
 			}
 			_, err := os.Stdout.Write(dataset.All[i].CSV())
 			return err

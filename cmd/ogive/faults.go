@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/cmd/internal/datafile"
 	"github.com/ogive-project/ogive/cmd/internal/render"
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/schemas/datafile"
 )
 
 // usedMissing is what becomes of a row with a feature that cannot be used.

@@ -10,9 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/cmd/internal/datafile"
-	"github.com/ogive-project/ogive/cmd/internal/nearest"
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/schemas/datafile"
 )
 
 // fileFlags settle what a data file leaves in doubt.
@@ -71,7 +70,7 @@ func openToLearn(path string, options datafile.Options, spec schemas.Spec, requi
 		if have.Has(name) {
 			continue
 		}
-		if match, ok := nearest.Match(name, others); ok && len(name) > 3 {
+		if match, ok := schemas.Nearest(name, others); ok && len(name) > 3 {
 			r.Close()
 			return nil, fmt.Errorf("%s has no column %q to ignore; did you mean %q?", r.Name(), name, match)
 		}
@@ -111,7 +110,7 @@ func noteAbsent(r *datafile.Reader, absent []string, spec schemas.Spec, known fu
 		if name == spec.Time {
 			meaning = "now"
 		}
-		if match, ok := nearest.Match(name, unknown); ok {
+		if match, ok := schemas.Nearest(name, unknown); ok {
 			meaning += fmt.Sprintf("; is it the column %q?", match)
 		}
 		status.Notef("%s has no column %q, so that is taken as %s", r.Name(), name, meaning)

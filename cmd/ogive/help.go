@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/ogive-project/ogive/cmd/internal/nearest"
+	"github.com/ogive-project/ogive/schemas"
 )
 
 const sectionKey = "section"
@@ -52,7 +52,7 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
 		var names []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-		if match, ok := nearest.Match(unknown.GetSpecifiedName(), names); ok {
+		if match, ok := schemas.Nearest(unknown.GetSpecifiedName(), names); ok {
 			return fmt.Errorf("%w; did you mean --%s?", err, match)
 		}
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/cmd/internal/datafile"
 	"github.com/ogive-project/ogive/cmd/internal/render"
 	"github.com/ogive-project/ogive/cmd/internal/resume"
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/schemas/datafile"
 	"github.com/ogive-project/ogive/stream/client"
 )
 

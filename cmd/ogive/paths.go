@@ -8,9 +8,9 @@ import (
 	"os"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/cmd/internal/datafile"
 	"github.com/ogive-project/ogive/cmd/internal/terminal"
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/schemas/datafile"
 )
 
 func checkModelOut(out string) error {

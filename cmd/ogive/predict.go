@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/cmd/internal/datafile"
 	"github.com/ogive-project/ogive/cmd/internal/output"
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/schemas/datafile"
 )
 
 // blockRows is how many rows one goroutine predicts at a time.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ogive-project/ogive/cmd/internal/nearest"
 	"github.com/ogive-project/ogive/cmd/internal/render"
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/client"
@@ -170,7 +169,7 @@ func (a *asker) show(q render.Question, reply *schemas.Reply, d *schemas.Descrip
 		if d == nil {
 			status.Notef("ignored %q, which the model does not know", name)
 		} else {
-			status.Notef("ignored %q, which the model does not know; %s", name, nearest.Hint(name, askable(d), "fields"))
+			status.Notef("ignored %q, which the model does not know; %s", name, schemas.Hint(name, askable(d), "fields"))
 		}
 	}
 	switch {
@@ -202,7 +201,7 @@ func noteUnseen(row schemas.Row, fields []schemas.FieldDescription) {
 	for _, f := range fields {
 		level := row.Get(f.Name).String()
 		if level != "" && f.LevelCount > 0 && f.LevelCount == len(f.Levels) && !f.Calendar && !slices.Contains(f.Levels, level) {
-			status.Notef("took %s as missing, since the model does not know %q; %s", f.Name, level, nearest.Hint(level, f.Levels, "values"))
+			status.Notef("took %s as missing, since the model does not know %q; %s", f.Name, level, schemas.Hint(level, f.Levels, "values"))
 		}
 	}
 }

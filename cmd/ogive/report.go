@@ -8,16 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ogive-project/ogive/cmd/internal/datafile"
 	"github.com/ogive-project/ogive/cmd/internal/output"
 	"github.com/ogive-project/ogive/schemas"
-	"github.com/ogive-project/ogive/stream/console"
+	"github.com/ogive-project/ogive/schemas/datafile"
+	"github.com/ogive-project/ogive/stream/web"
 )
 
 func reportCommand() *cobra.Command {
 	var (
 		files   fileFlags
-		options console.ReportOptions
+		options web.ReportOptions
 		out     string
 	)
 	cmd := &cobra.Command{
@@ -55,7 +55,7 @@ func reportCommand() *cobra.Command {
 			}
 			options.Now = time.Now()
 			defer status.Progress("drawing", nil)()
-			if err := output.Write(out, os.Stdout, args, func(w io.Writer) error { return console.Report(w, model, options) }); err != nil {
+			if err := output.Write(out, os.Stdout, args, func(w io.Writer) error { return web.Report(w, model, options) }); err != nil {
 				return err
 			}
 			status.Notef("wrote %s", outputName(out))

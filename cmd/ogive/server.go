@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ogive-project/ogive/cmd/internal/nearest"
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/client"
 	"github.com/ogive-project/ogive/stream/connect"
@@ -89,7 +88,7 @@ func explainUnknown(ctx context.Context, c *client.Client, name string, err erro
 	if listErr != nil {
 		return err
 	}
-	if match, ok := nearest.Match(name, names); ok && match != name {
+	if match, ok := schemas.Nearest(name, names); ok && match != name {
 		return fmt.Errorf("there is no model %q; did you mean %q?", name, match)
 	}
 	return err

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/streamtest"
-	"github.com/ogive-project/ogive/stream/web/webtest"
 )
 
 func TestPython(t *testing.T) {
@@ -22,7 +21,7 @@ func TestPython(t *testing.T) {
 	if _, err := env.Client.Create(t.Context(), "latency", schemas.Spec{Target: schemas.Names{"ms"}}); err != nil {
 		t.Fatal(err)
 	}
-	run(t, "python3", "over_http.py", webtest.Serve(t, env, token))
+	run(t, "python3", "over_http.py", env.HTTP(t, token))
 }
 
 func TestJavaScript(t *testing.T) {

@@ -52,7 +52,7 @@ func New(spec schemas.Spec, o Options) (*Backtest, error) {
 	}
 	return &Backtest{
 		replay: replay{loop: loop, timed: timed, workers: o.Workers, notify: o.Event},
-		judge:  judge{visit: o.Visit},
+		judge:  judge{visit: o.visit},
 	}, nil
 }
 
@@ -118,4 +118,13 @@ func (b *Backtest) Report() (schemas.Backtest, error) {
 			"no row was scored: scoring starts after %d usable rows, and there are %d (%d more were rejected); give more rows or lower --min-rows",
 			spec.MinRows+spec.Delay, r.loop.Accepted(), report.Rejected)
 	}
+}
+
+func (o Options) visit(row int64, p *batch.Prediction, y []float64) error {
+	if o.Visit == nil {
+		return nil
+	}
+	var first [2]float64
+	copy(first[:], y)
+	return o.Visit(row, p, first)
 }

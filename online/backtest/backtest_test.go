@@ -164,7 +164,7 @@ func TestEveryKindOfTargetRecoversFromAChange(t *testing.T) {
 		var after batch.Scores
 		b, err := backtest.New(spec, backtest.Options{Visit: func(row int64, p *batch.Prediction, y [2]float64) error {
 			if row > settled {
-				after.Add(p, y, 1, row)
+				after.Add(p, y[:], 1, row)
 			}
 			return nil
 		}})

@@ -12,7 +12,7 @@ import (
 
 // judge scores the answers, and those of the two models that they are set beside.
 type judge struct {
-	visit func(row int64, p *batch.Prediction, y [2]float64) error
+	visit func(row int64, p *batch.Prediction, y []float64) error
 	// first is the first model to have answered.
 	first                  *batch.Model
 	live, frozen, baseline batch.Scores

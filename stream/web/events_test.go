@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ogive-project/ogive/schemas/contracttest"
+	"github.com/ogive-project/ogive/stream/internal/contracttest"
 	"github.com/ogive-project/ogive/stream/streamtest"
 	"github.com/ogive-project/ogive/stream/web"
 )

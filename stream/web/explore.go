@@ -2,7 +2,7 @@ package web
 
 import (
 	"github.com/ogive-project/ogive/schemas"
-	"github.com/ogive-project/ogive/stream/console"
+	"github.com/ogive-project/ogive/stream/internal/console"
 )
 
 // The routes under /console are the page's own, and no part of the protocol.

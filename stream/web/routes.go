@@ -12,7 +12,7 @@ import (
 
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream"
-	"github.com/ogive-project/ogive/stream/console"
+	"github.com/ogive-project/ogive/stream/internal/console"
 )
 
 // api holds what the routes share.

@@ -10,9 +10,8 @@ import (
 	"testing"
 
 	"github.com/ogive-project/ogive/schemas"
-	"github.com/ogive-project/ogive/schemas/contracttest"
+	"github.com/ogive-project/ogive/stream/internal/contracttest"
 	"github.com/ogive-project/ogive/stream/streamtest"
-	"github.com/ogive-project/ogive/stream/web/webtest"
 )
 
 // site is a service with HTTP in front of it.
@@ -23,7 +22,7 @@ type site struct {
 
 func start(t *testing.T, token string) site {
 	env := streamtest.Start(t)
-	return site{env, webtest.Serve(t, env, token)}
+	return site{env, env.HTTP(t, token)}
 }
 
 func (s site) create(t *testing.T, model string) {

@@ -21,8 +21,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ogive-project/ogive/cmd/internal/datafile"
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/schemas/datafile"
 )
 
 // leadRows is how many first rows two files must share to be taken for versions of one.

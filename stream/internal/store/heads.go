@@ -28,7 +28,7 @@ func DecodeHead(m Message) (*Head, error) {
 		return tombstone, nil
 	}
 	head := new(Head)
-	err := headFormat.Open(m.Data, head)
+	err := headFormat.Decode(m.Data, head)
 	if err == nil && !head.Deleted && (head.Model != name || len(head.Epoch) != idLength || head.Spec.Validate() != nil) {
 		err = fmt.Errorf("its name, epoch or spec is %w", schemas.ErrDamaged)
 	}

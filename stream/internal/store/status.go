@@ -66,7 +66,7 @@ func (s *Status) Of(head *Head) *Status {
 // returns a status of no epoch, which holds the name and revision.
 func DecodeStatus(m Message) (*Status, error) {
 	status := new(Status)
-	err := statusFormat.Open(m.Data, status)
+	err := statusFormat.Decode(m.Data, status)
 	if err == nil && status.Correction != nil {
 		err = status.Correction.Validate()
 	}

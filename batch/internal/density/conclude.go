@@ -1,0 +1,135 @@
+package density
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/ogive-project/ogive/batch/internal/density/series"
+	"github.com/ogive-project/ogive/batch/internal/fold"
+)
+
+// HeldOut says, by row, what the fold models that did not learn from a row say of it.
+type HeldOut struct {
+	// Below is P(Y < y) and Mass is P(Y = y). U is a seeded uniform draw from
+	// Below to Below + Mass.
+	U, Below, Mass []float64
+	// LogProb is as in dist.Distribution.
+	LogProb []float64
+}
+
+// conclude assembles and calibrates the model.
+func (f *fitter) conclude(wanted bool) (held *HeldOut, err error) {
+	m := f.model
+	for _, d := range f.drafts {
+		m.Starts = append(m.Starts, d.finished())
+	}
+	scores, err := f.normalScores(f.scored.rows, own)
+	if err != nil {
+		return nil, err
+	}
+	weights := take(f.weights, f.scored.rows)
+	if f.spec.Start != uniform {
+		m.calibration = series.NewWarp(calibrationKnots, calibrate(scores, weights, 1))
+	}
+	if m.HeldOutNLL, err = f.heldOutNLL(); err != nil {
+		return nil, err
+	}
+	if wanted {
+		if held, err = f.heldOutValues(); err != nil {
+			return nil, err
+		}
+	}
+	if m.calibration = nil; f.spec.Start != uniform {
+		ratio, err := f.averagingRatio()
+		if err != nil {
+			return nil, err
+		}
+		m.Calibration = calibrate(scores, weights, ratio)
+	}
+	if err := m.prepare(); err != nil {
+		return nil, err
+	}
+	if err := f.measureImportance(); err != nil {
+		return nil, err
+	}
+	return held, f.measureAbsence()
+}
+
+// visit calls see, from several goroutines, with the distribution at each of
+// the rows as a view's fold models have it.
+func (f *fitter) visit(rows []int32, v view, see func(i int, d *distribution)) error {
+	return f.pool.chunks(len(rows), func(from, to int) {
+		d := newDistribution(f.model)
+		for i := from; i < to; i++ {
+			o := f.outputs(rows[i], v)
+			d.set(&o)
+			see(i, d)
+		}
+	})
+}
+
+// draw returns the row's seeded uniform number, which places it within its mass.
+func (f *fitter) draw(row int32) float64 { return fold.Uniform(f.spec.Seed+2, f.Numbers[row]) }
+
+// normalScores returns the rows' levels under the mixture of starts, as
+// quantiles of the standard normal.
+func (f *fitter) normalScores(rows []int32, v view) ([]float64, error) {
+	const extreme = 1e-6
+	scores := make([]float64, len(rows))
+	return scores, f.visit(rows, v, func(i int, d *distribution) {
+		cell := f.cells[rows[i]]
+		u := d.mixed(cell.Lo).Below
+		if cell.Hi > cell.Lo {
+			u += f.draw(rows[i]) * (d.mixed(cell.Hi).Below - u)
+		}
+		scores[i] = mathext.NormalQuantile(min(max(u, extreme), 1-extreme))
+	})
+}
+
+// averagingRatio returns the size of the normal scores under the average of
+// all folds' models, over their size under one fold's.
+//
+// No row is held out from all folds, but a probe is held out from two. What
+// averaging gains is proportional to 1 − 1/K, so two tell what K will gain.
+func (f *fitter) averagingRatio() (float64, error) {
+	var sizes [both + 1]float64
+	for v := range sizes {
+		scores, err := f.normalScores(f.scored.probes, view(v))
+		if err != nil {
+			return 0, err
+		}
+		for i, z := range scores {
+			sizes[v] += float64(f.weights[f.scored.probes[i]]) * math.Abs(z)
+		}
+	}
+	// The kernels were fitted to the very rows that score them.
+	optimism := 1 + 4/f.effectiveRows()
+	if sizes[both] == 0 {
+		return optimism, nil
+	}
+	two := min(max(2*sizes[both]/(sizes[own]+sizes[second]), 0.6), 1)
+	return optimism * math.Pow(two, 2-2/float64(len(f.scored.splits))), nil
+}
+
+func (f *fitter) heldOutNLL() (float64, error) {
+	rows := thin(f.scored.rows, mixedRows/2)
+	scores := make([]float64, len(rows))
+	err := f.visit(rows, own, func(i int, d *distribution) { scores[i] = d.LogProb(f.Y[rows[i]]) })
+	var sum, total float64
+	for i, row := range rows {
+		sum, total = sum-float64(f.rowWeights[row])*scores[i], total+float64(f.rowWeights[row])
+	}
+	return sum / total, err
+}
+
+func (f *fitter) heldOutValues() (*HeldOut, error) {
+	n := len(f.Y)
+	h := &HeldOut{make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)}
+	return h, f.visit(f.originals, own, func(row int, d *distribution) {
+		y := f.Y[row]
+		h.Mass[row], h.LogProb[row] = d.Mass(y), d.LogProb(y)
+		h.Below[row] = max(d.CDF(y)-h.Mass[row], 0)
+		h.U[row] = h.Below[row] + f.draw(f.originals[row])*h.Mass[row]
+	})
+}

@@ -1,0 +1,263 @@
+package density
+
+import (
+	"math"
+
+	"github.com/ogive-project/ogive/batch/dist"
+	"github.com/ogive-project/ogive/batch/internal/density/mixture"
+	"github.com/ogive-project/ogive/batch/internal/density/target"
+)
+
+const (
+	// offLattice is the density between the points of a lattice, as a share of
+	// the mass per step. It keeps the first fraction's score finite, and is too
+	// little for the distribution function to count.
+	offLattice = 1e-7
+	// leastDensity keeps the logarithm finite where a tail underflows.
+	leastDensity = 1e-300
+)
+
+// outputs holds what a model's regressions say at one x.
+type outputs struct {
+	location, spread float32
+	atoms            []float32
+	starts           [maxStarts][]float32
+}
+
+// distribution is a model at one x. From the inside out it is: a mixture of
+// starts on the working scale; its calibration; a blur; a move; the way back to the
+// target's scale, with a leak past inferred bounds; rounding to the lattice;
+// and the atoms.
+type distribution struct {
+	model      *Model
+	layout     *target.Layout
+	components []component
+	// atoms holds each atom's probability, and rest is that of all other values.
+	atoms []float64
+	rest  float64
+	// center and spread say roughly where the bulk lies on the working scale.
+	center, spread float64
+	blur           blur
+	// A move takes t to offset + scale·t.
+	offset, scale float64
+	// pivot and unit are the middle of the quartiles, and the deviation of a
+	// normal with the same ones, or 0 until a move needs them.
+	pivot, unit float64
+	// nodes remembers the mixture at those of nodeOffsets whose bit is in known.
+	nodes [len(nodeOffsets)]mixture.Point
+	known uint64
+}
+
+func newDistribution(m *Model) *distribution {
+	d := &distribution{model: m, layout: &m.Layout, atoms: make([]float64, len(m.Layout.Atoms)), rest: 1}
+	for _, s := range m.Starts {
+		d.components = append(d.components, newComponent(s))
+	}
+	if m.Absence != nil {
+		d.blur.marginal = mixture.Pack(m.Absence.Marginal)
+	}
+	return d
+}
+
+// setComponents sets each start at one x, and returns the bulk of their mixture.
+func setComponents(components []component, o *outputs) (center, spread float64) {
+	var centers, spreads [maxStarts]float64
+	for i := range components {
+		c := &components[i]
+		c.set(o.location, o.spread, o.starts[i])
+		centers[i], spreads[i] = c.bulk()
+		center += c.Weight * centers[i]
+	}
+	for i := range components {
+		spread += components[i].Weight * math.Sqrt(spreads[i]*spreads[i]+(centers[i]-center)*(centers[i]-center))
+	}
+	return center, spread
+}
+
+func (d *distribution) set(o *outputs) {
+	d.center, d.spread = setComponents(d.components, o)
+	d.offset, d.scale, d.pivot, d.unit, d.known, d.blur.share = 0, 1, 0, 0, 0, 0
+	if a := d.model.Atoms; a != nil {
+		d.rest = a.probabilities(d.atoms, o.atoms)
+	}
+}
+
+// mixed evaluates the unmoved mixture on the working scale.
+func (d *distribution) mixed(t float64) mixture.Point {
+	b := &d.blur
+	if b.share == 0 {
+		return d.calibrated(t)
+	}
+	p := d.calibrated(b.center + (t-b.center)/b.stretch)
+	p.Density /= b.stretch
+	return mixture.Point{}.Plus(1-b.share, p).Plus(b.share, b.marginal.At(t))
+}
+
+func (d *distribution) calibrated(t float64) (sum mixture.Point) {
+	for i := range d.components {
+		c := &d.components[i]
+		sum = sum.Plus(c.Weight, c.corrected(c.bare(t)))
+	}
+	if w := d.model.calibration; w != nil {
+		return w.Apply(sum)
+	}
+	return sum
+}
+
+// Residual implements [dist.Movable]. A y beyond a bound counts as being at
+// the last value seen before it.
+func (d *distribution) Residual(y float64) float64 {
+	l := d.layout
+	t, _ := l.Transform.Apply(min(max(y, -l.Lower.Knee), l.Upper.Knee))
+	d.findPivot()
+	return (t - d.pivot) / d.unit
+}
+
+// Move implements [dist.Movable].
+func (d *distribution) Move(shift, scale float64) {
+	if shift != 0 || scale != 1 {
+		d.findPivot()
+	}
+	d.offset, d.scale = shift*d.unit+(1-scale)*d.pivot, scale
+}
+
+func (d *distribution) findPivot() {
+	if d.unit == 0 {
+		lo, hi := d.solve(level{0.25, 0.75}), d.solve(level{0.75, 0.25})
+		d.pivot, d.unit = (lo+hi)/2, max((hi-lo)/1.349, 1e-9*d.spread)
+	}
+}
+
+// working returns the place of y in the unmoved mixture, and the slope there.
+func (d *distribution) working(y float64) (t, slope float64) {
+	t, slope = d.layout.Working(y)
+	return (t - d.offset) / d.scale, slope / d.scale
+}
+
+// value undoes working, but keeps within the first and last lattice points.
+func (d *distribution) value(t float64) float64 {
+	l := d.layout
+	y := l.Value(d.offset + d.scale*t)
+	if l.Step > 0 {
+		return min(max(y, l.Step/2-l.Lower.Bound), l.Upper.Bound-l.Step/2)
+	}
+	return y
+}
+
+// inside evaluates the distribution before rounding, within its bounds.
+func (d *distribution) inside(y float64) mixture.Point {
+	t, slope := d.working(y)
+	p, lower, upper := d.mixed(t), d.layout.Lower.Leak(), d.layout.Upper.Leak()
+	share := 1 - lower - upper
+	return mixture.Point{Below: lower + share*p.Below, Above: upper + share*p.Above, Density: share * p.Density * slope}
+}
+
+// smooth evaluates the distribution before rounding. Below includes y.
+func (d *distribution) smooth(y float64) mixture.Point {
+	switch l := d.layout; {
+	case y >= l.Upper.Bound:
+		beyond, density := l.Upper.Tail(y, l.Reach)
+		return mixture.Point{Below: 1 - beyond, Above: beyond, Density: density}
+	case -y > l.Lower.Bound || -y == l.Lower.Bound && !l.Lower.HasMass():
+		beyond, density := l.Lower.Tail(-y, l.Reach)
+		return mixture.Point{Below: beyond, Above: 1 - beyond, Density: density}
+	}
+	return d.inside(y)
+}
+
+// cellMass returns the mass that rounding gathers at a lattice point.
+func (d *distribution) cellMass(point float64) float64 {
+	step := d.layout.Step
+	lo, hi := d.smooth(point-step/2), d.smooth(point+step/2)
+	if mass := lo.Between(hi); mass > 1e-9*min(lo.Below, lo.Above) {
+		return mass
+	}
+	// The difference has lost its digits.
+	return step * min(lo.Density, hi.Density)
+}
+
+// Mass implements [dist.Distribution].
+func (d *distribution) Mass(y float64) float64 {
+	var mass float64
+	l := d.layout
+	switch {
+	case y < -l.Lower.Limit || y > l.Upper.Limit:
+	case l.Step > 0:
+		if point := l.Nearest(y); math.Abs(y-point) <= l.Slack {
+			mass = d.cellMass(point)
+		}
+	case -y == l.Lower.Bound && l.Lower.HasMass():
+		mass = d.smooth(y).Below - l.Lower.Leak()
+	case y == l.Upper.Bound && l.Upper.HasMass():
+		mass = d.inside(y).Above - l.Upper.Leak()
+	}
+	if a := l.AtomAt(y); a >= 0 {
+		return d.rest*mass + d.atoms[a]
+	}
+	return d.rest * mass
+}
+
+// LogProb implements [dist.Distribution].
+func (d *distribution) LogProb(y float64) float64 {
+	l := d.layout
+	if y < -l.Lower.Limit || y > l.Upper.Limit || math.IsInf(y, 0) {
+		return math.Inf(-1)
+	}
+	density := d.Mass(y)
+	switch {
+	case l.Step > 0 && density > 0:
+		density /= l.Step
+	case l.Step > 0:
+		density = offLattice * d.rest * d.cellMass(l.Nearest(y)) / l.Step
+	case density == 0:
+		density = d.rest * d.smooth(l.OffLimits(y)).Density
+	}
+	return math.Log(max(density, leastDensity))
+}
+
+// rounded evaluates the distribution without its atoms.
+func (d *distribution) rounded(y float64) mixture.Point {
+	l := d.layout
+	if l.Step == 0 {
+		return d.smooth(y)
+	}
+	point := l.Nearest(y)
+	if y < point-l.Slack {
+		point = l.Nearest(point - l.Step)
+	}
+	return d.smooth(point + l.Step/2)
+}
+
+func (d *distribution) tails(y float64) (below, above float64) {
+	p := d.rounded(y)
+	below, above = d.rest*p.Below, d.rest*p.Above
+	for i, a := range d.layout.Atoms {
+		if a.Y <= y+d.layout.Slack {
+			below += d.atoms[i]
+		} else {
+			above += d.atoms[i]
+		}
+	}
+	// Only the smaller of the two is exact.
+	if below < above {
+		return below, 1 - below
+	}
+	return 1 - above, above
+}
+
+// CDF implements [dist.Distribution].
+func (d *distribution) CDF(y float64) float64 {
+	below, _ := d.tails(y)
+	return below
+}
+
+// Survival implements [dist.Distribution].
+func (d *distribution) Survival(y float64) float64 {
+	_, above := d.tails(y)
+	return above
+}
+
+// Masses implements [dist.Distribution].
+func (d *distribution) Masses() dist.Masses {
+	return dist.Masses{Origin: d.layout.Origin, Step: d.layout.Step, Atoms: d.model.masses}
+}

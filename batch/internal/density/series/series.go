@@ -1,0 +1,143 @@
+// Package series is the arithmetic of an orthogonal series on [0, 1]: the
+// responses whose conditional means are its coefficients, its held-out risk,
+// and the density that a set of coefficients gives.
+//
+// The constant term is always 1, so coefficients and responses leave it out.
+package series
+
+import (
+	"math/bits"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ogive-project/ogive/batch/basis"
+	"github.com/ogive-project/ogive/batch/internal/kernel"
+)
+
+// Responses gives the values of a basis at observations. It is safe for
+// concurrent use.
+type Responses struct {
+	basis basis.Basis
+	terms int
+	// integrals holds ∫ φ_j from 0 to each of the pieces' ends.
+	integrals []float64
+}
+
+const pieces = 1024
+
+// NewResponses returns the responses of the first terms of a basis.
+func NewResponses(b basis.Basis, terms int) *Responses {
+	r := &Responses{b, terms, make([]float64, (pieces+2)*terms)}
+	phi := make([]float64, terms)
+	for i := range pieces {
+		b((float64(i)+0.5)/pieces, phi)
+		floats.AddScaledTo(r.integrals[(i+1)*terms:][:terms], r.integrals[i*terms:][:terms], 1.0/pieces, phi)
+	}
+	return r
+}
+
+// Fill writes each function's mean from lo to hi. For a level known only to
+// lie in that range, this is the response of a uniform draw there without the
+// draw's noise. phi is scratch, with one entry a term.
+func (r *Responses) Fill(dst []float32, lo, hi float64, phi []float64) {
+	if hi-lo < 2.0/pieces {
+		r.basis(min(max((lo+hi)/2, 0), 1), phi)
+	} else {
+		clear(phi)
+		r.addIntegral(phi, hi, 1/(hi-lo))
+		r.addIntegral(phi, lo, -1/(hi-lo))
+	}
+	for j := range dst {
+		dst[j] = float32(phi[j+1])
+	}
+}
+
+func (r *Responses) addIntegral(dst []float64, u, factor float64) {
+	at := min(max(u, 0), 1) * pieces
+	i := int(at)
+	floats.AddScaled(dst, factor*(float64(i+1)-at), r.integrals[i*r.terms:][:r.terms])
+	floats.AddScaled(dst, factor*(at-float64(i)), r.integrals[(i+1)*r.terms:][:r.terms])
+}
+
+// Risk accumulates the empirical risk ∫ f² − 2 f(u) of a series at every
+// cutoff. By orthonormality, term j adds β_j² − 2 β_j φ_j(u) to it.
+type Risk struct {
+	byTerm []float64
+	weight float64
+}
+
+// Add counts one held-out row.
+func (r *Risk) Add(coefficients, responses []float32, weight float64) {
+	if r.byTerm == nil {
+		r.byTerm = make([]float64, len(coefficients))
+	}
+	r.weight += weight
+	for j, beta := range coefficients {
+		r.byTerm[j] += weight * float64(beta*(beta-2*responses[j]))
+	}
+}
+
+// ByCutoff returns the mean risk from cutoff 1, which is the constant alone.
+func (r *Risk) ByCutoff() []float64 {
+	risk := []float64{-1}
+	for j, sum := range r.byTerm {
+		risk = append(risk, risk[j]+sum/max(r.weight, 1e-300))
+	}
+	return risk
+}
+
+// Table holds a basis at evenly spaced knots, at least four to a term.
+type Table struct {
+	knots []float64
+	// values has a padded row for each function after the constant, and ones is the constant's.
+	values, ones []float32
+}
+
+// NewTable tabulates the first terms of a basis.
+func NewTable(b basis.Basis, terms int) *Table {
+	cells := max(64, 4<<bits.Len(uint(terms-1)))
+	width := kernel.Pad(cells+1, kernel.Lanes)
+	t := &Table{floats.Span(make([]float64, cells+1), 0, 1), make([]float32, (terms-1)*width), slices.Repeat([]float32{1}, width)}
+	phi := make([]float64, terms)
+	for i, u := range t.knots {
+		// A knot on a jump takes the mean of its two sides.
+		for _, side := range [2]float64{max(u-1e-9, 0), min(u+1e-9, 1)} {
+			b(side, phi)
+			for j, v := range phi[1:] {
+				t.values[j*width+i] += float32(v / 2)
+			}
+		}
+	}
+	return t
+}
+
+// NewWarp returns the memory for the table's densities.
+func (t *Table) NewWarp() *Warp {
+	n := len(t.knots)
+	return &Warp{knots: t.knots, even: true, heights: make([]float64, n), below: make([]float64, n), raw: make([]float32, len(t.ones))}
+}
+
+// Set makes w the density nearest to the series with the given coefficients,
+// mixed with the uniform one in the share floor. It reads as many coefficients
+// as the table has functions.
+func (t *Table) Set(w *Warp, coefficients []float32, floor float64) {
+	kernel.MatMul(w.raw, kernel.ByRows(coefficients, 1, len(t.values)/len(t.ones)), t.values, t.ones)
+	raw := w.raw[:len(t.knots)]
+	level, ok := waterLevel(raw)
+	if !ok {
+		raw, level = t.ones[:len(raw)], 0
+	}
+	heights, below := w.heights[:len(raw)], w.below[:len(raw)]
+	var sum, last float64
+	for i, v := range raw {
+		height := floor + (1-floor)*float64(positive(v-level))
+		sum += last + height
+		heights[i], below[i], last = height, sum, height
+	}
+	first, total := below[0], sum-below[0]
+	floats.AddConst(-first, below)
+	floats.Scale(1/total, below)
+	floats.Scale(2*float64(len(raw)-1)/total, heights)
+	below[len(raw)-1] = 1
+}

@@ -1,0 +1,160 @@
+package density
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ogive-project/ogive/batch/internal/density/mixture"
+	"github.com/ogive-project/ogive/batch/internal/learner/mlp"
+	"github.com/ogive-project/ogive/batch/learn"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// So many rows are needed to learn the effect of features, and to try a network.
+const fewestForFeatures, fewestForNetwork = 15, 150
+
+// startNames returns the starts to try.
+func (f *fitter) startNames() (names []string) {
+	switch {
+	case f.previous != nil:
+		for _, s := range f.previous.Starts {
+			names = append(names, s.Name)
+		}
+		return names
+	case f.spec.Start != schemas.Auto:
+		return []string{f.spec.Start}
+	case len(f.X.Levels) == 0 || len(f.smoothRows(f.distinct)) < fewestForFeatures || slices.Min(f.Y) == slices.Max(f.Y):
+		return []string{marginal}
+	case (f.spec.Learner == schemas.Auto || f.spec.Learner == mlp.Name) && len(f.distinct) >= fewestForNetwork:
+		return []string{locationScale, marginal, network}
+	}
+	return []string{locationScale, marginal}
+}
+
+// fitStarts fits every regression. The starts race like a contest's entries.
+func (f *fitter) fitStarts() error {
+	var jobs []func() error
+	for _, name := range f.startNames() {
+		d := f.newDraft(name)
+		f.drafts = append(f.drafts, d)
+		jobs = append(jobs, func() error {
+			switch {
+			case name == network:
+				return f.raceNetwork(d)
+			case name == uniform:
+				return f.raceSeries(d, uniformRole)
+			case name == marginal && f.spec.Start == marginal:
+				return f.raceSeries(d, marginalRole)
+			case name == marginal:
+				return f.raceSeries(d, neighbourRole)
+			}
+			if err := f.fitLocation(d); err != nil {
+				return err
+			}
+			if err := f.fitSpread(d); err != nil {
+				return err
+			}
+			return f.raceSeries(d, residualRole)
+		})
+	}
+	if err := f.pool.all(append(jobs, f.fitAtoms)...); err != nil {
+		return err
+	}
+	return f.finishStarts()
+}
+
+// finishStarts drops the starts that lose the race, and completes the others.
+func (f *fitter) finishStarts() error {
+	if folds := f.raceFolds(); folds < len(f.scored.splits) {
+		if err := f.mix(folds); err != nil {
+			return err
+		}
+	}
+	var jobs []func() error
+	for _, d := range f.drafts {
+		jobs = append(jobs, func() error { return d.advance(len(f.scored.splits)) })
+	}
+	if err := f.pool.all(jobs...); err != nil {
+		return err
+	}
+	return f.mix(len(f.scored.splits))
+}
+
+func (f *fitter) fitLocation(d *draft) error {
+	task := learn.Task{Data: f.features, Y: f.points, Outputs: 1, Weights: f.weights, Loss: learn.Huber, Delta: f.model.Lineage.Delta}
+	c := f.newContest(locationRole, task, f.all, d.previous.Location)
+	if err := c.finish(); err != nil {
+		return err
+	}
+	d.Location, f.location = c.regression(), c.heldOut()
+	f.extended = f.features.With(f.location.column())
+	return nil
+}
+
+// fitSpread regresses the size of the location's held-out residuals.
+func (f *fitter) fitSpread(d *draft) error {
+	sizes := make([]float32, len(f.Y))
+	for _, row := range f.all.rows {
+		// A wide cell hides some of the residual.
+		hidden := min(f.cells[row].Hi-float64(f.points[row]), float64(f.points[row])-f.cells[row].Lo, 1) / 4
+		sizes[row] = float32(math.Hypot(float64(f.points[row]-f.location.at(row, own)[0]), hidden))
+	}
+	sorted := take(sizes, f.scored.rows)
+	slices.Sort(sorted)
+	// The cap disarms outliers, and the floor exact fits.
+	most := 3*sorted[len(sorted)*98/100] + 1e-6
+	var sum, total float64
+	for _, row := range f.all.rows {
+		sizes[row] = min(sizes[row], most) + most/2000
+		sum, total = sum+float64(f.weights[row]*sizes[row]), total+float64(f.weights[row])
+	}
+	unit := float32(sum / total)
+	for row := range sizes {
+		sizes[row] /= unit
+	}
+	task := learn.Task{Data: f.extended, Features: f.residualFeatures(), Y: sizes, Outputs: 1, Weights: f.weights, Loss: learn.Gamma}
+	c := f.newContest(spreadRole, task, f.all, d.previous.Spread)
+	if err := c.finish(); err != nil {
+		return err
+	}
+	d.Spread, f.spread, f.unit = c.regression(), c.heldOut(), float64(unit)
+	d.Limits = f.targetLimits()
+	d.Limits.boundSpread(f.spread.values[own], float64(slices.Max(sizes)))
+	return nil
+}
+
+// residualFeatures lists the columns from which residuals may be learned. That
+// leaves out a category with only a few rows to a level. The location at each
+// such row comes from the others, so their residuals give each other away.
+func (f *fitter) residualFeatures() (columns []int) {
+	const rowsPerLevel, fewLevels = 15, 8
+	for j, levels := range f.extended.Levels() {
+		if levels <= max(len(f.distinct)/rowsPerLevel, fewLevels) {
+			columns = append(columns, j)
+		}
+	}
+	return columns
+}
+
+func (f *fitter) raceNetwork(d *draft) error {
+	objective := mixture.NewObjective(f.cells, f.weights, f.observations(f.cell))
+	task := learn.Task{Data: f.features, Objective: objective, Outputs: mixture.NetworkOutputs, Weights: f.weights}
+	d.Limits = f.targetLimits()
+	d.contest = f.newContest(networkRole, task, f.scored, d.previous.Network)
+	return d.advance(f.raceFolds())
+}
+
+func (f *fitter) cell(row int32) mixture.Cell { return f.cells[row] }
+
+// observations returns a cell for each scored row that has weight.
+func (f *fitter) observations(cell func(row int32) mixture.Cell) (observations []mixture.Observation) {
+	for _, row := range f.scored.rows {
+		if f.weights[row] > 0 {
+			observations = append(observations, mixture.Observation{Cell: cell(row), Weight: float64(f.weights[row])})
+		}
+	}
+	if observations == nil {
+		return []mixture.Observation{{Cell: cell(f.scored.rows[0]), Weight: 1}}
+	}
+	return observations
+}

@@ -1,0 +1,162 @@
+package density
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/ogive-project/ogive/batch/basis"
+	"github.com/ogive-project/ogive/batch/internal/density/mixture"
+	"github.com/ogive-project/ogive/batch/internal/density/series"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// The names of the starts. A spec can ask for any but the network, which is a
+// mixture whose weights, centres and widths are the outputs of an MLP.
+const (
+	uniform       = "uniform"
+	marginal      = "marginal"
+	locationScale = "location-scale"
+	network       = "network"
+
+	maxStarts = 3
+)
+
+// start is a first guess at the distribution on the working scale, with the
+// series that corrects it.
+type start struct {
+	Name   string  `json:"name"`
+	Weight float64 `json:"weight"`
+	// Kernels is the distribution of the target or, for the location-scale
+	// start, of its standardised residual. The network start has Network instead.
+	Kernels mixture.Mixture `json:"kernels"`
+	Network *regression     `json:"network"`
+	// Location and Spread, the log of the scale, belong to the location-scale
+	// start. Its Spread and its Series take the location as their last feature.
+	Location *regression `json:"location"`
+	Spread   *regression `json:"spread"`
+	// Limits, unless nil, bound what these regressions say.
+	Limits *limits `json:"limits,omitempty"`
+
+	Basis string `json:"basis"`
+	// Series is nil if Terms is 1. It has an output for each later entry of Risk.
+	Series *regression `json:"series"`
+	Terms  int         `json:"terms"`
+	Risk   []float64   `json:"risk"`
+	// Floor is the share of the uncorrected start, which keeps every value possible.
+	Floor float64 `json:"floor"`
+
+	table *series.Table
+	// middles are the medians of equally likely parts of Kernels.
+	middles [32]float64
+}
+
+func (s *start) prepare(levels []int) error {
+	scales := s.Name == locationScale
+	if s.Terms < 1 || s.Terms > len(s.Risk) || len(s.Risk) > schemas.MaxTerms || (s.Series == nil) != (s.Terms == 1) ||
+		s.Limits != nil && !s.Limits.valid() ||
+		!(s.Floor >= 0 && s.Floor <= 1) || (s.Name == network) != (s.Network != nil) || scales != (s.Location != nil) || scales != (s.Spread != nil) {
+		return errDamaged
+	}
+	if s.Network != nil {
+		if len(s.Network.Members) != 1 || s.Series != nil || s.Kernels != nil {
+			return errDamaged
+		}
+		return s.Network.prepare(levels, mixture.NetworkOutputs)
+	}
+	if !s.Kernels.Valid() {
+		return errDamaged
+	}
+	extended := levels
+	if scales {
+		extended = append(slices.Clip(levels), 0)
+	}
+	return errors.Join(s.tabulate(), s.Location.prepare(levels, 1), s.Spread.prepare(extended, 1), s.Series.prepare(extended, len(s.Risk)-1))
+}
+
+// tabulate derives the tables of a start that has kernels.
+func (s *start) tabulate() error {
+	b, err := basis.Lookup(s.Basis)
+	if err != nil {
+		return err
+	}
+	if s.table = nil; s.Terms > 1 {
+		s.table = series.NewTable(b, s.Terms)
+	}
+	if s.middles == [len(s.middles)]float64{} {
+		packed := mixture.Pack(s.Kernels)
+		for i := range s.middles {
+			s.middles[i] = packed.Quantile((float64(i) + 0.5) / float64(len(s.middles)))
+		}
+	}
+	return nil
+}
+
+// component is a start at one x.
+type component struct {
+	*start
+	limits *limits
+	// kernels is the distribution of (t − center)·rate.
+	kernels      mixture.Mixture
+	packed       *mixture.Packed
+	networks     mixture.Networks
+	center, rate float64
+	warp         *series.Warp
+}
+
+func newComponent(s *start) component {
+	c := component{start: s, limits: cmp.Or(s.Limits, &noLimits), kernels: s.Kernels, packed: mixture.Pack(s.Kernels), rate: 1}
+	if s.table != nil {
+		c.warp = s.table.NewWarp()
+	}
+	return c
+}
+
+// set takes the regressions' outputs at x. Those of the start's own are its
+// series' coefficients, or the outputs of one network after another.
+func (c *component) set(location, spread float32, own []float32) {
+	switch c.Name {
+	case locationScale:
+		c.center, c.rate = c.limits.scale(location, spread)
+	case network:
+		c.kernels = c.networks.Set(own)
+		c.limits.confine(c.kernels)
+		c.packed.Set(c.kernels)
+	}
+	if c.warp != nil {
+		c.table.Set(c.warp, own, c.Floor)
+	}
+}
+
+// bare evaluates the start without its series.
+func (c *component) bare(t float64) mixture.Point {
+	p := c.packed.At((t - c.center) * c.rate)
+	p.Density *= c.rate
+	return p
+}
+
+func (c *component) corrected(p mixture.Point) mixture.Point {
+	if c.warp == nil {
+		return p
+	}
+	return c.warp.Apply(p)
+}
+
+// bulk is as in mixture.Mixture, on the working scale.
+func (c *component) bulk() (center, spread float64) {
+	if c.warp == nil {
+		center, spread = c.kernels.Bulk()
+		return c.center + center/c.rate, spread / c.rate
+	}
+	var shares [len(c.middles)]float64
+	for i, r := range &c.middles {
+		shares[i] = c.warp.Share(i, len(shares))
+		center += shares[i] * r
+	}
+	for i, r := range &c.middles {
+		spread += shares[i] * math.Abs(r-center)
+	}
+	// A normal's deviation is 1.25 times its mean absolute one.
+	return c.center + center/c.rate, max(1.25*spread, 1e-9) / c.rate
+}

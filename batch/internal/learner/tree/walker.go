@@ -1,0 +1,108 @@
+package tree
+
+import (
+	"encoding/binary"
+
+	"github.com/ogive-project/ogive/batch/internal/kernel"
+	"github.com/ogive-project/ogive/batch/learn"
+)
+
+const (
+	// Block is the most rows that Grove.Walk takes at once.
+	Block = 2 * kernel.RouteRows
+	// fewRows is the most rows that are quicker one by one than together.
+	fewRows = 20
+)
+
+// Next returns how many of the rows that are left to walk next.
+func Next(left int) int {
+	if left <= fewRows {
+		return 1
+	}
+	return min(left, Block)
+}
+
+// Walker finds the leaves of up to Block rows.
+type Walker struct {
+	grove        *Grove
+	rows, stride int
+	bins         []uint8
+	ints         []int32
+	// trees and ladders count those that Row has done.
+	trees, ladders int
+}
+
+// Walk bins the rows of x. The result uses the bytes and integers of scratch.
+func (g *Grove) Walk(x []float32, rows int, scratch *learn.Scratch) Walker {
+	w := Walker{grove: g, rows: rows, stride: kernel.Pad(rows, kernel.RouteRows)}
+	if rows == 1 {
+		w.stride = kernel.Walks
+	}
+	// A tree with no split still reads column 0.
+	w.bins, w.ints = scratch.Bytes(max(len(g.Columns), 1)*w.stride), scratch.Ints(Block)
+	width := len(x) / rows
+	for j, ruler := range g.rulers() {
+		c, bins := &g.Columns[j], w.bins[j*w.stride:]
+		if c.bin(bins[:rows], x[c.Feature:], width, ruler); rows == 1 {
+			// Each of the walks that go together reads its own copy.
+			binary.LittleEndian.PutUint64(bins, 0x0101010101010101*uint64(bins[0]))
+		}
+	}
+	return w
+}
+
+// Tree returns each row's leaf in tree t, counted from that tree's first leaf.
+// There must be several rows. The result is valid until the next call.
+func (w *Walker) Tree(t int) []int32 {
+	g := w.grove
+	if len(g.Trees[t]) <= kernel.RouteSplits {
+		kernel.Route(w.ints[:w.stride], w.bins, g.Trees[t])
+		return w.ints[:w.rows]
+	}
+	at, root := w.ints[:kernel.Pad(w.rows, kernel.Walks)], g.root(t)
+	for i := range at {
+		at[i] = root
+	}
+	return w.descend(at)[:w.rows]
+}
+
+// descend replaces each fork by the leaf that it leads to.
+func (w *Walker) descend(at []int32) []int32 {
+	forks := w.grove.forks()
+	kernel.Walk(at, forks, w.bins, w.stride)
+	for i, fork := range at {
+		at[i] = int32(forks[fork].Leaf)
+	}
+	return at
+}
+
+// Row returns the only row's leaves, by the grove's numbers, in the next few
+// trees: those from t on. There are none once all trees are done. The result is
+// valid until the next call.
+func (w *Walker) Row() (t int, leaves []int32) {
+	g, n := w.grove, 0
+	if ladders := g.ladders(); ladders != nil {
+		var bins [kernel.Abreast]uint8
+		for ; w.ladders < len(ladders) && n+kernel.Abreast <= Block; w.ladders++ {
+			l := &ladders[w.ladders]
+			for k, column := range l.columns {
+				bins[k] = w.bins[int(column)*kernel.Walks]
+			}
+			kernel.RouteTrees((*[kernel.Abreast]int32)(w.ints[n:]), &bins, l.rungs)
+			n += l.trees
+		}
+	} else {
+		n = min(Block, len(g.Trees)-w.trees)
+		at := w.ints[:kernel.Pad(n, kernel.Walks)]
+		for k := range at {
+			at[k] = g.root(w.trees + min(k, n-1))
+		}
+		w.descend(at)
+	}
+	t, leaves = w.trees, w.ints[:n]
+	for k, first := range g.First[t : t+n] {
+		leaves[k] += first
+	}
+	w.trees += n
+	return t, leaves
+}

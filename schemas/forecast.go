@@ -1,0 +1,15 @@
+package schemas
+
+// Key names an entity: the value of each field of the model's key.
+type Key map[string]string
+
+// Forecast describes the steps after an entity's latest row.
+type Forecast struct {
+	// Times holds each step's time, in RFC 3339.
+	Times   []string `json:"times"`
+	Answers Answers  `json:"answers"`
+	// Sum describes the total over the steps.
+	Sum *Answer `json:"sum,omitempty"`
+	// Paths holds joint draws, each with a value for every step.
+	Paths [][]float64 `json:"paths,omitempty"`
+}
