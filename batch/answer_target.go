@@ -14,7 +14,7 @@ func (q *question) answerTarget(a *schemas.Answer, d dist.Distribution, y float6
 	levels := q.Levels()
 	const scalars = 6
 	block := make(numbers, 0, scalars+len(levels))
-	mean, sd := d.Moments()
+	mean, sd := dist.Moments(d)
 	a.Mean, a.SD = block.add(mean), block.add(sd)
 	if !math.IsNaN(y) {
 		a.LogPDF, a.CDF, a.SF = block.add(d.LogProb(y)), block.add(d.CDF(y)), block.add(d.Survival(y))
@@ -26,6 +26,9 @@ func (q *question) answerTarget(a *schemas.Answer, d dist.Distribution, y float6
 	dist.Quantiles(a.Quantiles, d, levels)
 	for k, x := range a.Quantiles {
 		a.Quantiles[k] = schemas.Finite(x)
+	}
+	for _, level := range q.Shortfall {
+		a.Shortfall = append(a.Shortfall, schemas.Finite(dist.Shortfall(d, level)))
 	}
 	if q.Grid > 0 {
 		a.Grid = gridOf(d, q.Grid)

@@ -41,7 +41,7 @@ func (c Columns) Append(line []float64, p *Prediction, y []float64) []float64 {
 		return c.appendPair(line, p, y)
 	}
 	d := p.Margin(0)
-	mean, sd := d.Moments()
+	mean, sd := dist.Moments(d)
 	line = append(line, mean, sd)
 	start := len(line)
 	line = slices.Grow(line, len(c.Levels))[:start+len(c.Levels)]
@@ -65,7 +65,7 @@ func (c Columns) appendPair(line []float64, p *Prediction, y []float64) []float6
 		logPDF, logCopula = p.Joint.LogProb(y[0], y[1]), p.Joint.LogCopula(y[0], y[1])
 	}
 	if !math.IsNaN(y[1]) {
-		mean, _ = p.Joint.Given(1, "=", y[1]).Moments()
+		mean, _ = dist.Moments(p.Joint.Given(1, "=", y[1]))
 	}
 	return append(line, logPDF, logCopula, mean)
 }

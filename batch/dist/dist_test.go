@@ -11,47 +11,12 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-type normal struct{ distuv.Normal }
-
-func (normal) Mass(float64) float64          { return 0 }
-func (normal) Masses() dist.Masses           { return dist.Masses{} }
-func (d normal) Moments() (mean, sd float64) { return d.Mu, d.Sigma }
-
-// capped is a standard normal whose values above 1 are recorded as 1.
-type capped struct{ normal }
-
-func (capped) Masses() dist.Masses          { return dist.Masses{Atoms: []float64{1}} }
-func (d capped) Quantile(p float64) float64 { return min(1, d.normal.Quantile(p)) }
-func (d capped) Survival(y float64) float64 { return 1 - d.CDF(y) }
-func (capped) Moments() (mean, sd float64)  { return -0.0833, 0.8667 }
-
-func (d capped) Mass(y float64) float64 {
-	if y == 1 {
-		return d.normal.Survival(1)
-	}
-	return 0
-}
-
-func (d capped) CDF(y float64) float64 {
-	if y >= 1 {
-		return 1
-	}
-	return d.normal.CDF(y)
-}
-
-func (d capped) LogProb(y float64) float64 {
-	if y >= 1 {
-		return math.Log(d.Mass(y))
-	}
-	return d.normal.LogProb(y)
-}
-
-var standard = normal{distuv.UnitNormal}
+var standard = new(dist.Normal)
 
 func TestLossesMatchTheirClosedForms(t *testing.T) {
 	for _, y := range []float64{0, -0.7, 2, 6} {
-		wantCRPS := y*(2*standard.CDF(y)-1) + 2*standard.Prob(y) - 1/math.SqrtPi
-		wantCDE := 1/(2*math.SqrtPi) - 2*standard.Prob(y)
+		wantCRPS := y*(2*standard.CDF(y)-1) + 2*distuv.UnitNormal.Prob(y) - 1/math.SqrtPi
+		wantCDE := 1/(2*math.SqrtPi) - 2*distuv.UnitNormal.Prob(y)
 		crps, cde := dist.Losses(standard, y)
 		if math.Abs(crps/wantCRPS-1) > 0.002 || math.Abs(cde-wantCDE) > 1e-4 {
 			t.Errorf("at %v: CRPS %v, want %v; CDE loss %v, want %v", y, crps, wantCRPS, cde, wantCDE)
@@ -60,20 +25,20 @@ func TestLossesMatchTheirClosedForms(t *testing.T) {
 }
 
 func TestAGridHoldsTheAtoms(t *testing.T) {
-	d := capped{standard}
+	d := &dist.Normal{Cap: 1}
 	grid := dist.Grid(d, 50)
 	if len(grid) != 50 || !slices.IsSorted(grid) || !slices.Contains(grid, 1) {
 		t.Errorf("got %v", grid)
 	}
-	if got, want := dist.Density(d, 1), standard.Prob(1); math.Abs(got-want) > 1e-5 {
+	if got, want := dist.Density(d, 1), distuv.UnitNormal.Prob(1); math.Abs(got-want) > 1e-5 {
 		t.Errorf("the density at the cap is %v, want %v", got, want)
 	}
 }
 
 // heavy has a density that totals more than 1.
-type heavy struct{ normal }
+type heavy struct{ *dist.Normal }
 
-func (d heavy) LogProb(y float64) float64 { return d.normal.LogProb(y) + 0.01 }
+func (d heavy) LogProb(y float64) float64 { return d.Normal.LogProb(y) + 0.01 }
 
 type recorder struct {
 	testing.TB
@@ -84,7 +49,7 @@ func (r *recorder) Errorf(string, ...any) { r.failed = true }
 
 func TestTheSuiteTellsRightFromWrong(t *testing.T) {
 	disttest.Check(t, standard)
-	disttest.Check(t, capped{standard})
+	disttest.Check(t, &dist.Normal{Cap: 1})
 	r := &recorder{TB: t}
 	if disttest.Check(r, heavy{standard}); !r.failed {
 		t.Error("the suite passed a density that totals 1.01")

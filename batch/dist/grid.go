@@ -47,10 +47,12 @@ func Grid(d Distribution, n int) []float64 {
 	return slices.Compact(grid)
 }
 
+func (m Masses) round(y float64) float64 { return m.Origin + m.Step*math.Round((y-m.Origin)/m.Step) }
+
 // nearest returns the lattice point nearest y, as a person would write it:
 // 0.3, not 0.30000000000000004.
 func (m Masses) nearest(y float64) float64 {
-	y = m.Origin + m.Step*math.Round((y-m.Origin)/m.Step)
+	y = m.round(y)
 	if math.Abs(y) < 1e-9*m.Step {
 		return 0
 	}

@@ -67,18 +67,6 @@ func (d *Normal) Record(y float64) float64 {
 	return y
 }
 
-// Moments implements [Distribution].
-func (d *Normal) Moments() (mean, sd float64) {
-	mean, sd = d.shift, 1+d.stretch
-	if d.Cap <= 0 {
-		return mean, sd
-	}
-	c := (d.Cap - mean) / sd
-	above, height := distuv.UnitNormal.Survival(c), distuv.UnitNormal.Prob(c)
-	first, second := c*above-height, 1-above-c*height+c*c*above
-	return mean + sd*first, sd * math.Sqrt(second-first*first)
-}
-
 // Masses implements [Distribution].
 func (d *Normal) Masses() Masses {
 	if d.Cap > 0 {
@@ -86,3 +74,6 @@ func (d *Normal) Masses() Masses {
 	}
 	return Masses{}
 }
+
+// Moments is [Moments].
+func (d *Normal) Moments() (mean, sd float64) { return Moments(d) }

@@ -121,7 +121,7 @@ func checkSamples(t testing.TB, d dist.Distribution) {
 			break
 		}
 	}
-	mean, sd := d.Moments()
+	mean, sd := dist.Moments(d)
 	if !(math.Abs(average-mean) <= 5*sd/math.Sqrt(n)+1e-9*math.Abs(mean)) || math.IsInf(sd, 0) {
 		t.Errorf("samples average %v, but the mean is %v and the sd %v", average, mean, sd)
 	}
