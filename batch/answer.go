@@ -15,7 +15,11 @@ import (
 // Answer answers a query under the correction c, which may be nil. A row
 // without a time means now, which also seeds samples that have no seed. The
 // caller fills in the reply's Model, Epoch and Version.
-func (m *Model) Answer(q *schemas.Query, c *live.Correction, now time.Time) (*schemas.Reply, error) {
+func (m *Model) Answer(q *schemas.Query, from interface{ Strength(time.Time) float64 }, now time.Time) (*schemas.Reply, error) {
+	c, _ := from.(*live.Correction)
+	if s, _ := from.(*State); c == nil {
+		c = cmp.Or(s, m.state).Correction(m.Keys(schemas.TableOf(q.Row))[0])
+	}
 	if err := q.Validate(len(m.spec.Target)); err != nil {
 		return nil, err
 	}

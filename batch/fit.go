@@ -17,6 +17,9 @@ type Options struct {
 	// Previous is the model that this one replaces. The fit starts from its
 	// choices, where they still apply.
 	Previous *Model
+	// State, if set, holds history from before the table's rows. The fit only
+	// reads it.
+	State *State
 	// Weights, by row of the table, multiply those of the spec's weight field.
 	Weights []float64
 	// Numbers, by row of the table, are the rows' rising numbers in their
@@ -53,7 +56,7 @@ func Fit(ctx context.Context, spec schemas.Spec, t *schemas.Table, o Options) (m
 		t = t.Take(rows)
 	}
 	times := take(screened.Times, rows)
-	m = &Model{spec: spec, zone: spec.Zone(), rows: len(rows)}
+	m = &Model{spec: spec, zone: spec.Zone(), rows: len(rows), state: new(State)}
 	if times != nil {
 		m.span = &schemas.Span{First: times[0].Format(time.RFC3339), Last: times[len(times)-1].Format(time.RFC3339)}
 	}

@@ -18,6 +18,7 @@ type Model struct {
 	span      *schemas.Span
 	features  *feature.Set
 	estimator estimator
+	state     *State
 
 	evaluators sync.Pool
 }
@@ -73,7 +74,7 @@ func Load(b []byte) (*Model, error) {
 	if err := snapshotFormat.Decode(b, &s); err != nil {
 		return nil, err
 	}
-	m := &Model{spec: s.Spec, zone: s.Spec.Zone(), rows: s.Rows, span: s.Span, features: new(s.Features)}
+	m := &Model{spec: s.Spec, zone: s.Spec.Zone(), rows: s.Rows, span: s.Span, features: new(s.Features), state: new(State)}
 	err := errors.Join(s.Spec.Validate(), m.features.Prepare())
 	if err == nil {
 		m.estimator, err = loadEstimator(s.Estimator, len(s.Spec.Target), m.features.Levels())

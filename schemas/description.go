@@ -15,6 +15,10 @@ type Description struct {
 	Spec    Spec               `json:"spec"`
 	// Span holds the first and last event time of the rows, if they have one.
 	Span *Span `json:"span,omitempty"`
+	// Key is set if rows belong to entities, and History if answers depend on
+	// an entity's earlier rows.
+	Key     *KeyDescription     `json:"key,omitempty"`
+	History *HistoryDescription `json:"history,omitempty"`
 	// Density comes with one target; Copula and Margins come with two.
 	Density *DensityDescription `json:"density,omitempty"`
 	Copula  *CopulaDescription  `json:"copula,omitempty"`
@@ -25,4 +29,38 @@ type Description struct {
 type Span struct {
 	First string `json:"first"`
 	Last  string `json:"last"`
+}
+
+// KeyDescription says which fields name an entity.
+type KeyDescription struct {
+	Fields []string `json:"fields"`
+	// Inferred says that the fit chose the fields, and not the spec.
+	Inferred bool `json:"inferred"`
+	// Entities is how many keys the fit saw.
+	Entities int `json:"entities"`
+}
+
+// HistoryDescription says how a model uses each entity's earlier rows.
+type HistoryDescription struct {
+	// Step is the spacing of the series. It is empty if times are irregular.
+	Step Step `json:"step,omitempty"`
+	// Seasons holds the length of each cycle, in steps.
+	Seasons []int `json:"seasons,omitempty"`
+	// Horizon is how many steps ahead the model learned to forecast.
+	Horizon int `json:"horizon"`
+	// Length is how many of an entity's latest steps are kept.
+	Length int `json:"length"`
+	// Fields names the features whose own past is used.
+	Fields []string `json:"fields,omitempty"`
+	// Errors holds the first target's held-out errors, by rising step.
+	Errors []StepError `json:"errors,omitempty"`
+}
+
+// StepError is the mean absolute error of forecasts so many steps ahead.
+type StepError struct {
+	Step int `json:"step"`
+	// Model is the error of the model's central forecast, and SeasonalNaive
+	// that of the value one season earlier.
+	Model         float64 `json:"model"`
+	SeasonalNaive float64 `json:"seasonal_naive"`
 }

@@ -13,3 +13,7 @@ type Forecast struct {
 	// Paths holds joint draws, each with a value for every step.
 	Paths [][]float64 `json:"paths,omitempty"`
 }
+
+// MaxKeys bounds the entities whose state a model keeps. Beyond it, those that
+// have been idle longest are evicted.
+const MaxKeys = 100_000
