@@ -18,10 +18,10 @@ import (
 const (
 	// A request is heavy if its body, or the work that it asks for, passes these.
 	lightBytes, lightNumbers = 16 << 10, 1000
-	// heavyPatience is how long a heavy request waits for a core.
-	heavyPatience = 900 * time.Millisecond
-	// relayPatience bounds a request that this process passes on over NATS.
-	relayPatience = 10 * time.Second
+	// heavyTimeout is how long a heavy request waits for a core.
+	heavyTimeout = 900 * time.Millisecond
+	// relayTimeout bounds a request that this process passes on over NATS.
+	relayTimeout = 10 * time.Second
 )
 
 // endpoints bound and count the requests of each kind, over NATS and HTTP alike.
@@ -68,7 +68,7 @@ func (s *Service) subscribed() []*rpc.Endpoint {
 // weigh runs work, and if it is heavy first waits for a core.
 func (s *Service) weigh(ctx context.Context, heavy bool, work func() error) error {
 	if heavy {
-		ctx, cancel := context.WithTimeout(ctx, heavyPatience)
+		ctx, cancel := context.WithTimeout(ctx, heavyTimeout)
 		defer cancel()
 		if s.heavy.Take(ctx) != nil {
 			return schemas.Errorf(schemas.CodeOverloaded, "every core of this replica is busy with a large request; try again shortly, or add replicas")
@@ -150,7 +150,7 @@ func (s *Service) relayQuery(ctx context.Context, r rpc.Request) ([]byte, error)
 	if schemas.CheckModelName(r.Key) != nil {
 		return nil, store.Unknown(r.Key)
 	}
-	ctx, cancel := context.WithTimeout(ctx, relayPatience)
+	ctx, cancel := context.WithTimeout(ctx, relayTimeout)
 	defer cancel()
 	reply, err := rpc.Ask(ctx, s.config.Conn, s.layout.Query(r.Key), r.Encoding, r.Body)
 	if errors.Is(err, nats.ErrNoResponders) {
@@ -175,7 +175,7 @@ func (s *Service) Observe(ctx context.Context, model string, encoding schemas.En
 		if err != nil {
 			return nil, err
 		}
-		ctx, cancel := context.WithTimeout(ctx, relayPatience)
+		ctx, cancel := context.WithTimeout(ctx, relayTimeout)
 		defer cancel()
 		ack, err = s.client.Publish(ctx, model, encoding, body, id)
 		return nil, store.Unavailable(err)

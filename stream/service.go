@@ -28,8 +28,8 @@ import (
 )
 
 const (
-	// closePatience is how long a stopping process has to finish what it has in hand.
-	closePatience = 5 * time.Second
+	// closeTimeout is how long a stopping process has to finish what it has in hand.
+	closeTimeout = 5 * time.Second
 	// reviewInterval is how often every model is looked at, whatever has been heard.
 	reviewInterval = time.Second
 	// censusInterval is how often the bucket of heads is checked to be the same one.
@@ -177,7 +177,7 @@ func (s *Service) replace(old *engine) error {
 // stops. It takes five seconds at most.
 func (s *Service) Close() {
 	s.closeOnce.Do(func() {
-		ctx, cancel := context.WithTimeout(s.life, closePatience)
+		ctx, cancel := context.WithTimeout(s.life, closeTimeout)
 		defer cancel()
 		if !s.config.Conn.IsConnected() { // nothing can be handed over
 			cancel()

@@ -16,7 +16,7 @@ func admin[Reply any](ctx context.Context, c *Client, verb string, request schem
 	}
 	call := call{subject: c.reader.Admin(verb), body: body, timeout: 5 * time.Second}
 	if verb == schemas.VerbRollback || verb == schemas.VerbDelete {
-		call.once, call.timeout = true, retryPatience
+		call.once, call.timeout = true, retryTimeout
 	}
 	return do[Reply](ctx, c, call)
 }
@@ -143,12 +143,12 @@ func (c *Client) RefitAndWait(ctx context.Context, model string, progress func(*
 	return info, err
 }
 
-// stallPatience is how long a wait goes on while no process has the role that it needs.
-const stallPatience = 30 * time.Second
+// stallTimeout is how long a wait goes on while no process has the role that it needs.
+const stallTimeout = 30 * time.Second
 
 func (c *Client) await(ctx context.Context, info *schemas.Info, progress func(*schemas.Info), done func(*schemas.Info) bool) (*schemas.Info, error) {
 	model, epoch := info.Model, info.Epoch
-	for start, manned := time.Now(), time.Now(); ; {
+	for start, staffed := time.Now(), time.Now(); ; {
 		if progress != nil {
 			progress(info)
 		}
@@ -158,8 +158,8 @@ func (c *Client) await(ctx context.Context, info *schemas.Info, progress func(*s
 		case done(info):
 			return info, nil
 		case info.Lacks == "":
-			manned = time.Now()
-		case time.Since(manned) > stallPatience:
+			staffed = time.Now()
+		case time.Since(staffed) > stallTimeout:
 			return nil, schemas.Errorf(schemas.CodeNotReady, "%s is waiting for a process with the %s role; start `ogive serve --roles %[2]s`", model, info.Lacks)
 		}
 		// Waiting adds a twentieth at most to the time that the work takes.

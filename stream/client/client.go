@@ -63,11 +63,11 @@ func New(nc *nats.Conn, options Options) (*Client, error) {
 var ErrNoService = errors.New("no ogive service answers")
 
 const (
-	// absencePatience is how long a request waits for a service to appear, as
+	// absenceTimeout is how long a request waits for a service to appear, as
 	// one does after a reconnection.
-	absencePatience = time.Second
-	// retryPatience is how long after the first try another may start.
-	retryPatience = 15 * time.Second
+	absenceTimeout = time.Second
+	// retryTimeout is how long after the first try another may start.
+	retryTimeout = 15 * time.Second
 )
 
 // call is one request to the service.
@@ -87,7 +87,7 @@ func do[Reply any](ctx context.Context, c *Client, call call) (*Reply, error) {
 		try, cancel := context.WithTimeout(ctx, call.timeout)
 		body, err := rpc.Ask(try, c.nc, call.subject, schemas.MessagePack, call.body)
 		cancel()
-		patience := time.Duration(0)
+		retryFor := time.Duration(0)
 		switch {
 		case err == nil:
 			reply := new(Reply)
@@ -96,18 +96,18 @@ func do[Reply any](ctx context.Context, c *Client, call call) (*Reply, error) {
 			}
 			return reply, nil
 		case errors.Is(err, nats.ErrNoResponders):
-			patience = absencePatience
+			retryFor = absenceTimeout
 			err = fmt.Errorf("%w on %s: start `ogive serve`, or check --server, --prefix and --roles", ErrNoService, call.subject)
 		case errors.Is(err, context.DeadlineExceeded):
 			if denied := c.denied(call.subject); denied != nil {
 				return nil, denied
 			}
 			call.timeout *= 2
-			patience, err = retryPatience, fmt.Errorf("no reply came from %s: %w", call.subject, err)
+			retryFor, err = retryTimeout, fmt.Errorf("no reply came from %s: %w", call.subject, err)
 		case errors.Is(err, schemas.ErrOverloaded):
-			patience = retryPatience
+			retryFor = retryTimeout
 		}
-		if call.once && patience == retryPatience || time.Since(start) >= patience || backoff.Wait(ctx) != nil {
+		if call.once && retryFor == retryTimeout || time.Since(start) >= retryFor || backoff.Wait(ctx) != nil {
 			return nil, err
 		}
 	}

@@ -150,7 +150,7 @@ func (c *Client) store(ctx context.Context, model string, msg *nats.Msg) (schema
 			return schemas.Ack{}, err
 		case c.denied(msg.Subject) != nil:
 			return schemas.Ack{}, c.denied(msg.Subject)
-		case tries == 0 && c.unknown(ctx, model), absent && time.Since(start) > retryPatience && !c.mayBeElecting(ctx, model):
+		case tries == 0 && c.unknown(ctx, model), absent && time.Since(start) > retryTimeout && !c.mayBeElecting(ctx, model):
 			return schemas.Ack{}, store.Unknown(model)
 		}
 		if backoff.Wait(ctx) != nil {

@@ -19,8 +19,8 @@ import (
 const (
 	// pageModels keeps a listing within NATS's default max_payload.
 	pageModels = 1000
-	// followerPatience is how long the follower has to answer.
-	followerPatience = 600 * time.Millisecond
+	// followerTimeout is how long the follower has to answer.
+	followerTimeout = 600 * time.Millisecond
 )
 
 // locate returns a model's head, and the last message stored for it so far.
@@ -45,7 +45,7 @@ func ask[Reply any](ctx context.Context, a *Admin, verb string, head *store.Head
 	if holder == "" {
 		return nil, follow.ErrMoving(head.Model)
 	}
-	ctx, cancel := context.WithTimeout(ctx, followerPatience)
+	ctx, cancel := context.WithTimeout(ctx, followerTimeout)
 	defer cancel()
 	question, _ := schemas.MessagePack.Marshal(follow.Question{Model: head.Model, Epoch: head.Epoch, Through: last, Updates: head.Updates})
 	body, err := rpc.Ask(ctx, a.Conn, a.Store.Process(holder, verb), schemas.MessagePack, question)

@@ -9,21 +9,21 @@ import (
 )
 
 const (
-	// versionPatience is how long a query waits for its min_version, or for a
+	// versionTimeout is how long a query waits for its min_version, or for a
 	// model's first snapshot to load.
-	versionPatience = 2 * time.Second
-	// noticePatience is how long it waits to hear of that version, before the head is read.
-	noticePatience = 50 * time.Millisecond
-	// swapPatience is how long after a new version is known queries wait for it,
+	versionTimeout = 2 * time.Second
+	// noticeTimeout is how long it waits to hear of that version, before the head is read.
+	noticeTimeout = 50 * time.Millisecond
+	// swapTimeout is how long after a new version is known queries wait for it,
 	// so that whoever has heard of it is not answered by its predecessor.
-	swapPatience = 100 * time.Millisecond
+	swapTimeout = 100 * time.Millisecond
 )
 
 // Answer answers a query from the loaded model and its live correction. If it
 // reports that it is not ready, [Catalog.AwaitReady] should come before another try.
 func (c *Catalog) Answer(model string, q *schemas.Query) (reply *schemas.Reply, ready bool, err error) {
 	v := c.view(model)
-	if v.loaded.version < max(q.MinVersion, 1) || v.behind() && time.Since(v.promoted) < swapPatience {
+	if v.loaded.version < max(q.MinVersion, 1) || v.behind() && time.Since(v.promoted) < swapTimeout {
 		if v.head.Exists() {
 			err = q.Validate(len(v.head.Spec.Target))
 		}
@@ -41,7 +41,7 @@ func (c *Catalog) AwaitReady(ctx context.Context, model string, version uint64) 
 	if schemas.CheckModelName(model) != nil {
 		return store.Unknown(model)
 	}
-	deadline, v := time.Now().Add(versionPatience), c.view(model)
+	deadline, v := time.Now().Add(versionTimeout), c.view(model)
 	if v.loaded.model == nil { // a refusal must not rest on a notice that is late
 		if _, err := c.Fetch(ctx, model); err != nil {
 			return err
@@ -53,13 +53,13 @@ func (c *Catalog) AwaitReady(ctx context.Context, model string, version uint64) 
 			return !v.head.Exists() || done()
 		})
 	}
-	if await(noticePatience, func() bool { return v.head.Version >= version }); v.head.Exists() && v.head.Version < version {
+	if await(noticeTimeout, func() bool { return v.head.Version >= version }); v.head.Exists() && v.head.Version < version {
 		ctx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
 		go c.Fetch(ctx, model) // its failure is no reason to stop waiting
 	}
 	await(time.Until(deadline), func() bool { return v.loaded.version >= version && (v.loaded.model != nil || !v.behind()) })
-	await(swapPatience-time.Since(v.promoted), func() bool { return !v.behind() })
+	await(swapTimeout-time.Since(v.promoted), func() bool { return !v.behind() })
 	switch v = c.view(model); {
 	case !v.head.Exists():
 		return store.Unknown(model)
@@ -67,7 +67,7 @@ func (c *Catalog) AwaitReady(ctx context.Context, model string, version uint64) 
 		return NotReady(v.head, v.status.Of(v.head))
 	case v.loaded.version < version:
 		return schemas.Errorf(schemas.CodeNotReady, "%s is at version %d here, and did not reach min_version %d within %v",
-			model, v.loaded.version, version, versionPatience)
+			model, v.loaded.version, version, versionTimeout)
 	}
 	return ctx.Err()
 }

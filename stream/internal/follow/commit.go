@@ -11,17 +11,17 @@ import (
 )
 
 const (
-	// leastUnsaved is the most that a small model replays after a takeover, in bytes.
-	leastUnsaved = 8 << 20
-	// handoverUnsaved is the replay that is worth a checkpoint on leaving.
-	handoverUnsaved = 1 << 20
-	// A refit that is due waits up to cutPatience for a backlog to be read, or
+	// minCheckpointBytes is the most that a small model replays after a takeover, in bytes.
+	minCheckpointBytes = 8 << 20
+	// handoverCheckpointBytes is the replay that is worth a checkpoint on leaving.
+	handoverCheckpointBytes = 1 << 20
+	// A refit that is due waits up to maxCutDelay for a backlog to be read, or
 	// for an import to pause for importPause, so as to fit once to all of it.
-	cutPatience = 3 * time.Second
+	maxCutDelay = 3 * time.Second
 	importPause = 250 * time.Millisecond
-	// A routine refit waits restFactor times as long as the last one took, up to
-	// longestRest. Under a flood of rows, refits would otherwise never pause.
-	restFactor, longestRest = 2, 10 * time.Second
+	// A routine refit waits refitPauseFactor times as long as the last one took, up to
+	// maxRefitPause. Under a flood of rows, refits would otherwise never pause.
+	refitPauseFactor, maxRefitPause = 2, 10 * time.Second
 	// eventsPerCommit keeps a head well within NATS's default max_payload.
 	eventsPerCommit = 200
 )
@@ -39,8 +39,8 @@ type uncommitted struct {
 	mustSave bool
 	// dueSince is when the next refit fell due.
 	dueSince time.Time
-	// rested is when a routine refit may follow the served version's.
-	rested time.Time
+	// nextRoutine is when a routine refit may follow the served version's.
+	nextRoutine time.Time
 }
 
 // commit writes what is due to the head, and says when more will be.
@@ -52,7 +52,7 @@ func (f *follower) commit(ctx context.Context, more bool) (wake time.Time, err e
 	if err != nil {
 		return time.Time{}, err
 	}
-	if f.room.squeezed.Swap(false) || cut || f.mustSave || f.unsaved > max(leastUnsaved, 2*int64(f.loop.Bytes())) {
+	if f.room.squeezed.Swap(false) || cut || f.mustSave || f.unsaved > max(minCheckpointBytes, 2*int64(f.loop.Bytes())) {
 		err = f.checkpoint(ctx, cut)
 	}
 	return earliest(wake, f.rejectionsDue()), err
@@ -71,13 +71,13 @@ func (f *follower) fenced(h *store.Head, change func(*store.Head)) error {
 	return nil
 }
 
-// errUnsure is wrapped by the error for a change of the head, which may or may not
+// errOutcomeUnknown is wrapped by the error for a change of the head, which may or may not
 // have been made. The term must end.
-var errUnsure = errors.New("the follower starts again from its checkpoint")
+var errOutcomeUnknown = errors.New("the follower starts again from its checkpoint")
 
 func (f *follower) took(head *store.Head, err error) error {
 	if err != nil {
-		return fmt.Errorf("%w; %w", err, errUnsure)
+		return fmt.Errorf("%w; %w", err, errOutcomeUnknown)
 	}
 	f.head = head
 	return nil
@@ -91,7 +91,7 @@ func (f *follower) planRefit(ctx context.Context, more bool) (cut bool, wake tim
 	}
 	if request := head.Request; request.Open() {
 		if f.cursor.Load() < request.Through {
-			f.bell.Announce(request.Through)
+			f.notifier.Announce(request.Through)
 			return false, time.Time{}, nil
 		}
 		needed := f.loop.Needed()
@@ -105,14 +105,14 @@ func (f *follower) planRefit(ctx context.Context, more bool) (cut bool, wake tim
 		f.dueSince = time.Time{}
 		return false, wake, nil
 	}
-	if now.Before(f.rested) && f.loop.Routine() {
-		return false, f.rested, nil
+	if now.Before(f.nextRoutine) && f.loop.Routine() {
+		return false, f.nextRoutine, nil
 	}
 	if f.dueSince.IsZero() {
 		f.dueSince = now
 	}
 	paused := f.importing.Add(importPause)
-	if now.Sub(f.dueSince) < cutPatience && (more || now.Before(paused)) {
+	if now.Sub(f.dueSince) < maxCutDelay && (more || now.Before(paused)) {
 		return false, paused, nil
 	}
 	return true, time.Time{}, nil
@@ -152,7 +152,7 @@ func (f *follower) handOver(ctx context.Context) error {
 	if !f.refresh() {
 		return nil
 	}
-	if f.unsaved > handoverUnsaved {
+	if f.unsaved > handoverCheckpointBytes {
 		if err := f.checkpoint(ctx, false); err != nil {
 			return err
 		}

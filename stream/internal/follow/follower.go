@@ -29,14 +29,14 @@ const (
 
 // follower is one term of a lease. One goroutine drives it.
 type follower struct {
-	*post
+	*assignment
 	// lease is the head that began the term, and head the latest one.
 	lease, head *store.Head
 
 	mu   sync.Mutex // held to change the loop, and by others to read it
 	loop *online.Loop
-	// forgotten counts the rows from before the loop's start, if its checkpoints were lost.
-	forgotten schemas.RowCounts
+	// lostCounts counts the rows from before the loop's start, if its checkpoints were lost.
+	lostCounts schemas.RowCounts
 	// updates says which of the head's specs the loop has, or is -1.
 	updates  int
 	switches []store.Switch
@@ -59,10 +59,10 @@ type follower struct {
 	published published
 }
 
-// follow runs until the post is left, or an error ends the term.
+// follow runs until the assignment ends, or an error ends the term.
 func (f *follower) follow(ctx context.Context) error {
 	var retry pace.Backoff
-	for poll := firstPoll; f.stay.Err() == nil; {
+	for poll := firstPoll; f.assigned.Err() == nil; {
 		if !f.refresh() {
 			return store.ErrFenced
 		}
@@ -70,7 +70,7 @@ func (f *follower) follow(ctx context.Context) error {
 		more, readErr := f.read(ctx)
 		if errors.Is(readErr, schemas.ErrUnknownModel) {
 			return store.ErrFenced
-		} else if errors.Is(readErr, errUnsure) {
+		} else if errors.Is(readErr, errOutcomeUnknown) {
 			return readErr
 		}
 		f.adopt(ctx)
@@ -81,20 +81,20 @@ func (f *follower) follow(ctx context.Context) error {
 		poll = min(2*poll, lastPoll)
 		switch {
 		case readErr != nil:
-			if readErr != errUnborn {
+			if readErr != errNotCreated {
 				f.Fault(metrics.Follower, f.model, readErr)
 			}
-			f.doubt.Store(true)
-			_ = f.bell.Wait(f.stay, retry.Next())
+			f.unverified.Store(true)
+			_ = f.notifier.Wait(f.assigned, retry.Next())
 			continue
 		case more:
 			continue
 		case f.cursor.Load() != before:
 			poll = firstPoll
-			_ = pace.Sleep(f.stay, linger)
+			_ = pace.Sleep(f.assigned, linger)
 		}
 		retry = pace.Backoff{}
-		_ = f.bell.Await(f.stay, f.cursor.Load(), time.Until(earliest(wake, time.Now().Add(pace.Jitter(poll)))))
+		_ = f.notifier.Await(f.assigned, f.cursor.Load(), time.Until(earliest(wake, time.Now().Add(pace.Jitter(poll)))))
 	}
 	return nil
 }
@@ -120,7 +120,7 @@ func earliest(times ...time.Time) (first time.Time) {
 
 // read passes the next batch of messages to the loop.
 func (f *follower) read(ctx context.Context) (more bool, err error) {
-	if f.doubt.Swap(false) {
+	if f.unverified.Swap(false) {
 		if err := f.verify(ctx); err != nil {
 			return false, err
 		}
@@ -134,7 +134,7 @@ func (f *follower) read(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	f.refresh() // the batch may hold rows that were sent after an update
-	f.bell.Announce(batch[len(batch)-1].Seq)
+	f.notifier.Announce(batch[len(batch)-1].Seq)
 	for _, m := range batch {
 		if m.Seq != f.cursor.Load()+1 {
 			return true, nil
@@ -152,7 +152,7 @@ func (f *follower) observe(m store.Message) {
 	}
 	message, err := decode(m)
 	if message.Rows != nil {
-		message.Behind = (f.bell.Announced()-m.Seq)*uint64(message.Rows.Rows) > behindRows
+		message.Behind = (f.notifier.Announced()-m.Seq)*uint64(message.Rows.Rows) > behindRows
 	}
 	if message.Source != "" {
 		f.importing = time.Now()
@@ -223,11 +223,11 @@ func (f *follower) serve(ctx context.Context, number uint64) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	fitted := online.Fitted{Model: model}
-	if version.Fitted > f.forgotten.Accepted {
-		fitted.Rows, fitted.Recency = version.Fitted-f.forgotten.Accepted, version.Recency
+	if version.Fitted > f.lostCounts.Accepted {
+		fitted.Rows, fitted.Recency = version.Fitted-f.lostCounts.Accepted, version.Recency
 	}
 	f.loop.Serve(number, fitted, version.Reason == schemas.ReasonRefit)
-	f.rested = time.Now().Add(min(time.Duration(restFactor*version.Seconds*float64(time.Second)), longestRest))
+	f.nextRoutine = time.Now().Add(min(time.Duration(refitPauseFactor*version.Seconds*float64(time.Second)), maxRefitPause))
 	f.published.stale = true
 	return true
 }
@@ -235,8 +235,8 @@ func (f *follower) serve(ctx context.Context, number uint64) bool {
 // counts leaves Fitted to the head.
 func (f *follower) counts() schemas.RowCounts {
 	return schemas.RowCounts{
-		Accepted: f.forgotten.Accepted + f.loop.Accepted(),
-		Rejected: f.forgotten.Rejected + f.loop.Rejected(),
+		Accepted: f.lostCounts.Accepted + f.loop.Accepted(),
+		Rejected: f.lostCounts.Rejected + f.loop.Rejected(),
 		Window:   f.loop.WindowRows(),
 	}
 }

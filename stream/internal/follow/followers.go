@@ -33,14 +33,14 @@ type Followers struct {
 	running  sync.WaitGroup
 
 	mu      sync.Mutex
-	byModel map[string]*post
+	byModel map[string]*assignment
 	closed  bool
 }
 
 // New follows nothing until it is asked to [Followers.Review] a model.
 func New(life context.Context, n *node.Node) *Followers {
 	return &Followers{
-		Node: n, life: life, byModel: make(map[string]*post),
+		Node: n, life: life, byModel: make(map[string]*assignment),
 		reading: make(pace.Slots, readers), starting: make(pace.Slots, starters),
 	}
 }
@@ -53,11 +53,11 @@ func (s *Followers) Review(model string) {
 	mine := head.Exists() && s.Group.Follower(model) == s.Group.Self() && !s.closed
 	switch {
 	case p != nil && (!mine || head.Epoch != p.rows.Epoch):
-		p.leave()
+		p.unassign()
 	case p != nil:
 		p.wake(head)
 	case mine:
-		p = s.newPost(head)
+		p = s.assign(head)
 		s.byModel[model] = p
 		s.running.Go(func() {
 			p.run()
@@ -74,7 +74,7 @@ func (s *Followers) Close(ctx context.Context) {
 	s.mu.Lock()
 	s.closed = true
 	for _, p := range s.byModel {
-		p.leave()
+		p.unassign()
 	}
 	s.mu.Unlock()
 	pace.Join(ctx, &s.running)
@@ -94,7 +94,7 @@ func (s *Followers) Followed() (all []metrics.Followed) {
 		if head, f := s.Catalog.Head(model), p.current.Load(); f != nil && head.SameLease(f.lease) {
 			status := s.Catalog.Status(head)
 			all = append(all, metrics.Followed{
-				Head: head, Status: status, Pending: max(p.bell.Announced(), status.Cursor) - status.Cursor,
+				Head: head, Status: status, Pending: max(p.notifier.Announced(), status.Cursor) - status.Cursor,
 				Bytes: p.room.bytes.Load(), Limit: p.room.limit.Load(),
 			})
 		}

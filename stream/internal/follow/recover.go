@@ -50,7 +50,7 @@ func Load(ctx context.Context, s *store.Store, c store.Checkpoint) (*online.Loop
 func (f *follower) resume(c store.Checkpoint) {
 	f.cursor.Store(c.Cursor)
 	f.at, f.counted = c.At, c.Counted
-	f.forgotten = schemas.RowCounts{Accepted: c.Rows.Accepted - f.loop.Accepted(), Rejected: c.Rows.Rejected - f.loop.Rejected()}
+	f.lostCounts = schemas.RowCounts{Accepted: c.Rows.Accepted - f.loop.Accepted(), Rejected: c.Rows.Rejected - f.loop.Rejected()}
 }
 
 // attach gives a restored loop the models that it was using, where they are kept.
@@ -103,7 +103,7 @@ func (f *follower) next(ctx context.Context) (batch []store.Message, more bool, 
 	switch {
 	case err != nil:
 		return nil, false, err
-	case len(batch) > 0 && batch[0].Seq == cursor+1, len(batch) == 0 && cursor >= f.bell.Announced():
+	case len(batch) > 0 && batch[0].Seq == cursor+1, len(batch) == 0 && cursor >= f.notifier.Announced():
 		f.stalls = 0
 		return batch, more, nil
 	case len(batch) == 0 && f.stalls < 2: // a replica is usually a moment behind
@@ -147,18 +147,18 @@ func (f *follower) skipTo(seq uint64) {
 	f.mustSave, f.published.stale = true, true
 }
 
-// errUnborn says that a new model's stream is still being made.
-var errUnborn = errors.New("the stream does not exist yet")
+// errNotCreated says that a new model's stream is still being made.
+var errNotCreated = errors.New("the stream does not exist yet")
 
-// birthPatience is how long the process that declares a model has to make its stream.
-const birthPatience = 5 * time.Second
+// creationTimeout is how long the process that declares a model has to make its stream.
+const creationTimeout = 5 * time.Second
 
 // verify checks that the stream exists, and goes on from what has been read.
 func (f *follower) verify(ctx context.Context) error {
 	usage, intact, err := f.inspect(ctx)
 	missing := errors.Is(err, jetstream.ErrStreamNotFound)
-	if missing && f.cursor.Load() == 0 && time.Since(f.head.Created).Abs() < birthPatience {
-		return errUnborn
+	if missing && f.cursor.Load() == 0 && time.Since(f.head.Created).Abs() < creationTimeout {
+		return errNotCreated
 	}
 	if (missing || err == nil && !intact) && pace.Sleep(ctx, store.SecondOpinion) == nil {
 		usage, intact, err = f.inspect(ctx)
@@ -172,7 +172,7 @@ func (f *follower) verify(ctx context.Context) error {
 		return f.rewind(ctx, usage)
 	}
 	f.room.saw(usage, f.MaxBacklog)
-	f.bell.Announce(usage.Last)
+	f.notifier.Announce(usage.Last)
 	f.skipTo(usage.First)
 	return f.skipDeletedEnd(ctx, usage)
 }
@@ -194,7 +194,7 @@ func (f *follower) inspect(ctx context.Context) (usage store.Usage, intact bool,
 
 // furthest is the last message that is known to have been stored.
 func (f *follower) furthest() uint64 {
-	return max(f.cursor.Load(), f.published.replayTo, f.head.Request.Through, f.bell.Announced())
+	return max(f.cursor.Load(), f.published.replayTo, f.head.Request.Through, f.notifier.Announced())
 }
 
 func (f *follower) replaceStream(ctx context.Context) error {
@@ -206,7 +206,7 @@ func (f *follower) replaceStream(ctx context.Context) error {
 		return err
 	}
 	f.mustSave = known > 0
-	f.doubt.Store(true)
+	f.unverified.Store(true)
 	if known == 0 && time.Since(f.head.Created) < time.Minute { // it was slow to be born
 		return nil
 	}
@@ -229,13 +229,13 @@ func (f *follower) rewind(ctx context.Context, usage store.Usage) error {
 		}
 	}
 	f.cursor.Store(resume)
-	f.bell.Forget()
+	f.notifier.Forget()
 	f.at, f.switches, f.published.replayTo, f.published.stale = time.Time{}, nil, 0, true
 	f.reported.Findings, f.reported.Rejections = store.Mark{Seq: resume}, resume
-	f.doubt.Store(true)
+	f.unverified.Store(true)
 	// One commit replaces every cursor into the stream as it was.
 	return f.save(ctx, func(h *store.Head, c store.Checkpoint) {
 		h.Checkpoints, h.Earlier, h.Request.Through = []store.Checkpoint{c}, nil, resume
-		h.Fail(schemas.FailedGap, fmt.Sprintf("the stream has lost its messages after number %d; those that had been read stay counted, and any others are lost", resume))
+		h.Fail(schemas.FailedGap, fmt.Sprintf("the stream has lost its messages after number %d; those that had been read assigned counted, and any others are lost", resume))
 	})
 }

@@ -12,10 +12,10 @@ import (
 
 const (
 	// Each status costs an fsync, and a correction must arrive within a second.
-	statusInterval  = 400 * time.Millisecond
-	hurriedInterval = 20 * time.Millisecond
-	// syncPatience is how long a question waits for the rows stored before it.
-	syncPatience = 400 * time.Millisecond
+	statusInterval        = 400 * time.Millisecond
+	awaitedStatusInterval = 20 * time.Millisecond
+	// syncTimeout is how long a question waits for the rows stored before it.
+	syncTimeout = 400 * time.Millisecond
 )
 
 // published is the status as it was last stored.
@@ -39,13 +39,13 @@ func (f *follower) publish(ctx context.Context) (wake time.Time, err error) {
 	}
 	// When the disk is slow, followers write less often, and spend their time on rows.
 	due := p.at.Add(max(statusInterval, 4*p.took))
-	if f.hurry.Load() {
-		due = p.at.Add(max(hurriedInterval, 2*p.took))
+	if f.awaited.Load() {
+		due = p.at.Add(max(awaitedStatusInterval, 2*p.took))
 	}
 	if time.Now().Before(due) {
 		return due, nil
 	}
-	f.hurry.Store(false)
+	f.awaited.Store(false)
 	status := &store.Status{
 		Model: f.model, Epoch: f.lease.Epoch, Term: f.lease.Lease.Term, Cursor: f.cursor.Load(), Updates: f.updates,
 		Rows: f.counts(), Needed: f.loop.Needed(), Scores: f.loop.Scores(), Correction: f.loop.Correction(), Switches: f.switches,
@@ -124,15 +124,15 @@ func ErrMoving(model string) error {
 }
 
 // sync returns the status once it answers the question, or else as it stands.
-func (p *post) sync(ctx context.Context, q Question) *store.Status {
+func (p *assignment) sync(ctx context.Context, q Question) *store.Status {
 	epoch := &store.Head{Model: q.Model, Epoch: q.Epoch}
-	p.bell.Announce(q.Through)
-	p.Catalog.Await(ctx, p.model, syncPatience, func(*store.Head) bool {
+	p.notifier.Announce(q.Through)
+	p.Catalog.Await(ctx, p.model, syncTimeout, func(*store.Head) bool {
 		if status := p.Catalog.Status(epoch); status.Cursor >= q.Through && status.Updates >= q.Updates {
 			return true
 		}
-		p.hurry.Store(true)
-		p.bell.Send()
+		p.awaited.Store(true)
+		p.notifier.Send()
 		return false
 	})
 	return p.Catalog.Status(epoch)

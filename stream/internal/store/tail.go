@@ -13,45 +13,45 @@ import (
 	"github.com/ogive-project/ogive/stream/internal/pace"
 )
 
-// Bell wakes a reader when its stream has stored something. Notices are sent at
+// Notifier wakes a reader when its stream has stored something. Notices are sent at
 // most once, so the reader also looks now and then without being told.
-type Bell struct {
+type Notifier struct {
 	pace.Nudge
 	announced atomic.Uint64
 	behind    pace.Backoff
 }
 
-// NewBell returns a bell that has not rung.
-func NewBell() *Bell { return &Bell{Nudge: pace.NewNudge()} }
+// NewNotifier returns a notifier that has announced nothing.
+func NewNotifier() *Notifier { return &Notifier{Nudge: pace.NewNudge()} }
 
-// Ring announces a sequence number and wakes the reader.
-func (b *Bell) Ring(seq uint64) {
-	b.Announce(seq)
-	b.Send()
+// Notify announces a sequence number and wakes the reader.
+func (n *Notifier) Notify(seq uint64) {
+	n.Announce(seq)
+	n.Send()
 }
 
 // Announce says that the stream holds this sequence number.
-func (b *Bell) Announce(seq uint64) {
-	for known := b.Announced(); known < seq && !b.announced.CompareAndSwap(known, seq); {
-		known = b.Announced()
+func (n *Notifier) Announce(seq uint64) {
+	for known := n.Announced(); known < seq && !n.announced.CompareAndSwap(known, seq); {
+		known = n.Announced()
 	}
 }
 
-// Forget discards what was rung, once the stream has gone back to an earlier state.
-func (b *Bell) Forget() { b.announced.Store(0) }
+// Forget discards what was announced, once the stream has gone back to an earlier state.
+func (n *Notifier) Forget() { n.announced.Store(0) }
 
-// Announced is the highest sequence number that was rung.
-func (b *Bell) Announced() uint64 { return b.announced.Load() }
+// Announced is the highest sequence number that was announced.
+func (n *Notifier) Announced() uint64 { return n.announced.Load() }
 
-// Await waits for a ring, or at most d. If the reader's cursor is short of what
+// Await waits for a notice, or at most d. If the reader's cursor is short of what
 // was announced, a lagging replica answered it, and the wait is brief.
-func (b *Bell) Await(ctx context.Context, cursor uint64, d time.Duration) error {
-	if cursor < b.Announced() {
-		d = min(d, b.behind.Next())
+func (n *Notifier) Await(ctx context.Context, cursor uint64, d time.Duration) error {
+	if cursor < n.Announced() {
+		d = min(d, n.behind.Next())
 	} else {
-		b.behind = pace.Backoff{}
+		n.behind = pace.Backoff{}
 	}
-	return b.Wait(ctx, d)
+	return n.Wait(ctx, d)
 }
 
 func announcedSeq(notice *nats.Msg) uint64 {
@@ -62,8 +62,8 @@ func announcedSeq(notice *nats.Msg) uint64 {
 const (
 	// tailPoll bounds the delay that a lost notice causes.
 	tailPoll = 500 * time.Millisecond
-	// lagPatience is how long a replica may trail the notices before the leader is asked.
-	lagPatience = 100 * time.Millisecond
+	// maxReplicaLag is how long a replica may trail the notices before the leader is asked.
+	maxReplicaLag = 100 * time.Millisecond
 )
 
 // ErrRewound says that the server has lost its data, or been restored, and that
@@ -73,24 +73,24 @@ var ErrRewound = errors.New("the stream has gone back to an earlier state")
 // Tail follows the messages on some subjects of a stream. One goroutine at a time
 // may read it, and one may wait on it.
 type Tail struct {
-	log     Log
-	subject string
-	bell    *Bell
-	sub     *nats.Subscription
-	cursor  atomic.Uint64
-	at      time.Time               // of the message at the cursor, if it was read
-	lagging time.Time               // since when reads have fallen short of the notices
-	notice  atomic.Pointer[Message] // the latest
+	log      Log
+	subject  string
+	notifier *Notifier
+	sub      *nats.Subscription
+	cursor   atomic.Uint64
+	at       time.Time               // of the message at the cursor, if it was read
+	lagging  time.Time               // since when reads have fallen short of the notices
+	notice   atomic.Pointer[Message] // the latest
 }
 
 func (l Log) tail(cursor uint64, subject, notices string) *Tail {
-	t := &Tail{log: l, subject: subject, bell: NewBell()}
+	t := &Tail{log: l, subject: subject, notifier: NewNotifier()}
 	t.cursor.Store(cursor)
 	// This fails only on a closed connection, which the first read reports.
 	t.sub, _ = l.nc.Subscribe(notices, func(notice *nats.Msg) {
 		m, _ := stored(notice)
 		t.notice.Store(&m)
-		t.bell.Ring(m.Seq)
+		t.notifier.Notify(m.Seq)
 	})
 	return t
 }
@@ -102,10 +102,10 @@ func (t *Tail) Read(ctx context.Context) (batch []Message, more bool, err error)
 		t.at = time.Time{}
 		t.cursor.Store(0)
 		t.notice.Store(nil)
-		t.bell.Forget()
+		t.notifier.Forget()
 		return nil, true, ErrRewound
 	}
-	announced := t.bell.Announced()
+	announced := t.notifier.Announced()
 	batch, more, err = t.log.Read(ctx, t.cursor.Load(), t.subject)
 	t.advance(batch)
 	switch {
@@ -114,7 +114,7 @@ func (t *Tail) Read(ctx context.Context) (batch []Message, more bool, err error)
 		t.lagging = time.Time{}
 	case t.lagging.IsZero():
 		t.lagging = time.Now()
-	case time.Since(t.lagging) > lagPatience:
+	case time.Since(t.lagging) > maxReplicaLag:
 		return t.readLeader(ctx, batch)
 	}
 	return batch, more, err
@@ -127,7 +127,7 @@ func (t *Tail) readLeader(ctx context.Context, batch []Message) ([]Message, bool
 		batch = append(batch, m)
 		t.advance(batch)
 	} else if IsAbsent(err) { // what was announced has since been removed
-		t.bell.Forget()
+		t.notifier.Forget()
 		return batch, false, nil
 	}
 	return batch, err == nil, err
@@ -141,7 +141,9 @@ func (t *Tail) advance(batch []Message) {
 }
 
 // Await waits until there may be something to read.
-func (t *Tail) Await(ctx context.Context) error { return t.bell.Await(ctx, t.cursor.Load(), tailPoll) }
+func (t *Tail) Await(ctx context.Context) error {
+	return t.notifier.Await(ctx, t.cursor.Load(), tailPoll)
+}
 
 // Close stops listening.
 func (t *Tail) Close() { _ = t.sub.Unsubscribe() } // fails only if already closed
