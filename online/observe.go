@@ -22,8 +22,15 @@ type Message struct {
 	// however often it is sent.
 	Source string
 	Offset int64
-	// Behind says that messages are piling up. Only a sample is then scored,
-	// unless the rows can raise alerts.
+	// History marks rows without a Source as history all the same.
+	History bool
+	// Lost is how many rows an unreadable message held, if that is known.
+	Lost int
+	// Visit, if set, is given the corrected prediction of every row that the
+	// model scores, with the row's position in Rows, and whether it opened an
+	// incident. No row is then left out of the scoring to save time.
+	Visit func(i int, p *batch.Prediction, opened bool)
+	// Behind is about to go.
 	Behind bool
 }
 
@@ -36,6 +43,8 @@ type Outcome struct {
 	// Both number the message's rows from 0.
 	Rejections, Unreadable []batch.Rejection
 
+	// Scores has an entry for each live row that was scored, if the spec asks for scores.
+	Scores []schemas.Score
 	Drifts []schemas.Drift
 	Alerts []schemas.Alert
 	// Revert is set when the served model has failed its trial.

@@ -65,6 +65,14 @@ func (c *Correction) Strength(now time.Time) float64 {
 	return math.Exp2(-max(halvings, 0))
 }
 
+// Target returns the correction of target k.
+func (c *Correction) Target(k int) Margin {
+	if c == nil || k >= len(c.Margins) {
+		return Margin{}
+	}
+	return c.Margins[k]
+}
+
 // Margin returns the correction of target k as it stands at the given time.
 func (c *Correction) Margin(k int, now time.Time) Margin {
 	if c == nil || k >= len(c.Margins) {

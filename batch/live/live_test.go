@@ -44,7 +44,7 @@ func TestMomentsAgreeWithQuantiles(t *testing.T) {
 	}
 	wantMean, wantSD := stat.PopMeanStdDev(values, nil)
 	// Two nodes between knots leave about a thousandth of the sd.
-	if mean, sd := d.Moments(); math.Abs(mean-wantMean) > 0.003*sd || math.Abs(sd-wantSD) > 0.003*sd {
+	if mean, sd := dist.Moments(d); math.Abs(mean-wantMean) > 0.003*sd || math.Abs(sd-wantSD) > 0.003*sd {
 		t.Errorf("mean %v and sd %v, want %v and %v", mean, sd, wantMean, wantSD)
 	}
 }
