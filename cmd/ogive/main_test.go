@@ -21,8 +21,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// patience bounds every wait. It is generous, for a busy machine.
-const patience = 2 * time.Minute
+// waitLimit bounds every wait. It is generous, for a busy machine.
+const waitLimit = 2 * time.Minute
 
 var readyLine = regexp.MustCompile(`(?m)^ogive ready.*(nats://\S+).*(http://\S+)\n`)
 
@@ -35,7 +35,10 @@ func TestScripts(t *testing.T) {
 			env.Values[running{}] = new(*process)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"rows": writeRows, "start": start, "signal": sendSignal, "until": until},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"rows": writeRows, "start": start, "signal": sendSignal, "until": until,
+			"released": unpackReleased, "same": sameAs,
+		},
 	})
 }
 
@@ -57,7 +60,7 @@ func writeRows(ts *testscript.TestScript, _ bool, args []string) {
 
 // until is "until REGEXP COMMAND": it repeats the command until its output matches.
 func until(ts *testscript.TestScript, _ bool, args []string) {
-	pattern, deadline := regexp.MustCompile(args[0]), time.Now().Add(patience)
+	pattern, deadline := regexp.MustCompile(args[0]), time.Now().Add(waitLimit)
 	for tick := time.Tick(50 * time.Millisecond); ts.Exec(args[1], args[2:]...) != nil || !pattern.MatchString(ts.ReadFile("stdout")); <-tick {
 		if time.Now().After(deadline) {
 			ts.Fatalf("%s never printed %s", args[1], pattern)
@@ -143,7 +146,7 @@ func (t *transcript) String() string {
 
 // await returns the first match past an offset, or nil if there is none by the time ended closes.
 func (t *transcript) await(pattern *regexp.Regexp, offset int, ended <-chan struct{}) []string {
-	deadline, tick := time.After(patience), time.Tick(10*time.Millisecond)
+	deadline, tick := time.After(waitLimit), time.Tick(10*time.Millisecond)
 	for last := false; ; {
 		if m := pattern.FindStringSubmatch(t.String()[offset:]); m != nil || last {
 			return m

@@ -26,16 +26,20 @@ var (
 	complaint = regexp.MustCompile(`(?m)^ogive: .*`)
 )
 
-// TestPages runs the commands of each page in order, in an empty folder. A server gets
-// free ports, and it and any line that ends in & stay up until the page ends.
+// TestPages runs, in order and in an empty folder, the commands of each page that says
+// what they print. A server gets free ports, and it and any line that ends in & stay up until the page ends.
 func TestPages(t *testing.T) {
-	for _, name := range []string{"README.md", "docs/latency-alerts.md", "docs/demand-intervals.md", "docs/weather.md"} {
-		t.Run(filepath.Base(name), func(t *testing.T) {
+	paths, _ := filepath.Glob("../../docs/*.md")
+	for _, path := range append(paths, "../../README.md") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !prints.Match(text) {
+			continue
+		}
+		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			text, err := os.ReadFile(filepath.Join("..", "..", name))
-			if err != nil {
-				t.Fatal(err)
-			}
 			blocks := shellBlock.FindAllStringSubmatch(string(text), -1)
 			if len(blocks) == 0 {
 				t.Fatal("the page has no commands")
@@ -102,7 +106,7 @@ func (p *page) shell(ctx context.Context, script string) *exec.Cmd {
 }
 
 func (p *page) run(lines []string) {
-	ctx, cancel := context.WithTimeout(p.Context(), patience)
+	ctx, cancel := context.WithTimeout(p.Context(), waitLimit)
 	defer cancel()
 	script := strings.Join(lines, "\n")
 	process, err := launch(p.shell(ctx, script), &p.output)
