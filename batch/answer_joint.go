@@ -15,22 +15,28 @@ type jointQuestion struct {
 	lo, hi [2]float64 // the rectangle
 }
 
-// findTargets resolves the targets that the query's given and rectangle name.
-func (q *question) findTargets() error {
-	targets := q.model.spec.Target
-	unknown := func(option, name string) error {
-		return schemas.Errorf(schemas.CodeBadRequest, "%s names %.80q, but the targets are %s", option, name, strings.Join(targets, " and "))
+// findTarget returns the index of the target that an option names.
+func findTarget(targets schemas.Names, option, name string) (int, error) {
+	k := targets.Index(name)
+	if k < 0 {
+		return 0, schemas.Errorf(schemas.CodeBadRequest, "%s names %.80q, but the targets are %s", option, name, strings.Join(targets, " and "))
 	}
+	return k, nil
+}
+
+// findTargets resolves the targets that the query's options name.
+func (q *question) findTargets() (err error) {
+	targets := q.model.spec.Target
 	if q.Given != nil {
-		if q.given = targets.Index(q.Given.Target); q.given < 0 {
-			return unknown("given", q.Given.Target)
+		if q.given, err = findTarget(targets, "given", q.Given.Target); err != nil {
+			return err
 		}
 	}
 	q.lo, q.hi = [2]float64{math.Inf(-1), math.Inf(-1)}, [2]float64{math.Inf(1), math.Inf(1)}
 	for name, side := range q.Rectangle {
-		k := targets.Index(name)
-		if k < 0 {
-			return unknown("rectangle", name)
+		k, err := findTarget(targets, "rectangle", name)
+		if err != nil {
+			return err
 		}
 		q.lo[k], q.hi[k] = max(q.lo[k], side.Lo), min(q.hi[k], side.Hi)
 	}
@@ -59,9 +65,10 @@ func (q *question) answerJoint(a *schemas.Answer, p *Prediction, y []float64, rn
 		a.JointGrid = jointGridOf(p, q.JointGrid)
 	}
 	if rng != nil {
-		a.Samples = &schemas.Samples{Pairs: make([][2]float64, q.Samples)}
-		for i := range a.Samples.Pairs {
-			a.Samples.Pairs[i] = joint.Sample(rng)
+		a.Samples = &schemas.Samples{Rows: make([][]float64, q.Samples)}
+		for i := range a.Samples.Rows {
+			a.Samples.Rows[i] = make([]float64, 2)
+			p.Sample(a.Samples.Rows[i], rng)
 		}
 	}
 	if q.Given != nil {

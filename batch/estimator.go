@@ -36,6 +36,22 @@ type trainingSet struct {
 	numbers []int64
 	// timed says that the rows are sorted by event time.
 	timed bool
+	// counts is nil, or says how many observations each row stands for.
+	counts []float64
+	// uses says which columns of x each part of a model of several targets
+	// reads. If it is nil, all read all.
+	uses *columnUses
+}
+
+// columnUses lists columns of a feature matrix.
+type columnUses struct {
+	// Margins has those that each target's margin reads.
+	Margins [][]int
+	// Tau has those along which any pair's τ may vary.
+	Tau []int
+	// Comovement has, for each of some memories, the running correlation of
+	// every two targets, in the order (0,1), (0,2), (1,2), (0,3) and so on.
+	Comovement [][]int
 }
 
 // fitEstimator fits the estimator that suits the spec's targets. It starts from

@@ -40,7 +40,8 @@ type Answer struct {
 	// Shortfall has the mean beyond the quantile, for each level asked for.
 	Shortfall []float64 `json:"shortfall,omitempty"`
 	// LogPDF, CDF and SF come when the row holds the target, and Mass too if
-	// the target has point masses. With two targets LogPDF is joint.
+	// the target has point masses. With several targets LogPDF is joint,
+	// over those that the row holds.
 	LogPDF  *float64 `json:"logpdf,omitempty"`
 	CDF     *float64 `json:"cdf,omitempty"`
 	SF      *float64 `json:"sf,omitempty"`
@@ -50,18 +51,25 @@ type Answer struct {
 	// With several targets, each of Margins has the Explanation.
 	Explanation *Explanation `json:"explanation,omitempty"`
 
+	// Error comes with an answer that was simulated.
+	Error *SimulationError `json:"error,omitempty"`
+
 	// The rest come with two targets or more.
 
 	// Portfolio describes the weighted sum that the query asked for.
 	Portfolio *Answer `json:"portfolio,omitempty"`
-	// Tau is Kendall's τ, and TauLo and TauHi its 95% credible interval.
+	// Tau is Kendall's τ of two targets, and TauLo and TauHi its 95% credible
+	// interval. With more targets, Pairs stands in for these and TailDependence.
 	Tau            *float64           `json:"tau,omitempty"`
 	TauLo          *float64           `json:"tau_lo,omitempty"`
 	TauHi          *float64           `json:"tau_hi,omitempty"`
 	TailDependence *TailDependence    `json:"tail_dependence,omitempty"`
+	Pairs          []Pair             `json:"pairs,omitempty"`
 	Margins        map[string]*Answer `json:"margins,omitempty"`
 	LogCopula      *float64           `json:"log_copula,omitempty"`
-	Conditional    *Answer            `json:"conditional,omitempty"`
+	// Conditional answers the query's Given. With two targets it describes the
+	// other one. With more, its Margins describe each of the others.
+	Conditional *Answer `json:"conditional,omitempty"`
 	// Probability is that of the query's rectangle, and ProbabilityIndependent
 	// what it would be if the targets were independent.
 	Probability            *float64   `json:"probability,omitempty"`
@@ -69,6 +77,31 @@ type Answer struct {
 	JointGrid              *JointGrid `json:"joint_grid,omitempty"`
 	// Note states a limit of the answer.
 	Note string `json:"note,omitempty"`
+}
+
+// SimulationError bounds, with 99% confidence, how far the figures of the same
+// names in a simulated [Answer] lie from those that endless draws would give.
+type SimulationError struct {
+	Draws       int       `json:"draws"`
+	Mean        *float64  `json:"mean,omitempty"`
+	SD          *float64  `json:"sd,omitempty"`
+	Quantiles   []float64 `json:"quantiles,omitempty"`
+	Shortfall   []float64 `json:"shortfall,omitempty"`
+	CDF         *float64  `json:"cdf,omitempty"`
+	Probability *float64  `json:"probability,omitempty"`
+}
+
+// Pair says how two of the targets depend on each other.
+type Pair struct {
+	Targets [2]string `json:"targets"`
+	// Tau is Kendall's τ, and TauLo and TauHi its 95% interval.
+	Tau            float64        `json:"tau"`
+	TauLo          float64        `json:"tau_lo"`
+	TauHi          float64        `json:"tau_hi"`
+	TailDependence TailDependence `json:"tail_dependence"`
+	// Error bounds the error of simulation in Tau and TailDependence, with 99%
+	// confidence. It is 0 for a pair that the model joins directly.
+	Error float64 `json:"error,omitempty"`
 }
 
 // Grid is a distribution at rising values of its target. On a lattice the
@@ -100,15 +133,19 @@ type TailDependence struct {
 	UpperLower float64 `json:"upper_lower"`
 }
 
-// Samples are draws: Values for one target, or Pairs for two. On the wire
-// they are an array of numbers, or of pairs.
+// Samples are draws: Values for one target, or Rows for several, each with a
+// value for every target. On the wire they are an array of numbers, or of arrays.
 type Samples struct {
 	Values []float64
+	Rows   [][]float64
 	Pairs  [][2]float64
 }
 
 // MarshalJSON implements [json.Marshaler].
 func (s *Samples) MarshalJSON() ([]byte, error) {
+	if s.Rows != nil {
+		return json.Marshal(s.Rows)
+	}
 	if s.Pairs != nil {
 		return json.Marshal(s.Pairs)
 	}
@@ -117,6 +154,9 @@ func (s *Samples) MarshalJSON() ([]byte, error) {
 
 // EncodeMsgpack implements [msgpack.CustomEncoder].
 func (s *Samples) EncodeMsgpack(e *msgpack.Encoder) error {
+	if s.Rows != nil {
+		return e.Encode(s.Rows)
+	}
 	if s.Pairs != nil {
 		return e.Encode(s.Pairs)
 	}
@@ -134,7 +174,7 @@ func (s *Samples) decode(e Encoding, b []byte) error {
 		return nil
 	}
 	s.Values = nil
-	return e.Unmarshal(b, &s.Pairs)
+	return e.Unmarshal(b, &s.Rows)
 }
 
 // Finite turns an infinity, such as the log density outside a support, into

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -86,7 +87,7 @@ func (t *copulaTrial) estimate(m *batch.Model) {
 			t.covered++
 		}
 		for _, y2 := range t.truth.given[i*givenLevels:][:givenLevels] {
-			mean, _ := p.Joint.Given(1, "=", y2).Moments()
+			mean, _ := dist.Moments(p.Joint.Given(1, "=", y2))
 			means = append(means, mean)
 		}
 	})

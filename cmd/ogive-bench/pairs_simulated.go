@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/copula/copulatest"
 	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/schemas"
@@ -118,7 +119,7 @@ func timePairAnswers(out *table, m *batch.Model, rows *schemas.Table) (failure e
 		{"τ and its interval", func(p *batch.Prediction, _ [2]float64) { p.Joint.Tau() }},
 		{"Joint density", func(p *batch.Prediction, y [2]float64) { p.LogProb(y[:]) }},
 		{"Rectangle", func(p *batch.Prediction, y [2]float64) { p.Joint.Rectangle(y, [2]float64{math.Inf(1), math.Inf(1)}) }},
-		{"Conditional mean", func(p *batch.Prediction, y [2]float64) { p.Joint.Given(1, "=", y[1]).Moments() }},
+		{"Conditional mean", func(p *batch.Prediction, y [2]float64) { dist.Moments(p.Joint.Given(1, "=", y[1])) }},
 		{"Conditional quantile, given a tail", func(p *batch.Prediction, y [2]float64) { p.Joint.Given(1, ">", y[1]).Quantile(0.95) }},
 	} {
 		seconds := perCall(100*time.Millisecond, func() {

@@ -77,6 +77,15 @@ func (j *Joint) Sample(rng *rand.Rand) [2]float64 {
 	return [2]float64{quantileOf(j.margins[0], u), quantileOf(j.margins[1], v)}
 }
 
+// Correlate turns columns of independent normal values into dependent ones.
+func (j *Joint) Correlate(z [][]float64) {
+	for i := range z[0] {
+		v := []family.Prob{family.FromScore(z[1][i])}
+		j.copula.views[0].InvH1(v, []float64{j.mean}, []family.Prob{family.FromScore(z[0][i])}, v)
+		z[1][i] = v[0].Score()
+	}
+}
+
 // cellOf returns the interval from P(Y < y) to P(Y ≤ y).
 func cellOf(d dist.Distribution, y float64) family.Interval {
 	if math.IsInf(y, 0) {
