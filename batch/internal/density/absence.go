@@ -100,7 +100,7 @@ func (f *fitter) measureAbsence() error {
 			return nil
 		})
 	}
-	if err := f.pool.all(jobs...); err != nil {
+	if err := f.pool.All(jobs...); err != nil {
 		return err
 	}
 	m.Absence = a

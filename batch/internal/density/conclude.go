@@ -59,7 +59,7 @@ func (f *fitter) conclude(wanted bool) (held *HeldOut, err error) {
 // visit calls see, from several goroutines, with the distribution at each of
 // the rows as a view's fold models have it.
 func (f *fitter) visit(rows []int32, v view, see func(i int, d *distribution)) error {
-	return f.pool.chunks(len(rows), func(from, to int) {
+	return f.pool.Chunks(len(rows), func(from, to int) {
 		d := newDistribution(f.model)
 		for i := from; i < to; i++ {
 			o := f.outputs(rows[i], v)

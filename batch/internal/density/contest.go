@@ -81,7 +81,7 @@ func (c *contest) run(folds int) error {
 	for _, e := range c.entries {
 		jobs = append(jobs, func() error { return c.advance(e, folds) })
 	}
-	if err := c.pool.all(jobs...); err != nil {
+	if err := c.pool.All(jobs...); err != nil {
 		return err
 	}
 	c.folds = folds
@@ -106,7 +106,7 @@ func (c *contest) advance(e *entry, folds int) error {
 	for k := from; k < folds; k++ {
 		jobs = append(jobs, func() error { return c.fit(e, k) })
 	}
-	return c.pool.all(jobs...)
+	return c.pool.All(jobs...)
 }
 
 func (c *contest) fit(e *entry, k int) error {

@@ -123,7 +123,7 @@ func (f *fitter) seriesTask(d *draft, terms int) (learn.Task, error) {
 	if d.Name == locationScale {
 		t.Data, t.Features, location, spread = f.extended, f.residualFeatures(), f.location, f.spread
 	}
-	err = f.pool.chunks(len(f.distinct), func(from, to int) {
+	err = f.pool.Chunks(len(f.distinct), func(from, to int) {
 		c, phi := newComponent(d.start), make([]float64, terms)
 		for _, row := range f.distinct[from:to] {
 			c.set(first(location.at(row, own)), first(spread.at(row, own)), nil)

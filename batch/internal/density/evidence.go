@@ -37,7 +37,7 @@ func (f *fitter) gather(folds int) (*evidence, error) {
 	rows, probes := thin(f.scored.rowsOf(folds), mixedRows), f.scored.probesOf(folds)
 	e := &evidence{weights: make([]float64, len(rows)), likelihoods: make([]byTerm, len(rows))}
 	errors, disagreements := make([]byTerms, len(rows)), make([]byTerms, len(probes))
-	err := f.pool.chunks(len(rows)+len(probes), func(from, to int) {
+	err := f.pool.Chunks(len(rows)+len(probes), func(from, to int) {
 		a, b := f.newJudge(), f.newJudge()
 		for i := from; i < to; i++ {
 			if i >= len(rows) {

@@ -3,12 +3,12 @@ package density
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"sync"
 
 	"github.com/ogive-project/ogive/batch/basis"
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/internal/density/mixture"
+	"github.com/ogive-project/ogive/batch/internal/parallel"
 	"github.com/ogive-project/ogive/batch/learn"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -22,6 +22,9 @@ type Data struct {
 	Y []float64
 	// Weights are positive, in any unit; nil means equal.
 	Weights []float64
+	// Counts say how many observations each row stands for. They are positive,
+	// and nil means 1. Unlike weights, they add to the evidence.
+	Counts []float64
 	// Numbers are the rows' numbers in their stream, which keep a row in its
 	// fold from one fit to the next; nil means 0, 1, 2 and so on.
 	Numbers []int64
@@ -64,7 +67,7 @@ type fitter struct {
 	Data
 	ctx   context.Context
 	spec  schemas.Spec
-	pool  pool
+	pool  parallel.Pool
 	meter *meter
 	model *Model
 
@@ -102,7 +105,7 @@ type fitter struct {
 func newFitter(ctx context.Context, data Data, o Options) *fitter {
 	f := &fitter{
 		Data: data, ctx: ctx, spec: o.Spec.WithDefaults(), features: learn.Prepare(data.X), use: make([]float64, len(data.X.Levels)),
-		pool: newPool(cmp.Or(max(o.Workers, 0), runtime.GOMAXPROCS(0))), meter: &meter{report: o.Progress},
+		pool: parallel.New(o.Workers), meter: &meter{report: o.Progress},
 		model: &Model{parts: parts{Version: formatVersion}, levels: data.X.Levels},
 	}
 	f.marginal = sync.OnceValue(func() mixture.Mixture { return mixture.Fit(f.observations(f.cell), 8) })

@@ -84,7 +84,7 @@ func (f *fitter) measureImportance() error {
 		changes[aspect] = make([]float64, len(f.Names))
 	}
 	used := f.usedFeatures()
-	err := f.pool.each(len(used), func(k int) {
+	err := f.pool.Each(len(used), func(k int) {
 		j := used[k]
 		f.altered(rows, j, func(i int) float32 { return f.X.Row(int(rows[others[i]]))[j] }, func(i int, d *distribution) {
 			o, was := d.outline(), &whole[i]

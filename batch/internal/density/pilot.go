@@ -150,7 +150,7 @@ func (f *fitter) scoreTransforms(candidates []target.Transform, t *trial) ([]flo
 	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(t.guesses[a], t.guesses[b]) })
 	y := take(f.Y, take(t.rows, order))
 	scores, toll := make([]float64, len(candidates)), 0.008+3/float64(len(y))
-	return scores, f.pool.each(len(candidates), func(k int) {
+	return scores, f.pool.Each(len(candidates), func(k int) {
 		scores[k] = candidates[k].Score(y, f.model.Layout.Step) - toll*float64(candidates[k].Offsets())
 	})
 }

@@ -20,7 +20,7 @@ const (
 // lookOver surveys the targets and bins the features, side by side. Left to the
 // learners, the binning would keep all but one of them waiting.
 func (f *fitter) lookOver() error {
-	return f.pool.each(1+len(f.X.Levels), func(i int) {
+	return f.pool.Each(1+len(f.X.Levels), func(i int) {
 		if i == 0 {
 			f.survey()
 		} else if f.X.Levels[i-1] == 0 {

@@ -57,7 +57,7 @@ func (f *fitter) fitStarts() error {
 			return f.raceSeries(d, residualRole)
 		})
 	}
-	if err := f.pool.all(append(jobs, f.fitAtoms)...); err != nil {
+	if err := f.pool.All(append(jobs, f.fitAtoms)...); err != nil {
 		return err
 	}
 	return f.finishStarts()
@@ -74,7 +74,7 @@ func (f *fitter) finishStarts() error {
 	for _, d := range f.drafts {
 		jobs = append(jobs, func() error { return d.advance(len(f.scored.splits)) })
 	}
-	if err := f.pool.all(jobs...); err != nil {
+	if err := f.pool.All(jobs...); err != nil {
 		return err
 	}
 	return f.mix(len(f.scored.splits))

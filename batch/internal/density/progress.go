@@ -1,0 +1,20 @@
+package density
+
+import "sync"
+
+// meter reports a fit's progress, from any goroutine.
+type meter struct {
+	mutex  sync.Mutex
+	done   float64
+	report func(fraction float64)
+}
+
+func (m *meter) add(share float64) {
+	if m.report == nil {
+		return
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.done = min(m.done+share, 1)
+	m.report(m.done)
+}
