@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -29,7 +30,7 @@ func BenchmarkAnswer(b *testing.B) {
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
 				p := e.At(d.X.Row(i % d.X.Rows))
-				p.Moments()
+				dist.Moments(p)
 				p.LogProb(p.Quantile(0.05) + p.Quantile(0.5) - p.Quantile(0.95))
 			}
 		})

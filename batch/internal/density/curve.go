@@ -10,8 +10,6 @@ import (
 // A distribution is a curve along its unmoved working scale.
 var _ dist.Curve = (*distribution)(nil)
 
-const momentTail = 1e-5
-
 // Moments is [dist.Moments].
 func (d *distribution) Moments() (mean, sd float64) { return dist.Moments(d) }
 

@@ -6,6 +6,7 @@ import (
 	"log"
 	"math/rand/v2"
 
+	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/internal/density"
 	"github.com/ogive-project/ogive/schemas"
@@ -25,7 +26,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	d := model.NewEvaluator().At([]float32{0.5})
-	mean, sd := d.Moments()
+	mean, sd := dist.Moments(d)
 	fmt.Printf("mean %.0f, sd %.0f, P(y > 5) = %.1f\n", mean, sd, d.Survival(5))
 	// Output: mean 5, sd 2, P(y > 5) = 0.5
 }

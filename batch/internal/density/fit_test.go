@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/ogive-project/ogive/batch/basis"
+	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/learn"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -137,7 +138,7 @@ func TestUsersBasisAndLearner(t *testing.T) {
 
 	scaled := fit(t, simulate(heteroscedastic, 1000, 1), schemas.Spec{Learner: "borrowed", Start: locationScale})
 	for _, b := range []float32{0.2, 0.8} {
-		_, sd := at(scaled, 0.5, b, 0.5).Moments()
+		_, sd := dist.Moments(at(scaled, 0.5, b, 0.5))
 		near(t, "the deviation", sd, 0.1+float64(b), 0.15)
 	}
 }

@@ -128,7 +128,7 @@ func near(t testing.TB, name string, got, want, tolerance float64) {
 
 // answers spells out everything that a distribution says, to the last bit.
 func answers(d dist.Distribution) string {
-	mean, sd := d.Moments()
+	mean, sd := dist.Moments(d)
 	q := d.Quantile(0.3)
 	return fmt.Sprint(mean, sd, q, d.Quantile(0.999), d.LogProb(q), d.Mass(q), d.CDF(mean), d.Survival(mean+3*sd), d.Masses())
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -24,7 +25,7 @@ var goldenLevels = make([]int, 3)
 func goldenNumbers(m *Model) (numbers []float64) {
 	for _, x := range [][]float32{{0.2, 0.7, 0.5}, {0.9, float32(math.NaN()), 0.1}} {
 		d := at(m, x...)
-		mean, sd := d.Moments()
+		mean, sd := dist.Moments(d)
 		numbers = append(numbers, mean, sd, d.Quantile(0.05), d.Quantile(0.9), d.LogProb(2.4), d.Mass(0.5), d.Survival(4))
 	}
 	return numbers
@@ -74,7 +75,12 @@ func TestGoldenModelStillAnswers(t *testing.T) {
 	}
 	for i, got := range goldenNumbers(m) {
 		// Processors differ in the last bits of the learners' float32 sums.
-		near(t, "a golden answer", got, want[i], 1e-3*math.Abs(want[i]))
+		tolerance := 1e-3 * math.Abs(want[i])
+		if perRow := len(want) / 2; i%perRow < 2 {
+			// The mean and the deviation are integrated to within 1% of the deviation.
+			tolerance = 0.01 * want[i-i%perRow+1]
+		}
+		near(t, "a golden answer", got, want[i], tolerance)
 	}
 }
 

@@ -45,7 +45,8 @@ func checkModel(t *testing.T, m *Model, d Data) {
 func checkMoments(t *testing.T, d dist.Distribution) {
 	t.Helper()
 	const points, reach = 3000, 16.0 // levels are evenly spaced in their logits
-	mean, sd := d.Moments()
+	const momentTail = 1e-5          // dist.Moments takes the tails beyond this level to lie at it
+	mean, sd := dist.Moments(d)
 	var first, second float64
 	for k := range points {
 		p := 1 / (1 + math.Exp(reach*(1-2*(float64(k)+0.5)/points)))
@@ -135,7 +136,7 @@ func TestAnswersDoNotAllocate(t *testing.T) {
 		allocations := testing.AllocsPerRun(20, func() {
 			p := e.At(d.X.Row(0))
 			p.Move(0.1, 1.1)
-			p.Moments()
+			dist.Moments(p)
 			p.LogProb(p.Quantile(0.9))
 		})
 		within(t, "allocations an answer", allocations, 0, 0)

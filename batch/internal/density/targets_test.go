@@ -102,7 +102,7 @@ func TestUnitsOfTheTargetDoNotMatter(t *testing.T) {
 
 func TestConstantTargetConcentrates(t *testing.T) {
 	everywhere := at(fit(t, simulate(func([]float32, *rand.Rand) float64 { return -3 }, 200, 1), schemas.Spec{}), 0.5, 0.5, 0.5)
-	mean, sd := everywhere.Moments()
+	mean, sd := dist.Moments(everywhere)
 	if mean != -3 || sd != 0 || everywhere.Quantile(0.001) != -3 || everywhere.Quantile(0.999) != -3 || math.IsInf(everywhere.LogProb(4), 0) {
 		t.Errorf("a constant gives %s", answers(everywhere))
 	}
@@ -135,7 +135,7 @@ func TestFarTailsKeepFalling(t *testing.T) {
 	for name, l := range map[string]law{"normal": linear, "skewed": lognormal, "ratings": ratings, "capped": capped} {
 		for _, start := range []string{schemas.Auto, uniform} {
 			d := at(fit(t, simulate(l, 300, 1), schemas.Spec{Learner: "boost", Start: start}), 0.5, 0.5, 0.5)
-			mean, sd := d.Moments()
+			mean, sd := dist.Moments(d)
 			above, below := 1.0, 1.0
 			for _, z := range []float64{10, 20, 100, 1e4, 1e8} {
 				hi, lo := mean+z*sd, mean-z*sd
@@ -201,8 +201,8 @@ func TestMissingFeaturesHaveAnAnswer(t *testing.T) {
 		d.X.Row(row)[0] = nan
 	}
 	m := fit(t, d, schemas.Spec{})
-	_, known := at(m, 0.5, nan, nan).Moments()
-	_, unknown := at(m, nan, 0.5, 0.5).Moments()
+	_, known := dist.Moments(at(m, 0.5, nan, nan))
+	_, unknown := dist.Moments(at(m, nan, 0.5, 0.5))
 	near(t, "the deviation with the feature", known, 0.3, 0.08)
 	near(t, "the deviation without it", unknown, math.Hypot(0.3, 3/math.Sqrt(12)), 0.2)
 }
