@@ -1,0 +1,247 @@
+package monitor
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ogive-project/ogive/online/internal/monitor/drift"
+	"github.com/ogive-project/ogive/online/internal/monitor/incident"
+	"github.com/ogive-project/ogive/online/internal/monitor/rolling"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// entities holds what is kept for each key. A model without a key has one
+// entity, whose key is empty.
+type entities struct {
+	Fields schemas.Names `json:"fields"`
+	// List is in order of first appearance.
+	List []*entity `json:"list"`
+	// Clock counts the rows that have been noted.
+	Clock int64 `json:"clock"`
+	byKey map[string]*entity
+}
+
+// entity is stored as an array, since a checkpoint may hold very many.
+type entity struct {
+	_msgpack struct{} `msgpack:",as_array"`
+	Key      string
+	// Used is the entities' Clock at its latest row.
+	Used int64
+	// Rows counts its scored rows. Row is the number of the latest, and Time its
+	// time in Unix milliseconds.
+	Rows, Row, Time int64
+	Scores          rolling.Recent
+	// Targets has an entry for each target, and with several a last one for their
+	// combination. It is nil until a row has been scored.
+	Targets []track
+	// Drift is the latest that was found, without its key, or nil.
+	Drift *schemas.Drift
+	// Heard is when its latest live row came, in Unix milliseconds. It is 0 if
+	// the entity is not expected to send more.
+	Heard   int64
+	Silence *open
+}
+
+// track is what is kept for one target of one entity.
+type track struct {
+	_msgpack struct{} `msgpack:",as_array"`
+	Watch    incident.Watch
+	// Open is the incident of the watch's run, or nil if that has opened none.
+	Open *open
+	// Outliers holds the numbers of the run's live outliers.
+	Outliers []int64
+
+	Margin drift.Margin
+	Step   drift.Step
+	// Reported is the latest change that the Margin found, and Restarted the
+	// number of the row at which it last started afresh.
+	Reported  *drift.Change
+	Restarted int64
+	// Lasting counts down the entity's rows in which a new change would only be
+	// the reported one going on.
+	Lasting int
+}
+
+func (t track) damaged() bool {
+	run := t.Watch.Run
+	return run == nil && t.Open != nil || run != nil && run.Tail > incident.Upper
+}
+
+// watches is the number of tracks that an entity has.
+func watches(targets int) int {
+	if targets == 1 {
+		return 1
+	}
+	return targets + 1
+}
+
+// incidents visits the entity's open incidents.
+func (e *entity) incidents(yield func(*open) bool) {
+	for k := range e.Targets {
+		if o := e.Targets[k].Open; o != nil && !yield(o) {
+			return
+		}
+	}
+	if e.Silence != nil {
+		yield(e.Silence)
+	}
+}
+
+func (s *entities) spell(key string) schemas.Key { return keyOf(s.Fields, key) }
+
+func keyOf(fields schemas.Names, key string) schemas.Key {
+	if len(fields) == 0 {
+		return nil
+	}
+	return schemas.Key{strings.Join(fields, ","): key}
+}
+
+// label names an entity in a message, as in " for host=a". It is empty if the
+// model has no key.
+func (s *entities) label(key string) string {
+	values := s.spell(key)
+	var pairs []string
+	for _, field := range s.Fields {
+		pairs = append(pairs, field+"="+values[field])
+	}
+	if pairs == nil {
+		return ""
+	}
+	return " for " + strings.Join(pairs, ", ")
+}
+
+// entity returns the entity with a key, which it adds if need be.
+func (m *Monitor) entity(key string) *entity {
+	s := &m.Entities
+	if s.byKey == nil {
+		s.byKey = make(map[string]*entity, len(s.List))
+		for _, e := range s.List {
+			s.byKey[e.Key] = e
+		}
+	}
+	e := s.byKey[key]
+	if e == nil {
+		if len(s.List) >= schemas.MaxKeys {
+			m.evict()
+		}
+		e = &entity{Key: strings.Clone(key)}
+		s.List, s.byKey[e.Key] = append(s.List, e), e
+	}
+	s.Clock++
+	e.Used = s.Clock
+	return e
+}
+
+// evict drops the tenth of the entities that have been idle longest.
+func (m *Monitor) evict() {
+	s := &m.Entities
+	idle := slices.SortedFunc(slices.Values(s.List), func(a, b *entity) int { return cmp.Compare(a.Used, b.Used) })[:len(s.List)/10]
+	m.forget(idle)
+	for _, e := range idle {
+		delete(s.byKey, e.Key)
+	}
+	s.List = slices.DeleteFunc(s.List, func(e *entity) bool { return s.byKey[e.Key] == nil })
+}
+
+// worstKeys is how many keys [Monitor.WorstKeys] returns.
+const worstKeys = 5
+
+// WorstKeys returns the entities whose coverage is most clearly too low, the
+// worst first.
+func (m *Monitor) WorstKeys() []schemas.KeyScores {
+	if len(m.Entities.Fields) == 0 {
+		return nil
+	}
+	var worst []*entity
+	for _, e := range m.Entities.List {
+		at, score := len(worst), e.Scores.Miscoverage()
+		for at > 0 && worst[at-1].Scores.Miscoverage() < score {
+			at--
+		}
+		if e.Rows > 0 && at < worstKeys {
+			worst = slices.Insert(worst[:min(len(worst), worstKeys-1)], at, e)
+		}
+	}
+	keys := m.scoresOf(worst)
+	for _, key := range keys {
+		if key.Incident != nil {
+			*key.Incident = brief(*key.Incident)
+		}
+	}
+	return keys
+}
+
+// Keys returns a page of the table of entities, for a valid query.
+func (m *Monitor) Keys(q schemas.KeysQuery) schemas.KeysPage {
+	s := &m.Entities
+	var found []*entity
+	for _, e := range s.List {
+		if len(s.Fields) > 0 && (q.Search == "" || holds(s.spell(e.Key), q.Search)) {
+			found = append(found, e)
+		}
+	}
+	slices.SortFunc(found, func(a, b *entity) int {
+		return cmp.Or(cmp.Compare(a.rank(q.Sort), b.rank(q.Sort)), cmp.Compare(a.Key, b.Key))
+	})
+	if q.Reverse {
+		slices.Reverse(found)
+	}
+	page := found[min(q.Offset, len(found)):]
+	page = page[:min(cmp.Or(q.Limit, schemas.DefaultKeysPage), len(page))]
+	return schemas.KeysPage{Fields: s.Fields, Total: len(found), Keys: m.scoresOf(page)}
+}
+
+func holds(key schemas.Key, text string) bool {
+	for _, value := range key {
+		if strings.Contains(strings.ToLower(value), strings.ToLower(text)) {
+			return true
+		}
+	}
+	return false
+}
+
+// rank is lowest for the entities that an order puts first.
+func (e *entity) rank(order string) float64 {
+	switch {
+	case order == schemas.SortByRows:
+		return -float64(e.Rows)
+	case order == schemas.SortByCoverage && e.Rows > 0:
+		return e.Scores.Coverage - 2
+	case order == schemas.SortByCRPS:
+		return -e.Scores.CRPS
+	case order == schemas.SortByDrift && e.Drift != nil:
+		return -float64(e.Drift.Row)
+	case order == schemas.SortByIncident && e.oldestIncident() != nil:
+		return -1 / float64(e.oldestIncident().Alert.Incident+1)
+	}
+	return 0
+}
+
+func (e *entity) oldestIncident() (oldest *open) {
+	for o := range e.incidents {
+		if oldest == nil || o.Alert.Incident < oldest.Alert.Incident {
+			oldest = o
+		}
+	}
+	return oldest
+}
+
+func (m *Monitor) scoresOf(list []*entity) []schemas.KeyScores {
+	keys := make([]schemas.KeyScores, len(list))
+	for i, e := range list {
+		key := m.Entities.spell(e.Key)
+		keys[i] = schemas.KeyScores{Key: key, Rows: e.Rows, Last: fromMillis(e.Time), Coverage: e.Scores.Coverage, CRPS: e.Scores.CRPS}
+		if e.Drift != nil {
+			keys[i].Drift = new(*e.Drift)
+			keys[i].Drift.Key = key
+		}
+		if o := e.oldestIncident(); o != nil {
+			keys[i].Incident = new(withKey(o.Alert, key))
+		}
+	}
+	return keys
+}
+
+func fromMillis(ms int64) time.Time { return time.UnixMilli(ms).UTC() }

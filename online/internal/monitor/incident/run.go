@@ -1,0 +1,177 @@
+package incident
+
+import (
+	"math"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+const (
+	// holdRows is for how many rows of a run its outliers are kept from the live
+	// correction: five hours of rows that come every five minutes.
+	holdRows = 60
+	// AdaptRows is after how many rows of a run its level is accepted.
+	AdaptRows = 150
+	// minBurst is the fewest outliers that make a burst. Fewer are part of the tail.
+	minBurst = 4
+	// burstShare is the least share of outliers in a burst. A shift of a few sd
+	// has fewer, and is learned at once.
+	burstShare = 0.7
+
+	// farLevel, in the sd of an entity's usual levels, is where they end.
+	farLevel = 3
+	// backEvidence, in nats, shows that the levels are back. A run that has not
+	// ended gives that much by chance once in 8,000 tries.
+	backEvidence = 9
+	// maxEvidence, in nats, bounds the say of one row.
+	maxEvidence = 3
+	// briefRows is how long a prediction can stand for what would have followed
+	// it, since a season moves little in that time.
+	briefRows = 10
+	// reboundScore, in sd, is the surprise on the other side that shows a return
+	// to a model that had followed the fault. 20 steady rows give it 1% of the time.
+	reboundScore = 3.3
+)
+
+// Run is a run of surprising rows, with the ordinary ones between and after them.
+//
+// The model and its correction follow a fault, and are then no longer surprised
+// by it. So a run keeps its own record of where the levels were before, and it
+// has recovered only when they are back there.
+type Run struct {
+	// What is the sign that began it, and Tail its side.
+	What string `json:"what"`
+	Tail Tail   `json:"tail"`
+	// Rows counts all its rows, and Quiet those since the last surprising one.
+	Rows      int   `json:"rows"`
+	Quiet     int   `json:"quiet"`
+	Surprises int64 `json:"surprises"`
+	// Outliers counts the rows in its Tail, and Span the rows up to the last of them.
+	Outliers int `json:"outliers"`
+	Span     int `json:"span"`
+
+	// Centre and Unit are the level that was expected, and its sd, when the levels
+	// last left it. Level is their mean over the Away rows since then.
+	Centre float64 `json:"centre"`
+	Unit   float64 `json:"unit"`
+	Level  float64 `json:"level"`
+	Away   int     `json:"away"`
+	// Evidence is a CUSUM of the log likelihood ratio that the levels are back,
+	// and Back says that they are.
+	Evidence float64 `json:"evidence"`
+	Back     bool    `json:"back"`
+	// Version is the model of the latest row. Learned says that the residuals
+	// only came back because a new model had learned the fault.
+	Version uint64 `json:"version"`
+	Learned bool   `json:"learned"`
+	// Reason is why it ended, once it has.
+	Reason string `json:"-"`
+}
+
+func newRun(found sign) *Run { return &Run{What: found.what, Tail: found.tail, Back: true} }
+
+// Resume returns a run of outliers of which only the counts are known.
+func Resume(tail Tail, surprises int64, quiet int) *Run {
+	return &Run{What: schemas.AlertOutlier, Tail: tail, Rows: int(surprises) + quiet, Quiet: quiet, Surprises: surprises, Level: 2 * farLevel * tail.sign(), Away: 1}
+}
+
+// add follows a row, and reports whether it is surprising.
+func (run *Run) add(r Rule, found sign, row *Row, u *usual) bool {
+	level := r.level(row)
+	// On the other side, a surprise is most often the return itself.
+	leaves := found.what != "" && found.what != schemas.AlertStuck &&
+		(found.tail == run.Tail || run.Back && run.Rows > 0 && u.far(level))
+	if leaves && run.Back {
+		run.leave(r, found.tail, row, u)
+	}
+	away := !run.Back && run.stillAway(r, leaves, level, row, u)
+	if leaves && found.what == schemas.AlertOutlier {
+		run.Outliers, run.Span = run.Outliers+1, run.Rows+1
+	}
+	run.Version = row.Version
+	surprising := leaves || away || found.what == schemas.AlertStuck
+	run.count(r, surprising)
+	return surprising
+}
+
+func (u *usual) sd() float64 { return max(math.Sqrt(u.Variance), math.SmallestNonzeroFloat32) }
+
+func (u *usual) far(level float64) bool { return math.Abs(level-u.Mean) > farLevel*u.sd() }
+
+// leave notes what was expected as the levels depart from it.
+func (run *Run) leave(r Rule, tail Tail, row *Row, u *usual) {
+	run.Tail, run.Back, run.Evidence, run.Away = tail, false, 0, 0
+	run.Centre, run.Unit = u.Mean, u.sd()
+	if r.History {
+		run.Centre, run.Unit = MedianAndSD(row.Predicted)
+		run.Unit = max(run.Unit, u.Jitter)
+	}
+}
+
+// stillAway weighs whether the levels are back, and reports whether this row
+// shows that they are not.
+func (run *Run) stillAway(r Rule, surprised bool, level float64, row *Row, u *usual) bool {
+	if run.Away == 0 {
+		run.Level = level
+	}
+	// Levels that have left the usual range are back once they are in it again.
+	// Within that range a season may carry them anywhere, so that only a quick
+	// return or a rebound tells.
+	centre, unit, telling := u.Mean, u.sd(), true
+	side := run.Tail.sign()
+	if r.History && !u.far(run.Level) {
+		centre, unit, telling = run.Centre, run.Unit, run.Away < briefRows
+		if side*NormalScore(row.PIT) < -reboundScore && !u.far(level) {
+			run.Back = true
+			return false
+		}
+	}
+	halfway := min(max(side*(run.Level-centre)/unit/2, 0.75), farLevel)
+	distance := side * (level - centre) / unit
+	if r.Tail == "both" && distance < -2*farLevel {
+		distance = -distance // it has overshot
+	}
+	away := surprised || distance > halfway
+	if away {
+		run.Away++
+		run.Level += (level - run.Level) / float64(min(run.Away, briefRows))
+	}
+	if !telling {
+		return surprised
+	}
+	if run.Evidence == 0 {
+		run.Learned = !r.History && !away && row.Version != run.Version && run.Away >= minBurst
+	}
+	evidence := min(max(2*halfway*(halfway-distance), -maxEvidence), maxEvidence)
+	if run.Evidence = max(run.Evidence+evidence, 0); surprised {
+		run.Evidence = 0
+	}
+	run.Back = run.Evidence >= backEvidence
+	return away
+}
+
+// count ends the run after enough quiet rows, or when it has lasted too long.
+func (run *Run) count(r Rule, surprising bool) {
+	run.Rows++
+	if run.Quiet++; surprising {
+		run.Surprises, run.Quiet = run.Surprises+1, 0
+	}
+	switch {
+	case run.Back && !run.Learned && run.Quiet >= r.quietRows():
+		run.Reason = schemas.AlertRecovered
+	case run.Quiet >= maxQuietRows, surprising && run.Rows >= AdaptRows && run.Surprises >= AdaptRows/2:
+		run.Reason = schemas.AlertAdapted
+	}
+}
+
+func (run *Run) dense() bool { return float64(run.Outliers) >= burstShare*float64(run.Span) }
+
+// Holds reports whether the latest outlier should be kept from the correction,
+// which would otherwise take a passing fault for the new normal.
+func (run *Run) Holds() bool { return run.Outliers > 1 && run.Rows <= holdRows && run.dense() }
+
+// Burst reports whether the run is, so far, a burst of outliers that fits
+// should leave out.
+func (run *Run) Burst() bool {
+	return run.Outliers >= minBurst && run.dense() && run.Reason != schemas.AlertAdapted
+}

@@ -1,0 +1,197 @@
+package incident
+
+import (
+	"math"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// Watch is the state of one entity's alerts on one target.
+type Watch struct {
+	_msgpack struct{} `msgpack:",as_array"`
+	Usual    usual
+	Repeats  repeats
+	// Muted counts down the rows in which an alarm belongs to the one before.
+	Muted int
+	// Run is the run of surprising rows under way, or nil.
+	Run *Run
+}
+
+// Verdict is what a watch made of a row.
+type Verdict struct {
+	// Surprising says that the row belongs to the watch's run, and Outlier that
+	// it lies far in a tail of its prediction.
+	Surprising, Outlier bool
+	// Ended is the run that the row brought to an end, or nil.
+	Ended *Run
+}
+
+// A sign is a reason to be surprised by a row. The zero sign is none.
+type sign struct {
+	what string
+	tail Tail
+}
+
+// Add judges a row.
+func (w *Watch) Add(r Rule, t *Threshold, row *Row) Verdict {
+	level := r.level(row)
+	if w.Usual.Rows == 0 {
+		w.Usual.start(r, row)
+	}
+	found := w.outlier(r, t, row)
+	v := Verdict{Outlier: found.what != ""}
+	if !row.Late && w.Repeats.add(r, row.Value) && !v.Outlier {
+		found = sign{schemas.AlertStuck, TailOf(row.PIT)}
+	}
+	if w.Run == nil && found.what != "" {
+		w.Run = newRun(found)
+	}
+	if run := w.Run; run != nil {
+		if v.Surprising = run.add(r, found, row, &w.Usual); run.Reason != "" {
+			w.end()
+			v.Ended = run
+		}
+	}
+	if w.Run == nil || w.Run.Back && !v.Surprising {
+		w.Usual.add(level)
+	}
+	return v
+}
+
+// outlier tests the row by itself. Its randomised level tunes the threshold, but
+// only a value's whole tail counts, so a cap that is often reached is no surprise.
+func (w *Watch) outlier(r Rule, t *Threshold, row *Row) sign {
+	tail := TailOf(row.PIT)
+	alarm := t.exceeded(r, tail, min(row.PIT, 1-row.PIT))
+	outlier := alarm && t.exceeded(r, tail, tail.Probability(row.Predicted, row.Value))
+	// A run of alarms counts once, so a real incident barely moves the threshold.
+	t.tune(r, tail, alarm && w.Muted == 0)
+	if w.Muted = max(w.Muted-1, 0); alarm {
+		w.Muted = r.quietRows()
+	}
+	if !outlier {
+		return sign{}
+	}
+	return sign{schemas.AlertOutlier, tail}
+}
+
+// AddJoint judges a row by p, the probability of a combination of targets as
+// odd as its own.
+func (w *Watch) AddJoint(r Rule, t *Threshold, p float64) Verdict {
+	r.Tail = Upper.String() // p has one tail, whichever the targets' watches have
+	odd := t.exceeded(r, Upper, p)
+	t.tune(r, Upper, odd && w.Run == nil)
+	if odd && w.Run == nil {
+		w.Run = &Run{What: schemas.AlertJoint, Back: true}
+	}
+	v := Verdict{Surprising: odd}
+	if run := w.Run; run != nil {
+		// No level shows whether the targets are back in line, or the model has
+		// learned their new dependence. After a long run, the second is likely.
+		run.Learned = run.Surprises >= holdRows
+		if run.count(r, odd); run.Reason != "" {
+			v.Ended, w.Run = run, nil
+		}
+	}
+	return v
+}
+
+// Rescale is for a model that has gained or lost its history, so that levels are
+// on another scale. A run that is away can no longer be seen to come back.
+func (w *Watch) Rescale() {
+	if w.Usual = (usual{}); w.Run != nil && !w.Run.Back {
+		w.Run.Back, w.Run.Learned = true, true
+	}
+}
+
+func (w *Watch) end() {
+	if w.Run.Reason == schemas.AlertAdapted && w.Run.What != schemas.AlertStuck {
+		w.Usual.Mean = w.Run.Level
+	}
+	w.Run = nil
+}
+
+// level is where a row lies, on a scale that does not follow a fault: the value
+// itself if predictions follow the history, and otherwise the model's residual.
+func (r Rule) level(row *Row) float64 {
+	x := row.Value
+	if !r.History {
+		x = row.Model.Residual(x)
+	}
+	if math.IsNaN(x) {
+		return 0
+	}
+	return min(max(x, -maxLevel), maxLevel)
+}
+
+// maxLevel keeps the squares of levels finite.
+const maxLevel = 1e150
+
+const (
+	// usualRows is the memory of an entity's usual levels: a day of rows that
+	// come every five minutes.
+	usualRows = 288
+	// priorRows is how many rows the first prediction counts for among them.
+	priorRows = 4
+)
+
+// usual holds exponential moving averages of an entity's levels, outside its
+// incidents.
+type usual struct {
+	_msgpack       struct{} `msgpack:",as_array"`
+	Rows           int64
+	Mean, Variance float64
+	// Jitter is the mean distance between successive levels, the latest of which
+	// is Last.
+	Jitter, Last float64
+}
+
+func (u *usual) start(r Rule, row *Row) {
+	median, sd := 0.0, 1.0
+	if r.History {
+		median, sd = MedianAndSD(row.Predicted)
+	}
+	*u = usual{Rows: priorRows, Mean: median, Variance: sd * sd, Jitter: sd, Last: median}
+}
+
+func (u *usual) add(level float64) {
+	u.Rows++
+	rate, gap := 1/float64(min(u.Rows, usualRows)), level-u.Mean
+	u.Mean += rate * gap
+	u.Variance = (1 - rate) * (u.Variance + rate*gap*gap)
+	u.Jitter += rate * (math.Abs(level-u.Last) - u.Jitter)
+	u.Last = level
+}
+
+const (
+	// minChanges is how often a value must have changed before it can be stuck.
+	minChanges = 20
+	// stuckShare is the share of the tolerated rate that stuck values may take.
+	stuckShare = 0.01
+)
+
+// repeats follows how often an entity's value stays exactly the same.
+type repeats struct {
+	_msgpack struct{} `msgpack:",as_array"`
+	Value    float64
+	// Length counts the repeats of Value so far, and Longest is the most that any
+	// earlier value had.
+	Length, Longest int64
+	// Changes and Repeats count the rows before Value's that changed, or did not.
+	Changes, Repeats int64
+}
+
+// add reports whether the value is stuck: it has been repeated over twice as
+// long as any before it, and for longer than chance explains. A stuck value lies
+// in neither tail, so it counts only when both are watched.
+func (s *repeats) add(r Rule, value float64) bool {
+	if value != s.Value {
+		*s = repeats{Value: value, Longest: max(s.Longest, s.Length), Changes: s.Changes + 1, Repeats: s.Repeats + s.Length}
+		return false
+	}
+	if s.Length++; s.Length > 2*s.Longest+AdaptRows { // it has been accepted
+		s.Longest = s.Length
+	}
+	chance := float64(s.Repeats+1) / float64(s.Repeats+s.Changes+2)
+	return r.Tail == "both" && s.Changes >= minChanges && s.Length > 2*s.Longest+2 && math.Pow(chance, float64(s.Length)) < stuckShare*r.Rate
+}
