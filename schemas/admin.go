@@ -5,18 +5,21 @@ import "time"
 // The verbs of the admin subjects. Each takes an [AdminRequest]; the comments
 // give the fields that it reads, and its reply.
 const (
-	VerbCreate   = "create"   // model, spec: Info
-	VerbUpdate   = "update"   // model, spec: Info
-	VerbList     = "list"     // after: Listing
-	VerbInfo     = "info"     // model: Info
-	VerbDescribe = "describe" // model: Description
-	VerbHistory  = "history"  // model: History
-	VerbSources  = "sources"  // model: Sources
-	VerbDelete   = "delete"   // model: Deleted
-	VerbRefit    = "refit"    // model: Info
-	VerbRollback = "rollback" // model, version: Info
-	VerbRelease  = "release"  // model: Info
-	VerbExport   = "export"   // model, version, offset: SnapshotPart
+	VerbCreate    = "create"    // model, spec: Info
+	VerbUpdate    = "update"    // model, spec, force: Info
+	VerbList      = "list"      // after: Listing
+	VerbInfo      = "info"      // model: Info
+	VerbDescribe  = "describe"  // model: Description
+	VerbHistory   = "history"   // model: History
+	VerbKeys      = "keys"      // model, page: KeysPage
+	VerbPast      = "past"      // model, key, limit: Past
+	VerbIncidents = "incidents" // model: Incidents
+	VerbSources   = "sources"   // model: Sources
+	VerbDelete    = "delete"    // model: Deleted
+	VerbRefit     = "refit"     // model: Info
+	VerbRollback  = "rollback"  // model, version: Info
+	VerbRelease   = "release"   // model: Info
+	VerbExport    = "export"    // model, version, offset: SnapshotPart
 )
 
 // The roles that a process of the service can have.
@@ -39,8 +42,11 @@ const (
 // MaxSourceBytes bounds the id of an import's source, and of a message.
 const MaxSourceBytes = 256
 
-// MaxSpecBytes bounds an encoded spec.
-const MaxSpecBytes = 64 << 10
+// MaxSpecBytes bounds an encoded spec, and MaxAdminBytes a request to an admin subject.
+const (
+	MaxSpecBytes  = 64 << 10
+	MaxAdminBytes = 2 * MaxSpecBytes
+)
 
 // MaxModels bounds the models under one prefix.
 const MaxModels = 10_000
@@ -49,6 +55,8 @@ const MaxModels = 10_000
 type AdminRequest struct {
 	Model string `json:"model,omitempty"`
 	Spec  *Spec  `json:"spec,omitempty"`
+	// Force lets an update name a target, time or weight that no row of the window has.
+	Force bool `json:"force,omitempty"`
 	// Version, if zero, means the previous model for a rollback and the served
 	// one for an export.
 	Version uint64 `json:"version,omitempty"`
@@ -56,6 +64,11 @@ type AdminRequest struct {
 	Offset int `json:"offset,omitempty"`
 	// After continues a list from [Listing.Next].
 	After string `json:"after,omitempty"`
+	// Page picks a page of the model's entities.
+	Page KeysQuery `json:"page,omitzero" msgpack:"page"`
+	// Key names an entity, and Limit how many of its latest rows are wanted.
+	Key   Key `json:"key,omitempty"`
+	Limit int `json:"limit,omitempty"`
 }
 
 // Ack says that an observation message is stored. Its rows are checked later.
@@ -77,6 +90,8 @@ type Summary struct {
 	Updated time.Time `json:"updated,omitzero"`
 	// Held says that a rollback keeps refits from being made.
 	Held bool `json:"held,omitempty"`
+	// Incidents counts the open incidents.
+	Incidents int `json:"incidents,omitempty"`
 }
 
 // Listing is a page of models, in order of name.
@@ -114,6 +129,13 @@ type Info struct {
 	// Correction identifies the live correction, as in a [Reply].
 	Correction uint64   `json:"correction"`
 	Scores     *Rolling `json:"scores,omitempty"`
+	// Keys holds the entities that the model covers worst.
+	Keys []KeyScores `json:"keys,omitempty"`
+	// Incidents comes while any is open.
+	Incidents *Incidents `json:"incidents,omitempty"`
+	// Dropped comes in the reply to an update. It counts the rows that the new
+	// spec's window has no room for.
+	Dropped int `json:"dropped,omitempty"`
 	// Versions are those that are kept, the served one first.
 	Versions []Version `json:"versions"`
 }
@@ -157,6 +179,10 @@ type Version struct {
 	Rows    int     `json:"rows"`
 	Fitted  int64   `json:"fitted"`
 	Recency Recency `json:"recency,omitzero"`
+	// SetAside counts the rows of incidents that the fit left out.
+	SetAside int `json:"set_aside,omitempty"`
+	// By names the fields of its entities' key, whether given or inferred.
+	By Names `json:"by,omitempty"`
 	// Seconds is how long the fit took.
 	Seconds float64 `json:"seconds"`
 }
@@ -166,16 +192,38 @@ type Sources struct {
 	Next map[string]int64 `json:"next"`
 }
 
+// The rows of a [Past], by default and at most.
+const (
+	DefaultPastRows = 200
+	MaxPastRows     = 2000
+)
+
+// Past holds the latest rows of an entity's history, oldest first.
+type Past struct {
+	Key     Key          `json:"key,omitempty"`
+	Times   []time.Time  `json:"times"`
+	Targets []PastTarget `json:"targets"`
+}
+
+// PastTarget has a target's value at each time of a [Past], which may be missing.
+type PastTarget struct {
+	Target string  `json:"target"`
+	Values []Value `json:"values"`
+}
+
 // Deleted confirms that a model and its rows are gone.
 type Deleted struct {
 	Model string `json:"model"`
 	Epoch string `json:"epoch"`
 }
 
-// SnapshotPart is a run of a snapshot's bytes. The whole has Bytes bytes.
+// SnapshotPart is a run of the bytes of a model file. The whole has Bytes bytes.
 type SnapshotPart struct {
 	Epoch   string `json:"epoch"`
 	Version uint64 `json:"version"`
 	Bytes   int    `json:"bytes"`
-	Data    []byte `json:"data"`
+	// Checksum is the CRC-32 of the whole. If it differs between two parts, the
+	// export must start again.
+	Checksum uint32 `json:"checksum"`
+	Data     []byte `json:"data"`
 }

@@ -124,7 +124,7 @@ func TestTwoTargetsAreServedAndScored(t *testing.T) {
 	q := at(0.5)
 	q.Given, q.Samples = &schemas.Given{Target: "y2", Op: ">", Value: -2}, 3
 	// A correlation of 0.6 is a τ of 0.41, which 200 rows give to within 0.13.
-	if a := must(r.Query(r.ctx, "m", q)).Answer; *a.Tau < 0.28 || *a.Tau > 0.54 || *a.Conditional.Mean <= *a.Margins["y"].Mean || len(a.Samples.Pairs) != 3 {
+	if a := must(r.Query(r.ctx, "m", q)).Answer; *a.Tau < 0.28 || *a.Tau > 0.54 || *a.Conditional.Mean <= *a.Margins["y"].Mean || len(a.Samples.Rows) != 3 {
 		t.Errorf("the answer is %s", asJSON(a))
 	}
 }

@@ -126,14 +126,17 @@ func (s *Service) tryAnswer(r rpc.Request, weigh func(heavy bool, work func() er
 // laborious counts work in quantiles of one target, and in floating point, since
 // the query's sizes are not yet checked.
 func laborious(q *schemas.Query) bool {
-	each := float64(10+len(q.Levels())) + float64(q.Grid) + float64(q.Samples) + float64(q.JointGrid)*float64(q.JointGrid)
+	if q.Explain || q.Portfolio != nil || q.Sum || q.Paths > 0 { // each takes a millisecond or more
+		return true
+	}
+	each := float64(10+len(q.Levels())+len(q.Shortfall)) + float64(q.Grid) + float64(q.Samples) + float64(q.JointGrid)*float64(q.JointGrid)
 	if q.Given != nil { // each number then needs an integral over the copula
 		each *= 60
 	}
 	if q.Rectangle != nil {
 		each += 100
 	}
-	return float64(max(len(q.Rows), 1))*each > lightNumbers
+	return float64(max(len(q.Rows), q.Horizon, 1))*each > lightNumbers
 }
 
 // Query answers as the query subject does. Without the query role, it asks a

@@ -201,6 +201,9 @@ func (s *Service) Close() {
 // ID names the process, as `nats service` and a model's follower show it.
 func (s *Service) ID() string { return s.id }
 
+// Config returns the configuration, with its defaults filled in.
+func (s *Service) Config() Config { return s.config }
+
 // Client returns a client on the service's own connection.
 func (s *Service) Client() *client.Client { return s.client }
 

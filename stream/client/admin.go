@@ -26,9 +26,16 @@ func (c *Client) Create(ctx context.Context, model string, spec schemas.Spec) (*
 	return admin[schemas.Info](ctx, c, schemas.VerbCreate, schemas.AdminRequest{Model: model, Spec: &spec})
 }
 
-// Update replaces a model's whole spec, keeps its rows, and starts a refit.
+// Update replaces a model's whole spec, keeps its rows, and starts a refit. It
+// refuses a target, time or weight that no row of the window has. The reply's
+// Dropped counts the rows that a smaller window has no room for.
 func (c *Client) Update(ctx context.Context, model string, spec schemas.Spec) (*schemas.Info, error) {
 	return admin[schemas.Info](ctx, c, schemas.VerbUpdate, schemas.AdminRequest{Model: model, Spec: &spec})
+}
+
+// ForceUpdate is [Client.Update] for a spec that only rows yet to come will suit.
+func (c *Client) ForceUpdate(ctx context.Context, model string, spec schemas.Spec) (*schemas.Info, error) {
+	return admin[schemas.Info](ctx, c, schemas.VerbUpdate, schemas.AdminRequest{Model: model, Spec: &spec, Force: true})
 }
 
 // Info returns the state of a model.
@@ -60,6 +67,22 @@ func (c *Client) Describe(ctx context.Context, model string) (*schemas.Descripti
 // History returns a model's latest scored rows, and its scores over time.
 func (c *Client) History(ctx context.Context, model string) (*schemas.History, error) {
 	return admin[schemas.History](ctx, c, schemas.VerbHistory, schemas.AdminRequest{Model: model})
+}
+
+// Keys returns a page of a model's entities, with how each has fared.
+func (c *Client) Keys(ctx context.Context, model string, page schemas.KeysQuery) (*schemas.KeysPage, error) {
+	return admin[schemas.KeysPage](ctx, c, schemas.VerbKeys, schemas.AdminRequest{Model: model, Page: page})
+}
+
+// Past returns up to so many of the latest rows of an entity's history, or with 0
+// [schemas.DefaultPastRows].
+func (c *Client) Past(ctx context.Context, model string, key schemas.Key, rows int) (*schemas.Past, error) {
+	return admin[schemas.Past](ctx, c, schemas.VerbPast, schemas.AdminRequest{Model: model, Key: key, Limit: rows})
+}
+
+// Incidents returns a model's open incidents, with their fields and explanations.
+func (c *Client) Incidents(ctx context.Context, model string) (*schemas.Incidents, error) {
+	return admin[schemas.Incidents](ctx, c, schemas.VerbIncidents, schemas.AdminRequest{Model: model})
 }
 
 // Delete removes a model, with its rows and versions.
@@ -102,20 +125,27 @@ type Snapshot struct {
 	Data    []byte
 }
 
-// Export returns the snapshot of a kept version, or with 0 of the served one.
+// exportTries bounds the fresh starts of an export whose follower is replaced under it.
+const exportTries = 3
+
+// Export returns the model file of a kept version, or with 0 of the served one.
+// The served version's holds the entities' state and the correction as they are now.
 func (c *Client) Export(ctx context.Context, model string, version uint64) (*Snapshot, error) {
-	for s := (Snapshot{Version: version}); ; {
+	var checksum uint32
+	for s, tries := (Snapshot{Version: version}), 0; tries < exportTries; {
 		part, err := admin[schemas.SnapshotPart](ctx, c, schemas.VerbExport, schemas.AdminRequest{Model: model, Version: s.Version, Offset: len(s.Data)})
 		if err != nil {
 			return nil, err
 		}
-		if len(part.Data) == 0 || s.Epoch != "" && s.Epoch != part.Epoch {
-			return nil, fmt.Errorf("%s was replaced during the export; try again", model)
+		if len(part.Data) == 0 || s.Data != nil && (s.Epoch != part.Epoch || checksum != part.Checksum) {
+			s, tries = Snapshot{Version: version}, tries+1
+			continue
 		}
-		if s = (Snapshot{part.Epoch, part.Version, append(s.Data, part.Data...)}); len(s.Data) >= part.Bytes {
+		if s, checksum = (Snapshot{part.Epoch, part.Version, append(s.Data, part.Data...)}), part.Checksum; len(s.Data) >= part.Bytes {
 			return &s, nil
 		}
 	}
+	return nil, fmt.Errorf("%s kept changing during the export; try again", model)
 }
 
 // AwaitRows waits until every row stored so far is in the model's counts.

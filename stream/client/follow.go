@@ -10,7 +10,7 @@ import (
 )
 
 // Follower answers one model's queries in-process, as a replica of the service
-// would. It takes up each new version and live correction by itself, and goes on
+// would. It takes up each new version, correction and entity's history by itself, and goes on
 // answering from the last while NATS is away. It is safe for concurrent use.
 type Follower struct {
 	model   string

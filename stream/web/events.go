@@ -1,92 +1,172 @@
 package web
 
 import (
-	"cmp"
+	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/ogive-project/ogive/schemas"
-	"github.com/ogive-project/ogive/stream/client"
+	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
 const (
-	maxWatchers = 256
-	maxReplay   = 1000
-	// heartbeat keeps proxies from closing a quiet stream.
-	heartbeat = 15 * time.Second
+	// heartbeat is the longest silence on an event stream. It keeps proxies from
+	// closing the stream, and lets a client tell a quiet server from a hung one.
+	heartbeat = 5 * time.Second
+	// maxStreamLag is how many bytes a stream may trail the newest event by, which
+	// bounds the frames in memory. It is then ended, and its client resumes by its last id.
+	maxStreamLag = 32 << 20
+	// writeBytes is the size of one write to a socket.
+	writeBytes = 256 << 10
 )
+
+// feedOf returns the events of a model, of the kinds that a request asks for.
+func (a *api) feedOf(r *http.Request, model string) (store.Feed, error) {
+	return a.reader.Events(model, schemas.ParseNames(strings.Join(r.URL.Query()["kind"], ","))...)
+}
+
+// eventPage answers at once, so a client can poll it and hold no connection.
+func (a *api) eventPage(r *request) ([]byte, error) {
+	feed, err := a.feedOf(r.Request, r.model)
+	limit, limitErr := count(r.Request, "limit", schemas.MaxEventPage)
+	if err := errors.Join(err, limitErr); err != nil {
+		return nil, err
+	}
+	if limit == 0 {
+		limit = schemas.DefaultEventPage
+	}
+	var page store.Page
+	switch before, after := r.URL.Query().Get("before"), r.URL.Query().Get("after"); {
+	case after == "":
+		page, err = feed.PageBack(r.Context(), before, limit)
+	case before == "":
+		page, err = feed.PageForward(r.Context(), after, limit)
+	default:
+		err = schemas.Errorf(schemas.CodeBadRequest, "give either before or after, not both")
+	}
+	reply := schemas.EventPage{Events: []schemas.Event{}, After: page.End.String()}
+	if page.Start.Cursor > 0 {
+		reply.Before = page.Start.String()
+	}
+	for _, m := range page.Messages {
+		if event, ok := store.DecodeEvent(m); ok {
+			reply.Events = append(reply.Events, event)
+		}
+	}
+	return r.reply(reply, store.Unavailable(err))
+}
 
 // events sends events as server-sent events, whose ids are cursors in the event
 // stream. A client that reconnects with its last id misses none.
 func (a *api) events(w http.ResponseWriter, r *http.Request) {
-	defer a.watchers.Add(-1)
-	if a.watchers.Add(1) > maxWatchers {
-		writeError(w, r, schemas.Errorf(schemas.CodeOverloaded, "this replica already has %d event streams open; close some, or subscribe over NATS", maxWatchers))
-		return
-	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(a.stopping, cancel)()
 
-	watcher, err := a.watch(ctx, r)
+	feed, err := a.feedOf(r, r.URL.Query().Get("model"))
+	last, lastErr := count(r, "last", schemas.MaxEventPage)
+	if err := errors.Join(err, lastErr); err != nil {
+		writeError(w, r, err)
+		return
+	}
+	live, err := a.broadcaster.join(ctx)
 	if err != nil {
 		writeError(w, r, err)
 		return
 	}
-	defer watcher.Close()
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
-	if r.Method == http.MethodHead {
+	defer a.broadcaster.leave()
+	// In this order, the stored events and the frames to come leave no gap between them.
+	s := &eventStream{w: w, feed: feed, live: live, sent: live.latest.Load()}
+	stored, err := feed.Open(ctx, r.Header.Get("Last-Event-ID"), last)
+	if err != nil {
+		writeError(w, r, store.Unavailable(err))
 		return
 	}
-	// The first id lets a client resume even if it is cut off before any event.
-	frame := fmt.Sprintf("id: %s\n\n", watcher.Cursor())
-	for err == nil && send(w, frame) == nil {
-		frame, err = nextFrame(ctx, watcher)
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
+	if err := s.replay(ctx, stored); err == nil && r.Method != http.MethodHead {
+		s.follow(ctx)
 	}
 }
 
-func (a *api) watch(ctx context.Context, r *http.Request) (*client.Watcher, error) {
-	query := r.URL.Query()
-	last, err := strconv.ParseUint(cmp.Or(query.Get("last"), "0"), 10, 64)
-	if err != nil {
-		return nil, schemas.Errorf(schemas.CodeBadRequest, "last must be a number of events, such as 10")
-	}
-	if last > maxReplay {
-		return nil, schemas.Errorf(schemas.CodeTooLarge, "last is %d, and the limit is %d", last, maxReplay)
-	}
-	options := client.WatchOptions{Last: int(last), After: r.Header.Get("Last-Event-ID")}
-	return a.service.Client().Watch(ctx, query.Get("model"), options)
+// eventStream is one client's stream.
+type eventStream struct {
+	w    http.ResponseWriter
+	feed store.Feed
+	live *broadcast
+	// sent is the last frame that was sent or passed over.
+	sent *frame
+	// replayed is where the stored events ended. Frames up to there are repeats.
+	replayed store.Position
 }
 
-// nextFrame waits for an event, and gives a comment if none comes for a while.
-func nextFrame(ctx context.Context, watcher *client.Watcher) (string, error) {
-	wait, cancel := context.WithTimeout(ctx, heartbeat)
-	defer cancel()
-	event, err := watcher.Next(wait)
-	if err != nil {
-		if errors.Is(wait.Err(), context.DeadlineExceeded) {
-			return ":\n\n", nil
+// replay sends the stored events that the client asked for, and closes their tail.
+func (s *eventStream) replay(ctx context.Context, stored *store.Tail) error {
+	defer stored.Close()
+	return s.send(func(out *bufio.Writer) error {
+		// The first id lets a client resume even if it is cut off before any event.
+		fmt.Fprintf(out, "id: %s\n\n", stored.Position())
+		for m, err := range stored.Stored(ctx) {
+			if err == nil && s.feed.Has(m) {
+				_, err = out.Write(frameText(m))
+			}
+			if err != nil {
+				return err
+			}
 		}
-		return "", err
-	}
-	data, err := json.Marshal(event)
-	return fmt.Sprintf("id: %s\nevent: %s\ndata: %s\n\n", watcher.Cursor(), event.Kind, data), err
+		s.replayed = stored.Position()
+		return nil
+	})
 }
 
-func send(w http.ResponseWriter, frame string) error {
-	control := http.NewResponseController(w)
+// follow sends the frames of the feed as they come, until the context ends or the
+// client is gone or too far behind.
+func (s *eventStream) follow(ctx context.Context) {
+	for err := error(nil); err == nil; {
+		wanted := s.live.grown.Await(ctx, heartbeat, s.skipToWanted)
+		if ctx.Err() != nil || s.live.latest.Load().offset-s.sent.offset > maxStreamLag {
+			return
+		}
+		err = s.send(func(out *bufio.Writer) error {
+			if !wanted {
+				out.WriteString(":\n\n")
+			}
+			for start := s.sent.offset; s.sent.offset-start < maxStreamLag/8 && s.skipToWanted(); {
+				s.sent = s.sent.next.Load()
+				out.Write(s.sent.text)
+			}
+			return nil // the writer keeps its error for the flush
+		})
+	}
+}
+
+// skipToWanted reports whether the frame after s.sent is now one to send.
+func (s *eventStream) skipToWanted() bool {
+	for next := s.sent.next.Load(); next != nil; next = next.next.Load() {
+		if next.text != nil && s.feed.Has(next.Message) && s.replayed.Precedes(next.Message) {
+			return true
+		}
+		s.sent = next
+	}
+	return false
+}
+
+// writers lets the streams share their buffers, since most are idle most of the time.
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, writeBytes) }}
+
+// send passes on to the client all that write writes.
+func (s *eventStream) send(write func(*bufio.Writer) error) error {
+	out, control := writers.Get().(*bufio.Writer), http.NewResponseController(s.w)
+	defer writers.Put(out)
+	defer out.Reset(nil)
+	out.Reset(s.w)
 	if err := control.SetWriteDeadline(time.Now().Add(transferTimeout)); err != nil {
 		return err
 	}
-	if _, err := io.WriteString(w, frame); err != nil {
-		return err
-	}
-	return control.Flush()
+	return errors.Join(write(out), out.Flush(), control.Flush())
 }

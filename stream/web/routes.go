@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -13,6 +14,7 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream"
 	"github.com/ogive-project/ogive/stream/internal/console"
+	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
 // api holds what the routes share.
@@ -20,30 +22,48 @@ type api struct {
 	service *stream.Service
 	// stopping ends when the server begins to stop.
 	stopping context.Context
-	// held counts the bytes of request bodies in memory, and watchers the open
-	// event streams.
-	held, watchers atomic.Int64
+	// held counts the bytes of request bodies in memory.
+	held        atomic.Int64
+	reader      *store.Reader
+	broadcaster broadcaster
+}
+
+func newAPI(stopping context.Context, service *stream.Service) *api {
+	config := service.Config()
+	a := &api{service: service, stopping: stopping, reader: store.NewReader(config.Conn, config.Prefix)}
+	a.broadcaster.reader = a.reader
+	return a
 }
 
 func (a *api) routes(config Config) http.Handler {
-	mux := http.NewServeMux()
+	mux, methods := http.NewServeMux(), make(map[string][]string)
 	route := func(method, path string, h http.Handler) {
 		mux.Handle(method+" "+path, h)
-		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Allow", method)
-			refuse(w, r, http.StatusMethodNotAllowed, "this route takes %s, not %.20s", method, r.Method)
-		})
+		if methods[path] = append(methods[path], method); len(methods[path]) == 1 {
+			mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("Allow", strings.Join(methods[path], ", "))
+				refuse(w, r, http.StatusMethodNotAllowed, "this route takes %s, not %.20s", strings.Join(methods[path], " or "), r.Method)
+			})
+		}
 	}
-	const get, post = http.MethodGet, http.MethodPost
+	const get, post, model = http.MethodGet, http.MethodPost, "/v1/models/{model}"
 
-	guarded := (&guard{token: config.Token}).admit
-	route(post, "/v1/models/{model}/observe", guarded(a.call(a.observe)))
-	route(post, "/v1/models/{model}/query", guarded(a.call(a.query)))
-	route(get, "/v1/models", guarded(a.call(a.admin(schemas.VerbList))))
-	route(get, "/v1/models/{model}", guarded(a.call(a.admin(schemas.VerbInfo))))
-	route(get, "/v1/models/{model}/describe", guarded(a.call(a.admin(schemas.VerbDescribe))))
-	route(get, "/v1/models/{model}/history", guarded(a.call(a.admin(schemas.VerbHistory))))
+	g := &guard{token: config.Token, adminToken: config.AdminToken, natsRestricted: a.service.Config().Conn.AuthRequired()}
+	guarded := g.admit
+	route(post, model+"/observe", guarded(a.call(a.observe)))
+	route(post, model+"/query", guarded(a.call(a.query)))
+	route(get, "/v1/models", guarded(a.call(a.list)))
+	route(get, model, guarded(a.call(a.admin(schemas.VerbInfo))))
+	for _, verb := range []string{schemas.VerbDescribe, schemas.VerbHistory, schemas.VerbIncidents} {
+		route(get, model+"/"+verb, guarded(a.call(a.admin(verb))))
+	}
+	route(get, model+"/keys", guarded(a.call(a.keys)))
+	route(get, model+"/past", guarded(a.call(a.past)))
+	route(get, model+"/events", guarded(a.call(a.eventPage)))
 	route(get, "/v1/events", guarded(http.HandlerFunc(a.events)))
+	route(http.MethodPut, model, g.admitAdmin(a.call(a.put)))
+	route(http.MethodDelete, model, g.admitAdmin(a.call(a.admin(schemas.VerbDelete))))
+	route(post, model+"/refit", g.admitAdmin(http.HandlerFunc(a.refit)))
 	route(get, "/console/{model}", guarded(a.call(a.controls)))
 	route(post, "/console/{model}/at", guarded(a.call(a.at)))
 	route(post, "/console/{model}/along", guarded(a.call(a.along)))
@@ -72,16 +92,6 @@ func (a *api) observe(r *request) ([]byte, error) {
 
 func (a *api) query(r *request) ([]byte, error) {
 	return a.service.Query(r.Context(), r.model, r.encoding, r.body)
-}
-
-func (a *api) admin(verb string) handler {
-	return func(r *request) ([]byte, error) {
-		body, err := r.encoding.Marshal(schemas.AdminRequest{Model: r.model, After: r.URL.Query().Get("after")})
-		if err != nil {
-			return nil, err
-		}
-		return a.service.Admin(r.Context(), verb, r.encoding, body)
-	}
 }
 
 func probe(state string, check func() error) http.HandlerFunc {

@@ -1,6 +1,6 @@
-// Package web serves ogive over HTTP: observations, queries, events, metrics,
-// probes and the console. It is a thin layer over the handlers of
-// [stream.Service], so bodies, limits and errors are those of NATS.
+// Package web serves ogive over HTTP: observations, queries, events, the
+// management of models, metrics, probes and the console. It is a thin layer over
+// the handlers of [stream.Service], so bodies, limits and errors are those of NATS.
 //
 // A page of another site can neither read nor write through a user's browser,
 // and any address but loopback needs a token.
@@ -36,6 +36,10 @@ type Config struct {
 	// Token, if set, must come as "Authorization: Bearer TOKEN" with every
 	// request for data. It is required unless Address is loopback.
 	Token string
+	// AdminToken, if set, must come in the same way with every request that creates,
+	// changes, refits or deletes a model. It also serves as Token. Without it those
+	// requests are refused wherever Token is set, or NATS asks for credentials.
+	AdminToken string
 	// Metrics, if set, is shown at /metrics.
 	Metrics prometheus.Gatherer
 }
@@ -54,8 +58,11 @@ func Listen(config Config) (*Server, error) {
 	if config.Token == "" && !connect.Loopback(config.Address) {
 		return nil, fmt.Errorf("HTTP on %s can be reached from other machines, so it needs a token; set one, or listen on 127.0.0.1", config.Address)
 	}
-	if !sendable(config.Token) {
-		return nil, errors.New("the HTTP token must fit in a header: use visible ASCII characters, with no space or line break")
+	if !sendable(config.Token) || !sendable(config.AdminToken) {
+		return nil, errors.New("an HTTP token must fit in a header: use visible ASCII characters, with no space or line break")
+	}
+	if config.AdminToken != "" && config.AdminToken == config.Token {
+		return nil, errors.New("the HTTP admin token is the same as the token for data, so anyone who may ask could also delete; choose another")
 	}
 	listener, err := net.Listen("tcp", config.Address)
 	if err != nil {
@@ -74,7 +81,7 @@ func (s *Server) Close() error { return s.listener.Close() }
 // lets the other requests finish, and returns nil.
 func (s *Server) Serve(ctx context.Context, service *stream.Service, log *slog.Logger) error {
 	server := &http.Server{
-		Handler:           (&api{service: service, stopping: ctx}).routes(s.config),
+		Handler:           newAPI(ctx, service).routes(s.config),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       transferTimeout,
 		WriteTimeout:      transferTimeout,

@@ -52,6 +52,9 @@ var verbs = []verb{
 	verbOf(schemas.VerbInfo, true, (*Admin).info),
 	verbOf(schemas.VerbDescribe, true, (*Admin).describe),
 	verbOf(schemas.VerbHistory, true, (*Admin).history),
+	verbOf(schemas.VerbKeys, true, (*Admin).keys),
+	verbOf(schemas.VerbPast, true, (*Admin).past),
+	verbOf(schemas.VerbIncidents, true, (*Admin).incidents),
 	verbOf(schemas.VerbSources, true, (*Admin).sources),
 	verbOf(schemas.VerbExport, true, (*Admin).export),
 }
@@ -72,7 +75,7 @@ func (a *Admin) Handle(ctx context.Context, r rpc.Request) ([]byte, error) {
 		return nil, schemas.Errorf(schemas.CodeBadRequest, "the verb %.80q is unknown; choose from %s", r.Key, strings.Join(names, ", "))
 	}
 	var body request
-	if limit := 2 * schemas.MaxSpecBytes; len(r.Body) > limit {
+	if limit := schemas.MaxAdminBytes; len(r.Body) > limit {
 		return nil, schemas.Errorf(schemas.CodeTooLarge, "the request has %d bytes, and the limit is %d", len(r.Body), limit)
 	}
 	if len(r.Body) > 0 {

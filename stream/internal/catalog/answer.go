@@ -14,26 +14,34 @@ const (
 	versionTimeout = 2 * time.Second
 	// noticeTimeout is how long it waits to hear of that version, before the head is read.
 	noticeTimeout = 50 * time.Millisecond
-	// swapTimeout is how long after a new version is known queries wait for it,
-	// so that whoever has heard of it is not answered by its predecessor.
+	// swapTimeout is how long after a new version is known queries wait for it and
+	// for its correction, so that whoever has heard of it is not answered by its
+	// predecessor, nor without the correction.
 	swapTimeout = 100 * time.Millisecond
 )
 
-// Answer answers a query from the loaded model and its live correction. If it
+// Answer answers a query from the loaded model and its live state. If it
 // reports that it is not ready, [Catalog.AwaitReady] should come before another try.
 func (c *Catalog) Answer(model string, q *schemas.Query) (reply *schemas.Reply, ready bool, err error) {
 	v := c.view(model)
-	if v.loaded.version < max(q.MinVersion, 1) || v.behind() && time.Since(v.promoted) < swapTimeout {
+	if v.loaded.version < max(q.MinVersion, 1) || time.Since(v.promoted) < swapTimeout && v.swapping() {
 		if v.head.Exists() {
 			err = q.Validate(len(v.head.Spec.Target))
 		}
 		return nil, err != nil, err
 	}
-	if reply, err = v.loaded.model.Answer(q, v.loaded.correction, time.Now()); err == nil {
+	if !corrects(v.state.State, v.loaded.version) {
+		uncorrected := *q
+		uncorrected.Corrected, q = new(false), &uncorrected
+	}
+	if reply, err = v.loaded.model.Answer(q, v.state.State, time.Now()); err == nil {
 		reply.Model, reply.Epoch, reply.Version = model, v.loaded.epoch, v.loaded.version
 	}
 	return reply, true, err
 }
+
+// swapping reports whether the served version, or its correction, is yet to come.
+func (v *view) swapping() bool { return v.behind() || !corrects(v.state.State, v.loaded.version) }
 
 // AwaitReady waits briefly until a model can answer from at least a version, or
 // says why it cannot.
@@ -59,12 +67,12 @@ func (c *Catalog) AwaitReady(ctx context.Context, model string, version uint64) 
 		go c.Fetch(ctx, model) // its failure is no reason to stop waiting
 	}
 	await(time.Until(deadline), func() bool { return v.loaded.version >= version && (v.loaded.model != nil || !v.behind()) })
-	await(swapTimeout-time.Since(v.promoted), func() bool { return !v.behind() })
+	await(swapTimeout-time.Since(v.promoted), func() bool { return !v.swapping() })
 	switch v = c.view(model); {
 	case !v.head.Exists():
 		return store.Unknown(model)
 	case v.loaded.model == nil:
-		return NotReady(v.head, v.status.Of(v.head))
+		return notReady(v.head, v.status.Of(v.head))
 	case v.loaded.version < version:
 		return schemas.Errorf(schemas.CodeNotReady, "%s is at version %d here, and did not reach min_version %d within %v",
 			model, v.loaded.version, version, versionTimeout)
@@ -72,8 +80,8 @@ func (c *Catalog) AwaitReady(ctx context.Context, model string, version uint64) 
 	return ctx.Err()
 }
 
-// NotReady explains why a model has no snapshot to answer from.
-func NotReady(head *store.Head, status *store.Status) error {
+// notReady explains why a model has no snapshot to answer from.
+func notReady(head *store.Head, status *store.Status) error {
 	why := "its first fit is under way, so 0 more rows are needed; try again shortly"
 	switch {
 	case len(head.Versions) > 0:

@@ -1,6 +1,6 @@
 // Package catalog mirrors the models' heads and statuses in memory, loads their
-// snapshots, and answers queries from them. A query replica and a following Go
-// client are the same code.
+// snapshots and their entities' state, and answers queries from them. A query
+// replica and a following Go client are the same code.
 package catalog
 
 import (
@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/internal/pace"
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
@@ -21,7 +22,7 @@ import (
 type Options struct {
 	// Scope is the name of one model, or "*" for all.
 	Scope string
-	// Serve keeps each served snapshot loaded, for [Catalog.Answer].
+	// Serve keeps each served snapshot and its state loaded, for [Catalog.Answer].
 	Serve bool
 	// Changed hears of each new head. It must not block, nor use the catalog.
 	Changed func(model string)
@@ -40,6 +41,7 @@ type Catalog struct {
 	running sync.WaitGroup
 	feeds   [2]feed
 	cache   cache
+	exports exports
 
 	mu      sync.RWMutex
 	entries map[string]*entry
@@ -56,7 +58,8 @@ type feed struct {
 type entry struct {
 	view    atomic.Pointer[view]
 	changed pace.Signal
-	loading bool // under the catalog's lock
+	// These say that a goroutine is at it. They are under the catalog's lock.
+	loadingModel, loadingState bool
 }
 
 // view is replaced whole, so that a query needs no lock to read it.
@@ -66,11 +69,13 @@ type view struct {
 	// promoted is when the head's version was first seen.
 	promoted time.Time
 	loaded   loaded
+	state    liveState
 }
 
 // New returns an empty catalog, which must be closed.
 func New(reader *store.Reader, options Options) *Catalog {
 	c := &Catalog{reader: reader, options: options, entries: make(map[string]*entry)}
+	c.exports.byName = make(map[exportName]*export)
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.feeds = [2]feed{
 		{tail: reader.TailHeads(options.Scope), visit: c.readHead},
@@ -210,9 +215,9 @@ func (c *Catalog) edit(model string, change func(*view) bool) bool {
 	v.align()
 	e.view.Store(&v)
 	e.changed.Broadcast()
-	if c.options.Serve && v.behind() && !e.loading && c.ctx.Err() == nil {
-		e.loading = true
-		c.running.Go(func() { c.keepLoaded(model, e) })
+	if c.options.Serve {
+		c.startLoading(model, e, &e.loadingModel, (*view).behind, c.loadModel)
+		c.startLoading(model, e, &e.loadingState, (*view).stateBehind, c.loadState)
 	}
 	return true
 }
@@ -266,6 +271,29 @@ func (c *Catalog) Fetch(ctx context.Context, model string) (*store.Head, error) 
 		return nil, store.Unknown(model)
 	}
 	return head, nil
+}
+
+// Find fetches a model's head, and finds a version in it as [Catalog.Kept] does.
+func (c *Catalog) Find(ctx context.Context, model string, number uint64) (*store.Head, schemas.Version, error) {
+	head, err := c.Fetch(ctx, model)
+	if err != nil {
+		return nil, schemas.Version{}, err
+	}
+	version, err := c.Kept(head, number)
+	return head, version, err
+}
+
+// Kept finds a version, or with 0 the served one.
+func (c *Catalog) Kept(head *store.Head, number uint64) (schemas.Version, error) {
+	if len(head.Versions) == 0 {
+		return schemas.Version{}, notReady(head, c.Status(head))
+	}
+	version, kept := head.Kept(cmp.Or(number, head.Version))
+	if !kept {
+		return version, schemas.Errorf(schemas.CodeBadRequest, "%s does not keep version %d; it keeps %d to %d",
+			head.Model, number, head.Versions[len(head.Versions)-1].Version, head.Version)
+	}
+	return version, nil
 }
 
 // Await waits at most d for a model's head to meet a condition.

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/batch/live"
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/internal/pace"
 	"github.com/ogive-project/ogive/stream/internal/store"
@@ -20,20 +19,18 @@ import (
 
 // loaded is the version that answers here. It trails the head while the next loads.
 type loaded struct {
-	epoch      string
-	version    uint64
-	model      *batch.Model
-	correction *live.Correction
+	epoch   string
+	version uint64
+	model   *batch.Model
 }
 
-// align drops a model of another epoch, and gives the loaded one its correction.
-// It keeps the one that it has when the follower has moved on to another version.
+// align drops a model and a state of another epoch.
 func (v *view) align() {
 	if !v.head.Exists() || v.head.Epoch != v.loaded.epoch {
 		v.loaded = loaded{}
 	}
-	if s := v.status; s != nil && s.Epoch == v.loaded.epoch && (s.Correction == nil || s.Correction.Version == v.loaded.version) {
-		v.loaded.correction = s.Correction
+	if !v.head.Exists() || v.head.Epoch != v.state.epoch {
+		v.state = liveState{}
 	}
 }
 
@@ -42,38 +39,58 @@ func (v *view) behind() bool {
 	return v.head.Exists() && len(v.head.Versions) > 0 && v.head.Versions[0].Version > v.loaded.version
 }
 
-// keepLoaded runs while a model is behind.
-func (c *Catalog) keepLoaded(name string, e *entry) {
-	for backoff := new(pace.Backoff); ; {
-		c.mu.Lock()
+// startLoading has a goroutine call load for as long as a model is behind, unless
+// running says that one is already doing so. It needs the catalog's lock.
+func (c *Catalog) startLoading(name string, e *entry, running *bool, behind func(*view) bool, load func(string, *view) error) {
+	next := func() *view {
 		v := e.view.Load()
-		wanted := v.behind() && c.ctx.Err() == nil
-		e.loading = wanted
-		c.mu.Unlock()
-		if !wanted {
-			return
+		if *running = behind(v) && c.ctx.Err() == nil; !*running {
+			return nil
 		}
-		served := v.head.Versions[0]
-		model, err := c.Load(c.ctx, name, served.Snapshot)
-		if err != nil {
-			c.fault(err)
-			e.changed.Await(c.ctx, backoff.Next(), func() bool { return e.view.Load().head != v.head })
-			continue
-		}
-		c.edit(name, func(now *view) bool {
-			now.loaded = loaded{epoch: v.head.Epoch, version: served.Version, model: model}
-			return true
-		})
+		return v
 	}
+	if *running || next() == nil {
+		return
+	}
+	c.running.Go(func() {
+		for backoff := new(pace.Backoff); ; {
+			c.mu.Lock()
+			v := next()
+			c.mu.Unlock()
+			if v == nil {
+				return
+			}
+			if err := load(name, v); err != nil {
+				// What a newer head or status has replaced may be gone, and that is no fault.
+				replaced := func() bool { now := e.view.Load(); return now.head != v.head || now.status != v.status }
+				if !e.changed.Await(c.ctx, backoff.Next(), replaced) || !store.IsAbsent(err) {
+					c.fault(err)
+				}
+			}
+		}
+	})
 }
 
-// AwaitLoaded waits at most d until every model answers with its served version.
+func (c *Catalog) loadModel(name string, v *view) error {
+	served := v.head.Versions[0]
+	model, err := c.Load(c.ctx, name, served.Snapshot)
+	if err != nil {
+		return err
+	}
+	c.edit(name, func(now *view) bool {
+		now.loaded = loaded{epoch: v.head.Epoch, version: served.Version, model: model}
+		return true
+	})
+	return nil
+}
+
+// AwaitLoaded waits at most d until every model answers with its served version and its state.
 func (c *Catalog) AwaitLoaded(ctx context.Context, d time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, d)
 	defer cancel()
 	for _, model := range c.Names() {
 		if e := c.entry(model); e != nil && c.options.Serve {
-			e.changed.Await(ctx, d, func() bool { return !e.view.Load().behind() })
+			e.changed.Await(ctx, d, func() bool { v := e.view.Load(); return !v.behind() && !v.stateBehind() })
 		}
 	}
 }

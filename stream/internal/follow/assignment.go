@@ -41,108 +41,112 @@ type assignment struct {
 }
 
 func (s *Followers) assign(head *store.Head) *assignment {
-	p := &assignment{Followers: s, model: head.Model, rows: s.Store.Rows(head.Model, head.Epoch), notifier: store.NewNotifier()}
-	p.assigned, p.unassign = context.WithCancel(s.life)
-	p.stay, p.bell = p.assigned, p.notifier
-	p.room.nudge = pace.NewNudge()
-	p.woken.reconnects = s.Store.Reconnects()
-	return p
+	a := &assignment{Followers: s, model: head.Model, rows: s.Store.Rows(head.Model, head.Epoch), notifier: store.NewNotifier()}
+	a.assigned, a.unassign = context.WithCancel(s.life)
+	a.stay, a.bell = a.assigned, a.notifier
+	a.room.nudge = pace.NewNudge()
+	a.woken.reconnects = s.Store.Reconnects()
+	return a
 }
 
 // wake tells the follower of a new head, or of a break in which notices were lost.
-func (p *assignment) wake(head *store.Head) {
-	if reconnects := p.Store.Reconnects(); reconnects != p.woken.reconnects {
-		p.woken.reconnects = reconnects
-		p.reverify()
+func (a *assignment) wake(head *store.Head) {
+	if reconnects := a.Store.Reconnects(); reconnects != a.woken.reconnects {
+		a.woken.reconnects = reconnects
+		a.reverify()
 	}
-	if head.Revision != p.woken.revision {
-		p.woken.revision = head.Revision
-		p.notifier.Send()
+	if head.Revision != a.woken.revision {
+		a.woken.revision = head.Revision
+		a.room.nudge.Send()
+		a.notifier.Send()
 	}
 }
 
-func (p *assignment) reverify() {
-	p.unverified.Store(true)
-	p.notifier.Send()
+func (a *assignment) reverify() {
+	a.unverified.Store(true)
+	a.notifier.Send()
 }
 
 // run serves one term after another, until the assignment ends.
-func (p *assignment) run() {
-	notices, err := p.rows.Listen(func(seq uint64, bytes int64) {
-		p.notifier.Notify(seq)
-		p.room.add(bytes)
+func (a *assignment) run() {
+	notices, err := a.rows.Listen(func(seq uint64, bytes int64) {
+		a.notifier.Notify(seq)
+		a.room.add(bytes)
 	})
 	if err != nil { // the connection is closed for good
-		<-p.assigned.Done()
+		<-a.assigned.Done()
 		return
 	}
 	defer notices.Unsubscribe()
 	var keeper sync.WaitGroup
 	defer keeper.Wait()
-	keeper.Go(p.keepRoom)
+	keeper.Go(a.keepRoom)
 
-	for failures := 0; p.assigned.Err() == nil; failures++ {
+	for failures := 0; a.assigned.Err() == nil; failures++ {
 		start := time.Now()
-		p.Fault(metrics.Follower, p.model, p.term())
+		a.Fault(metrics.Follower, a.model, a.term())
 		if time.Since(start) > time.Minute {
 			failures = 0
 		}
-		_ = pace.Sleep(p.assigned, pace.Jitter(min(time.Duration(failures+1)*200*time.Millisecond, 3*time.Second)))
+		_ = pace.Sleep(a.assigned, pace.Jitter(min(time.Duration(failures+1)*200*time.Millisecond, 3*time.Second)))
 	}
 }
 
 // term takes the lease and follows until that fails or the assignment ends.
-func (p *assignment) term() (err error) {
+func (a *assignment) term() (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the follower panicked: %v\n%s", cause, debug.Stack())
 		}
-		p.current.Store(nil)
+		if f := a.current.Swap(nil); f != nil {
+			a.Catalog.Unshare(f.lease)
+		}
 	}()
-	p.Catalog.Await(p.assigned, p.model, handoverTimeout, func(h *store.Head) bool {
-		return !h.Exists() || h.Lease.Holder == p.Group.Self() || !p.Group.Alive(h.Lease.Holder)
+	a.Catalog.Await(a.assigned, a.model, handoverTimeout, func(h *store.Head) bool {
+		return !h.Exists() || h.Lease.Holder == a.Group.Self() || !a.Group.Alive(h.Lease.Holder)
 	})
-	f, err := p.begin(p.assigned)
+	f, err := a.begin(a.assigned)
 	if err != nil {
 		return err
 	}
-	p.current.Store(f)
-	if err := f.follow(p.life); err != nil {
+	a.current.Store(f)
+	if err := f.follow(a.life); err != nil {
 		return err
 	}
-	return f.handOver(p.life)
+	return f.handOver(a.life)
 }
 
-func (p *assignment) begin(ctx context.Context) (*follower, error) {
-	if err := p.starting.Take(ctx); err != nil {
+func (a *assignment) begin(ctx context.Context) (*follower, error) {
+	if err := a.starting.Take(ctx); err != nil {
 		return nil, err
 	}
-	defer p.starting.Release()
-	head, err := p.Store.Update(ctx, p.model, func(h *store.Head) error {
-		if h.Deleted || h.Epoch != p.rows.Epoch {
+	defer a.starting.Release()
+	head, err := a.Store.Update(ctx, a.model, func(h *store.Head) error {
+		if h.Deleted || h.Epoch != a.rows.Epoch {
 			return store.ErrFenced
 		}
-		h.Lease = store.Lease{Holder: p.Group.Self(), Term: h.Lease.Term + 1}
+		h.Lease = store.Lease{Holder: a.Group.Self(), Term: h.Lease.Term + 1}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	status, err := p.Store.ClaimStatus(ctx, head)
+	status, err := a.Store.ClaimStatus(ctx, head)
 	if err != nil {
 		return nil, err
 	}
-	p.Catalog.SawStatus(status)
-	f := &follower{assignment: p, lease: head, head: head, updates: -1}
+	a.Catalog.SawStatus(status)
+	f := &follower{assignment: a, lease: head, head: head, updates: -1}
 	f.reported = head.Reported.Clone()
 	if now := time.Now(); f.reported.RejectedAt.After(now) { // the predecessor's clock was ahead
 		f.reported.RejectedAt = now
 	}
-	f.published.status, f.published.replayTo, f.switches = status, status.Cursor, status.Switches
-	p.unverified.Store(true)
+	f.published = published{status: status, states: a.Store.StateWriter(a.model), purgedFor: status.State, replayTo: status.Cursor}
+	f.switches = status.Switches
+	a.unverified.Store(true)
 	return f, f.restore(ctx)
 }
 
 type post = assignment
 
-func (p *assignment) suspect() { p.reverify() }
+func (a *assignment) suspect() { a.reverify() }

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,19 +12,20 @@ import (
 )
 
 const (
-	// minCheckpointBytes is the most that a small model replays after a takeover, in bytes.
+	// minCheckpointBytes is the most that a small model replays after a takeover. A
+	// larger one replays up to twice the size of its checkpoint.
 	minCheckpointBytes = 8 << 20
 	// handoverCheckpointBytes is the replay that is worth a checkpoint on leaving.
 	handoverCheckpointBytes = 1 << 20
-	// A refit that is due waits up to maxCutDelay for a backlog to be read, or
-	// for an import to pause for importPause, so as to fit once to all of it.
+	// maxCutDelay is how long a refit that is due waits for a backlog to be read,
+	// so as to fit once to all of it.
 	maxCutDelay = 3 * time.Second
+	// importPause is the silence after which an import is taken to have ended.
 	importPause = 250 * time.Millisecond
-	// A routine refit waits refitPauseFactor times as long as the last one took, up to
-	// maxRefitPause. Under a flood of rows, refits would otherwise never pause.
-	refitPauseFactor, maxRefitPause = 2, 10 * time.Second
-	// eventsPerCommit keeps a head well within NATS's default max_payload.
-	eventsPerCommit = 200
+	// A routine refit waits refitPauseFactor times as long as the last one took, up
+	// to maxRefitPause. Under a flood of rows, refits would otherwise never pause.
+	refitPauseFactor = 2
+	maxRefitPause    = 10 * time.Second
 )
 
 // uncommitted is what the follower knows and the head does not.
@@ -45,17 +47,22 @@ type uncommitted struct {
 
 // commit writes what is due to the head, and says when more will be.
 func (f *follower) commit(ctx context.Context, more bool) (wake time.Time, err error) {
-	if err := f.report(ctx); err != nil {
+	if err := f.report(ctx, maxFindings); err != nil {
 		return time.Time{}, err
 	}
 	cut, wake, err := f.planRefit(ctx, more)
 	if err != nil {
 		return time.Time{}, err
 	}
-	if f.room.squeezed.Swap(false) || cut || f.mustSave || f.unsaved > max(minCheckpointBytes, 2*int64(f.loop.Bytes())) {
+	// A checkpoint must wait for the events before it, so a routine one is put off for them.
+	routine := max(minCheckpointBytes, 2*int64(f.loop.Bytes()))
+	if len(f.findings) > 0 {
+		routine *= 2
+	}
+	if f.room.squeezed.Swap(false) || cut || f.mustSave || f.unsaved > routine {
 		err = f.checkpoint(ctx, cut)
 	}
-	return earliest(wake, f.rejectionsDue()), err
+	return earliest(wake, f.reportDue()), err
 }
 
 // update changes the head if the lease still stands.
@@ -112,8 +119,12 @@ func (f *follower) planRefit(ctx context.Context, more bool) (cut bool, wake tim
 		f.dueSince = now
 	}
 	paused := f.importing.Add(importPause)
-	if now.Sub(f.dueSince) < maxCutDelay && (more || now.Before(paused)) {
+	switch latest := f.dueSince.Add(maxCutDelay); {
+	case !now.Before(latest):
+	case now.Before(paused):
 		return false, paused, nil
+	case more || len(f.findings) > 0:
+		return false, latest, nil
 	}
 	return true, time.Time{}, nil
 }
@@ -135,9 +146,13 @@ func (f *follower) checkpoint(ctx context.Context, cut bool) error {
 	})
 }
 
-// save stores the loop, and lets change put the checkpoint in the head.
+// save stores the loop, and lets change put the checkpoint in the head. No replay
+// will go back before it, so the scores and events up to there are stored first.
 func (f *follower) save(ctx context.Context, change func(*store.Head, store.Checkpoint)) error {
-	c := store.Checkpoint{Cursor: f.cursor.Load(), At: f.at, Rows: f.counts(), Counted: f.counted}
+	if err := cmp.Or(f.sendScores(ctx), f.report(ctx, 0)); err != nil {
+		return err
+	}
+	c := store.Checkpoint{Cursor: f.cursor.Load(), At: f.at, Rows: f.loop.Counts(), Counted: f.counted}
 	f.unsaved, f.mustSave = 0, false
 	return f.took(f.Store.UpdateWith(ctx, f.head, store.Checkpoints, f.loop.MarshalBinary, func(h *store.Head, object string) error {
 		return f.fenced(h, func(h *store.Head) {

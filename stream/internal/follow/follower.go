@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/online"
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/internal/metrics"
@@ -21,10 +22,12 @@ import (
 const (
 	// linger lets small messages gather, so that they share a read.
 	linger = 20 * time.Millisecond
-	// A quiet stream is read now and then, in case a notice was lost.
-	firstPoll, lastPoll = 250 * time.Millisecond, 20 * time.Second
-	// behindRows is the backlog at which only a sample of the rows is scored.
-	behindRows = 30_000
+	// A quiet stream is read now and then, in case a notice was lost: firstPoll after
+	// its last message, and then at intervals that double up to lastPoll.
+	firstPoll = 250 * time.Millisecond
+	lastPoll  = 20 * time.Second
+	// loadRetryInterval is the pause after a snapshot has failed to load.
+	loadRetryInterval = time.Second
 )
 
 // follower is one term of a lease. One goroutine drives it.
@@ -35,8 +38,8 @@ type follower struct {
 
 	mu   sync.Mutex // held to change the loop, and by others to read it
 	loop *online.Loop
-	// lostCounts counts the rows from before the loop's start, if its checkpoints were lost.
-	lostCounts schemas.RowCounts
+	// served is the model that the loop scores under, or nil.
+	served *batch.Model
 	// updates says which of the head's specs the loop has, or is -1.
 	updates  int
 	switches []store.Switch
@@ -54,6 +57,11 @@ type follower struct {
 	importing time.Time
 	// panicked is the last version whose panic in scoring was reported.
 	panicked uint64
+
+	// scores wait to be stored.
+	scores []schemas.Scores
+	// nextTick is the earliest time for another empty message.
+	nextTick time.Time
 
 	uncommitted
 	published published
@@ -151,15 +159,15 @@ func (f *follower) observe(m store.Message) {
 		return
 	}
 	message, err := decode(m)
-	if message.Rows != nil {
-		message.Behind = (f.notifier.Announced()-m.Seq)*uint64(message.Rows.Rows) > behindRows
-	}
 	if message.Source != "" {
 		f.importing = time.Now()
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.note(m.Seq, f.loop.Observe(message), err)
+	out := f.loop.Observe(message)
+	f.noteFindings(m.Seq, &out)
+	f.noteRejections(m.Seq, &out, err)
+	f.keepScores(out.Scores)
 	f.at = m.Time
 	f.unsaved += int64(len(m.Data)) + store.MessageOverhead
 	f.published.stale = true
@@ -217,38 +225,31 @@ func (f *follower) serve(ctx context.Context, number uint64) bool {
 	model, err := f.Catalog.Load(ctx, f.model, version.Snapshot)
 	if err != nil { // rows are counted all the same, under the model before
 		f.Fault(metrics.Follower, f.model, err)
-		f.loadAgain = time.Now().Add(time.Second)
+		f.loadAgain = time.Now().Add(loadRetryInterval)
 		return false
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	fitted := online.Fitted{Model: model}
-	if version.Fitted > f.lostCounts.Accepted {
-		fitted.Rows, fitted.Recency = version.Fitted-f.lostCounts.Accepted, version.Recency
-	}
-	f.loop.Serve(number, fitted, version.Reason == schemas.ReasonRefit)
+	f.loop.Serve(number, online.Fitted{Model: model, Rows: version.Fitted, Recency: version.Recency}, version.Reason == schemas.ReasonRefit)
+	f.served = model
+	f.awaited.Store(true) // queries wait for the new version's correction
 	f.nextRoutine = time.Now().Add(min(time.Duration(refitPauseFactor*version.Seconds*float64(time.Second)), maxRefitPause))
 	f.published.stale = true
 	return true
 }
 
-// counts leaves Fitted to the head.
-func (f *follower) counts() schemas.RowCounts {
-	return schemas.RowCounts{
-		Accepted: f.lostCounts.Accepted + f.loop.Accepted(),
-		Rejected: f.lostCounts.Rejected + f.loop.Rejected(),
-		Window:   f.loop.WindowRows(),
-	}
-}
-
 // settle commits and publishes what is due, and says when more will be.
 func (f *follower) settle(ctx context.Context, more bool) (wake time.Time, err error) {
+	f.share()
+	if err := f.sendScores(ctx); err != nil {
+		return time.Time{}, err
+	}
 	commitAt, err := f.commit(ctx, more)
 	if err != nil {
 		return time.Time{}, err
 	}
 	publishAt, err := f.publish(ctx)
-	return earliest(commitAt, publishAt, f.loadRetry()), err
+	return earliest(commitAt, publishAt, f.loadRetry(), f.passTime(ctx)), err
 }
 
 // loadRetry is when to try again to load the served model, if that has failed.

@@ -50,7 +50,7 @@ func Load(ctx context.Context, s *store.Store, c store.Checkpoint) (*online.Loop
 func (f *follower) resume(c store.Checkpoint) {
 	f.cursor.Store(c.Cursor)
 	f.at, f.counted = c.At, c.Counted
-	f.lostCounts = schemas.RowCounts{Accepted: c.Rows.Accepted - f.loop.Accepted(), Rejected: c.Rows.Rejected - f.loop.Rejected()}
+	f.loop.Resume(c.Rows)
 }
 
 // attach gives a restored loop the models that it was using, where they are kept.
@@ -62,7 +62,9 @@ func (f *follower) attach(ctx context.Context) error {
 			if store.IsPassing(err) {
 				return err
 			}
-			f.loop.Attach(number, model)
+			if f.loop.Attach(number, model); number == served {
+				f.served = model
+			}
 		}
 	}
 	return nil
@@ -85,7 +87,7 @@ func (f *follower) startOver(ctx context.Context, newest store.Checkpoint, cause
 	if f.loop, err = online.New(f.head.Spec); err != nil {
 		return err
 	}
-	if usage.First == 1 {
+	if usage.First == 1 && !usage.Holes {
 		return f.dropCheckpoint(ctx, f.head.Checkpoint(), cause, "all rows are read again from the stream")
 	}
 	f.resume(newest)
@@ -207,7 +209,7 @@ func (f *follower) replaceStream(ctx context.Context) error {
 	}
 	f.mustSave = known > 0
 	f.unverified.Store(true)
-	if known == 0 && time.Since(f.head.Created) < time.Minute { // it was slow to be born
+	if known == 0 && time.Since(f.head.Created) < time.Minute { // it was only slow to be made
 		return nil
 	}
 	return f.update(ctx, func(h *store.Head) {
@@ -218,6 +220,9 @@ func (f *follower) replaceStream(ctx context.Context) error {
 // rewind goes on from a stream that has lost its newest messages, as after a power
 // cut without fsync, or a restore. Their sequence numbers will be used again.
 func (f *follower) rewind(ctx context.Context, usage store.Usage) error {
+	if err := f.report(ctx, 0); err != nil { // their marks are about to lose their meaning
+		return err
+	}
 	resume := min(usage.Last, f.cursor.Load())
 	if !f.at.IsZero() { // or else nothing has been read since the stream last went back
 		f.counted = store.Position{Cursor: f.cursor.Load(), At: f.at}

@@ -6,17 +6,22 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/online"
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
 const (
-	// rejectionInterval is a little over a second, so that two events that are
-	// sent with different delays still arrive a second apart.
-	rejectionInterval = 1100 * time.Millisecond
-	maxCauses         = 10
+	// A commit adds events to the head's outbox only while that holds less than
+	// outboxBytes, which keeps a head well within NATS's default max_payload.
+	outboxBytes = 192 << 10
+	// eventOverheadBytes is about what the head adds to an event's JSON.
+	eventOverheadBytes = 200
+	// maxFindings is how many events wait in memory before the follower stops
+	// reading until some are stored. They take about 20 MB.
+	maxFindings = 20_000
+	// outboxTimeout is how long the follower then waits for the outbox to empty.
+	outboxTimeout = time.Minute
 )
 
 // finding is an event, with its place in the stream of rows.
@@ -25,17 +30,17 @@ type finding struct {
 	event schemas.Event
 }
 
-// note keeps what a message's outcome has to report, unless that was reported
-// before a replay.
-func (f *follower) note(seq uint64, out online.Outcome, unreadable error) {
+// noteFindings keeps what a message's outcome has to report, unless that was
+// reported before a replay.
+func (f *follower) noteFindings(seq uint64, out *online.Outcome) {
 	mark := store.Mark{Seq: seq}
 	for _, drift := range out.Drifts {
 		mark.Index++
-		f.find(mark, schemas.Event{Kind: schemas.EventDrift, Message: drift.Message, Drift: &drift})
+		f.find(mark, schemas.Event{Kind: schemas.EventDrift, Message: drift.Message, Key: drift.Key, Drift: &drift})
 	}
 	for _, alert := range out.Alerts {
 		mark.Index++
-		f.find(mark, schemas.Event{Kind: schemas.EventAlert, Message: alert.Message, Alert: &alert})
+		f.find(mark, schemas.Event{Kind: schemas.EventAlert, Message: alert.Message, Key: alert.Key, Reason: alert.Reason, Alert: &alert})
 	}
 	if serving, _ := f.loop.Versions(); out.Panic != nil && f.panicked != serving {
 		f.panicked = serving
@@ -47,22 +52,6 @@ func (f *follower) note(seq uint64, out online.Outcome, unreadable error) {
 	if out.Revert != nil {
 		f.revert = out.Revert
 	}
-	if seq <= f.reported.Rejections {
-		return
-	}
-	f.reported.Rejections = seq
-	sum := &f.reported.Unsent
-	sum.Rows += int64(out.Rejected)
-	sum.Values += int64(len(out.Unreadable))
-	if unreadable != nil {
-		addCause(sum, seq, batch.Rejection{Cause: unreadable.Error()}, false)
-	}
-	for _, r := range out.Rejections {
-		addCause(sum, seq, r, false)
-	}
-	for _, r := range out.Unreadable {
-		addCause(sum, seq, r, true)
-	}
 }
 
 func (f *follower) find(mark store.Mark, event schemas.Event) {
@@ -71,63 +60,73 @@ func (f *follower) find(mark store.Mark, event schemas.Event) {
 	}
 }
 
-func addCause(sum *schemas.Rejected, seq uint64, r batch.Rejection, kept bool) {
-	if i := slices.IndexFunc(sum.Causes, func(c schemas.Cause) bool { return c.Field == r.Field && c.Kept == kept }); i >= 0 {
-		sum.Causes[i].Count++
-	} else if len(sum.Causes) < maxCauses || !kept { // few fields can cost a row its place
-		sum.Causes = append(sum.Causes, schemas.Cause{Field: r.Field, Cause: r.Cause, Count: 1, Kept: kept, Seq: seq, Row: r.Row})
+// outboxRoom is how many more bytes of events a head may take.
+func outboxRoom(h *store.Head) int {
+	room := outboxBytes
+	for _, pending := range h.Outbox {
+		room -= len(pending.Body)
 	}
+	return room
 }
 
-// rejectionsDue is when the next rejected event may go, or zero if none waits.
-func (f *follower) rejectionsDue() time.Time {
-	if len(f.reported.Unsent.Causes) == 0 {
-		return time.Time{}
-	}
-	// A slow disk spaces the summaries out, or they would starve the head's other writers.
-	return f.reported.RejectedAt.Add(max(rejectionInterval, 20*f.reportTook))
-}
-
-func rejectedEvent(sum schemas.Rejected) schemas.Event {
-	first := sum.Causes[max(slices.IndexFunc(sum.Causes, func(c schemas.Cause) bool { return !c.Kept }), 0)]
-	where := fmt.Sprintf("the field %q", first.Field)
-	if first.Field == "" {
-		where = "a whole message"
-	}
-	message := fmt.Sprintf("rejected rows: %d; values taken as missing: %d; first, %s: %s", sum.Rows, sum.Values, where, first.Cause)
-	return schemas.Event{Kind: schemas.EventRejected, Message: message, Rejected: &sum}
-}
-
-// report commits the events that are due, and any revert.
-func (f *follower) report(ctx context.Context) error {
+// report commits any revert, and the events that the outbox has room for. The
+// others stay in memory while the follower reads on: if it dies, a replay finds
+// them again. It waits for room only while more than leave of them remain.
+func (f *follower) report(ctx context.Context, leave int) error {
 	for {
-		var events []schemas.Event
-		for _, found := range f.findings[:min(len(f.findings), eventsPerCommit)] {
-			events, f.reported.Findings = append(events, found.event), found.mark
-		}
-		f.findings = slices.Delete(f.findings, 0, len(events))
-		if due := f.rejectionsDue(); !due.IsZero() && !time.Now().Before(due) {
-			events = append(events, rejectedEvent(f.reported.Unsent))
-			f.reported.Unsent, f.reported.RejectedAt = schemas.Rejected{}, time.Now().UTC()
-		}
-		if len(events) == 0 && f.revert == nil {
-			return nil
-		}
-		if !f.Catalog.Await(ctx, f.model, time.Minute, func(h *store.Head) bool { return !h.Exists() || len(h.Outbox) <= eventsPerCommit }) {
-			return fmt.Errorf("the events of %s are not being stored", f.model)
-		}
-		start := time.Now()
-		err := f.update(ctx, func(h *store.Head) {
-			h.Reported = f.reported.Clone()
-			for _, event := range events {
-				h.Announce(event)
-			}
-			revert(h, f.revert)
-		})
-		if f.revert, f.reportTook = nil, min(time.Since(start), time.Second); err != nil {
+		if err := f.commitEvents(ctx); err != nil || len(f.findings) <= leave {
 			return err
 		}
+		hasRoom := func(h *store.Head) bool { return !h.Exists() || outboxRoom(h) > outboxBytes/2 }
+		if !f.Catalog.Await(ctx, f.model, outboxTimeout, hasRoom) {
+			return fmt.Errorf("the events of %s are not being stored", f.model)
+		}
+		if !f.refresh() {
+			return store.ErrFenced
+		}
 	}
+}
+
+func (f *follower) commitEvents(ctx context.Context) error {
+	var events []schemas.Event
+	room := outboxRoom(f.head)
+	for _, found := range f.findings {
+		if room <= 0 {
+			break
+		}
+		body, _ := schemas.JSON.Marshal(found.event) // the head makes an event that fails here smaller
+		room -= len(body) + eventOverheadBytes
+		events, f.reported.Findings = append(events, found.event), found.mark
+	}
+	f.findings = slices.Delete(f.findings, 0, len(events))
+	if due := f.rejectionsDue(); !due.IsZero() && !time.Now().Before(due) && room > 0 {
+		events = append(events, rejectedEvent(f.reported.Unsent))
+		f.reported.Unsent, f.reported.RejectedAt = schemas.Rejected{}, time.Now().UTC()
+	}
+	if len(events) == 0 && f.revert == nil {
+		return nil
+	}
+	start := time.Now()
+	err := f.update(ctx, func(h *store.Head) {
+		h.Reported = f.reported.Clone()
+		for _, event := range events {
+			h.Announce(event)
+		}
+		revert(h, f.revert)
+	})
+	f.revert, f.reportTook = nil, min(time.Since(start), time.Second)
+	return err
+}
+
+// reportDue is when to commit again without a new head or new rows, or zero.
+func (f *follower) reportDue() time.Time {
+	if outboxRoom(f.head) <= 0 { // the head that has room wakes the follower
+		return time.Time{}
+	}
+	if len(f.findings) > 0 {
+		return time.Now()
+	}
+	return f.rejectionsDue()
 }
 
 // revert does nothing if the model has moved on since the verdict.

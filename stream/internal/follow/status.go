@@ -4,23 +4,33 @@ import (
 	"context"
 	"time"
 
-	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/stream/internal/metrics"
 	"github.com/ogive-project/ogive/stream/internal/pace"
-	"github.com/ogive-project/ogive/stream/internal/rpc"
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
 const (
-	// Each status costs an fsync, and a correction must arrive within a second.
-	statusInterval        = 400 * time.Millisecond
+	// statusInterval is the least time between two statuses, each of which costs an
+	// fsync. It leaves most of a second for a row to reach every replica.
+	statusInterval = 400 * time.Millisecond
+	// awaitedStatusInterval takes its place while someone waits for the status.
 	awaitedStatusInterval = 20 * time.Millisecond
-	// syncTimeout is how long a question waits for the rows stored before it.
-	syncTimeout = 400 * time.Millisecond
+	// On a slow disk, the interval is at least so many times what a write takes,
+	// so that followers spend their time on rows.
+	slowStatusFactor, slowAwaitedStatusFactor = 4, 2
 )
 
 // published is the status as it was last stored.
 type published struct {
 	status *store.Status
+	states *store.StateWriter
+	// stateAgain is when a state that could not be stored may be tried again.
+	stateAgain time.Time
+	// purgedFor is the latest state for which the logs before it were removed.
+	purgedFor store.StateRef
+	// shared is the state that the catalog was given.
+	shared *batch.State
 	// at is when its write began, and took how long that lasted.
 	at   time.Time
 	took time.Duration
@@ -37,27 +47,66 @@ func (f *follower) publish(ctx context.Context) (wake time.Time, err error) {
 	if !p.stale || f.replaying() {
 		return time.Time{}, nil
 	}
-	// When the disk is slow, followers write less often, and spend their time on rows.
-	due := p.at.Add(max(statusInterval, 4*p.took))
+	due := p.at.Add(max(statusInterval, slowStatusFactor*p.took))
 	if f.awaited.Load() {
-		due = p.at.Add(max(awaitedStatusInterval, 2*p.took))
+		due = p.at.Add(max(awaitedStatusInterval, slowAwaitedStatusFactor*p.took))
 	}
 	if time.Now().Before(due) {
 		return due, nil
 	}
 	f.awaited.Store(false)
-	status := &store.Status{
-		Model: f.model, Epoch: f.lease.Epoch, Term: f.lease.Lease.Term, Cursor: f.cursor.Load(), Updates: f.updates,
-		Rows: f.counts(), Needed: f.loop.Needed(), Scores: f.loop.Scores(), Correction: f.loop.Correction(), Switches: f.switches,
-		Revision: p.status.Revision,
-	}
 	p.at = time.Now()
+	status := f.status()
+	current := f.storeState(ctx, status)
+	start := time.Now()
 	if err := f.Store.PutStatus(ctx, status); err != nil {
 		return f.reclaimStatus(ctx)
 	}
-	p.status, p.stale, p.took = status, false, time.Since(p.at)
+	p.status, p.stale, p.took = status, !current, time.Since(start)
 	f.Catalog.SawStatus(status)
+	if ref := status.State; ref.ID != p.purgedFor.ID && ref.Parts+p.purgedFor.Parts > 0 {
+		f.Fault(metrics.Upkeep, f.model, f.Store.PurgeStates(ctx, status))
+	}
+	if p.purgedFor = status.State; !current {
+		return p.stateAgain, nil
+	}
 	return time.Time{}, nil
+}
+
+// storeState stores the loop's state for a status, and reports whether it could.
+// If not, the status keeps the state that was last stored, so that its counts go on.
+func (f *follower) storeState(ctx context.Context, status *store.Status) bool {
+	p := &f.published
+	if status.State = p.status.State; p.at.Before(p.stateAgain) {
+		return false
+	}
+	ref, err := p.states.Write(ctx, f.loop.State())
+	if err != nil {
+		f.Fault(metrics.Follower, f.model, err)
+		p.stateAgain = time.Now().Add(max(statusInterval, slowStatusFactor*time.Since(p.at)))
+		return false
+	}
+	status.State = ref
+	return true
+}
+
+// status lacks only its State.
+func (f *follower) status() *store.Status {
+	version, _ := f.loop.Versions()
+	return &store.Status{
+		Model: f.model, Epoch: f.lease.Epoch, Term: f.lease.Lease.Term, Cursor: f.cursor.Load(), Updates: f.updates, Version: version,
+		Rows: f.loop.Counts(), Needed: f.loop.Needed(), Scores: f.loop.Scores(), Correction: f.loop.State().SharedCorrection(),
+		Switches: f.switches, Revision: f.published.status.Revision,
+	}
+}
+
+// share lets this process's queries use the loop's state, once that is as far on
+// as the stored one.
+func (f *follower) share() {
+	if state := f.loop.State(); state != f.published.shared && !f.replaying() {
+		f.published.shared = state
+		f.Catalog.Share(f.lease, state)
+	}
 }
 
 // reclaimStatus learns the status's revision, after a write that failed or whose
@@ -75,65 +124,4 @@ func (f *follower) reclaimStatus(ctx context.Context) (wake time.Time, err error
 			return time.Time{}, err
 		}
 	}
-}
-
-// VerbSync asks a follower for a fresh [store.Status]. Its other verbs are the
-// history and sources of the admin subjects.
-const VerbSync = "sync"
-
-// Question asks a follower about its model. The body is MessagePack.
-type Question struct {
-	Model string `json:"model"`
-	Epoch string `json:"epoch"`
-	// The answer waits, briefly, for the message Through and for so many Updates.
-	Through uint64 `json:"through"`
-	Updates int    `json:"updates"`
-}
-
-// Handle answers a [Question].
-func (s *Followers) Handle(ctx context.Context, r rpc.Request) ([]byte, error) {
-	var q Question
-	if err := schemas.MessagePack.Unmarshal(r.Body, &q); err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	p := s.byModel[q.Model]
-	s.mu.Unlock()
-	if p == nil || p.rows.Epoch != q.Epoch {
-		return nil, ErrMoving(q.Model)
-	}
-	status := p.sync(ctx, q)
-	if r.Key == VerbSync {
-		return r.Encoding.Marshal(status)
-	}
-	f := p.current.Load()
-	if f == nil || f.cursor.Load() < status.Cursor {
-		return nil, ErrMoving(q.Model)
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if r.Key == schemas.VerbHistory {
-		return r.Encoding.Marshal(f.loop.History())
-	}
-	return r.Encoding.Marshal(schemas.Sources{Next: f.loop.Sources()})
-}
-
-// ErrMoving is the error for a question that no follower can take just now.
-func ErrMoving(model string) error {
-	return schemas.Errorf(schemas.CodeOverloaded, "no process with the ingest role is following %s just now; try again shortly", model)
-}
-
-// sync returns the status once it answers the question, or else as it stands.
-func (p *assignment) sync(ctx context.Context, q Question) *store.Status {
-	epoch := &store.Head{Model: q.Model, Epoch: q.Epoch}
-	p.notifier.Announce(q.Through)
-	p.Catalog.Await(ctx, p.model, syncTimeout, func(*store.Head) bool {
-		if status := p.Catalog.Status(epoch); status.Cursor >= q.Through && status.Updates >= q.Updates {
-			return true
-		}
-		p.awaited.Store(true)
-		p.notifier.Send()
-		return false
-	})
-	return p.Catalog.Status(epoch)
 }

@@ -32,6 +32,7 @@ type Metrics struct {
 	Events        *prometheus.CounterVec
 	Refits        *prometheus.CounterVec
 	RefitDuration prometheus.Histogram
+	Scores        prometheus.Counter
 
 	requests        *prometheus.CounterVec
 	requestDuration *prometheus.HistogramVec
@@ -44,12 +45,13 @@ func New(state func() Process) *Metrics {
 		Faults: counter("ogive_faults_total", "Failures that were logged and will be retried.",
 			"part", Catalog, Follower, Refit, Events, Upkeep),
 		Events: counter("ogive_events_total", "Events that this process has published.",
-			"kind", schemas.EventUpdated, schemas.EventFailed, schemas.EventRejected, schemas.EventDrift, schemas.EventAlert),
+			"kind", schemas.EventKinds...),
 		Refits: counter("ogive_refits_total", "Refits that this process has ended.", "outcome", Served, Failed, Abandoned),
 		RefitDuration: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "ogive_refit_duration_seconds", Help: "Time taken by the fits that gave a model.",
 			Buckets: prometheus.ExponentialBuckets(0.025, 2, 16),
 		}),
+		Scores: prometheus.NewCounter(prometheus.CounterOpts{Name: "ogive_scores_total", Help: "Scores of rows that this process has published."}),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "ogive_requests_total", Help: "Requests over NATS and HTTP, by their error code or ok.",
 		}, []string{"endpoint", "code"}),
@@ -87,7 +89,7 @@ func (m *Metrics) Requests(endpoint string) func(code schemas.Code, took time.Du
 }
 
 func (m *Metrics) collectors() []prometheus.Collector {
-	return []prometheus.Collector{m.Faults, m.Events, m.Refits, m.RefitDuration, m.requests, m.requestDuration}
+	return []prometheus.Collector{m.Faults, m.Events, m.Refits, m.RefitDuration, m.Scores, m.requests, m.requestDuration}
 }
 
 // Describe implements [prometheus.Collector].

@@ -44,20 +44,27 @@ var (
 	queued        = describe("refits_queued", "Refits that no process has claimed yet.")
 	servedVersion = describe("served_version", "The version that answers queries on this process.", "model")
 
-	version  = describe("model_version", "The newest version.", "model")
-	updated  = describe("model_updated_timestamp_seconds", "When the served version began.", "model")
-	held     = describe("model_held", "1 while a rollback holds the model.", "model")
-	failing  = describe("model_failing", "1 while the latest fit is one that failed.", "model")
-	accepted = describe("rows_accepted_total", "Rows accepted in the model's life.", "model")
-	rejected = describe("rows_rejected_total", "Rows rejected in the model's life.", "model")
-	window   = describe("window_rows", "Rows that the next fit would be given.", "model")
-	unfitted = describe("unfitted_rows", "Rows accepted since the served model's cut.", "model")
-	pending  = describe("pending_messages", "Stored messages that are not yet counted.", "model")
-	stored   = describe("stream_bytes", "Size of the model's stream of rows.", "model")
-	limit    = describe("stream_limit_bytes", "Size at which the stream refuses producers.", "model")
+	version   = describe("model_version", "The newest version.", "model")
+	updated   = describe("model_updated_timestamp_seconds", "When the served version began.", "model")
+	held      = describe("model_held", "1 while a rollback holds the model.", "model")
+	failing   = describe("model_failing", "1 while the latest fit is one that failed.", "model")
+	accepted  = describe("rows_accepted_total", "Rows accepted in the model's life.", "model")
+	rejected  = describe("rows_rejected_total", "Rows rejected in the model's life.", "model")
+	skipped   = describe("rows_skipped_total", "Rows that failed a condition of the spec, or were already imported.", "model")
+	replaced  = describe("rows_replaced_total", "Rows that repeated an id.", "model")
+	expired   = describe("rows_expired_total", "Rows that waited in vain for their target or their features.", "model")
+	waiting   = describe("waiting_rows", "Rows that wait for their target or their features.", "model")
+	keys      = describe("keys", "Entities that the model remembers.", "model")
+	evicted   = describe("keys_evicted_total", "Entities forgotten to stay within the limit on keys.", "model")
+	incidents = describe("incidents_open", "Incidents that are open.", "model")
+	window    = describe("window_rows", "Rows that the next fit would be given.", "model")
+	unfitted  = describe("unfitted_rows", "Rows accepted since the served model's cut.", "model")
+	pending   = describe("pending_messages", "Stored messages that are not yet counted.", "model")
+	stored    = describe("stream_bytes", "Size of the model's stream of rows.", "model")
+	limit     = describe("stream_limit_bytes", "Size at which the stream refuses producers.", "model")
 
 	share    = describe("scored_ratio", "Share of the latest rows that was scored.", "model")
-	nll      = describe("score_nll", "Rolling mean negative log density; joint for two targets.", "model")
+	nll      = describe("score_nll", "Rolling mean negative log density; joint for several targets.", "model")
 	crps     = describe("score_crps", "Rolling mean CRPS, in the target's units.", "model", "target")
 	coverage = describe("score_coverage", "Rolling share of rows inside the central interval.", "model", "target", "level")
 	pit      = describe("score_pit", "Rolling share of rows in each twentieth, from 1, of their predicted distribution.", "model", "target", "bin")
@@ -84,15 +91,15 @@ func flag(on bool) float64 {
 }
 
 func (p Process) collect(out sink) {
-	waiting := 0.0
+	unclaimed := 0.0
 	for _, head := range p.Heads {
-		waiting += flag(head.Job != nil && head.Job.Worker == "")
+		unclaimed += flag(head.Job != nil && head.Job.Worker == "")
 	}
 	out.gauge(connected, flag(p.Connected))
 	out.gauge(members, float64(p.Members))
 	out.gauge(models, float64(len(p.Heads)))
 	out.gauge(followed, float64(len(p.Followed)))
-	out.gauge(queued, waiting)
+	out.gauge(queued, unclaimed)
 	for model, version := range p.Loaded {
 		out.gauge(servedVersion, float64(version), model)
 	}
@@ -111,6 +118,13 @@ func (f Followed) collect(out sink) {
 	out.gauge(failing, flag(f.Head.Failure != ""), model)
 	out.add(prometheus.CounterValue, accepted, float64(rows.Accepted), model)
 	out.add(prometheus.CounterValue, rejected, float64(rows.Rejected), model)
+	out.add(prometheus.CounterValue, skipped, float64(rows.Skipped), model)
+	out.add(prometheus.CounterValue, replaced, float64(rows.Replaced), model)
+	out.add(prometheus.CounterValue, expired, float64(rows.Expired), model)
+	out.gauge(waiting, float64(rows.Waiting), model)
+	out.gauge(keys, float64(rows.Keys), model)
+	out.add(prometheus.CounterValue, evicted, float64(rows.EvictedKeys), model)
+	out.gauge(incidents, float64(f.Status.Incidents.Open), model)
 	out.gauge(window, float64(rows.Window), model)
 	out.gauge(unfitted, float64(rows.Accepted-rows.Fitted), model)
 	out.gauge(pending, float64(f.Pending), model)

@@ -1,11 +1,16 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ogive-project/ogive/schemas"
 )
 
 func (s *Store) eventStreamConfig() jetstream.StreamConfig {
@@ -32,55 +37,40 @@ func (s *Store) Send(ctx context.Context, head *Head, letter Letter) error {
 	return err
 }
 
-// PurgeEvents removes a model's events, which quote its rows.
-func (s *Store) PurgeEvents(ctx context.Context, model string) error {
-	return s.purge(ctx, s.eventLog(), jetstream.WithPurgeSubject(s.Event(model, "*")))
+// PurgeModel removes a model's events, scores and state, which quote its rows.
+func (s *Store) PurgeModel(ctx context.Context, model string) error {
+	scores := s.purgeBefore(ctx, s.scoreLog(), s.Score(model), 0)
+	if errors.Is(scores, jetstream.ErrStreamNotFound) {
+		scores = nil
+	}
+	return errors.Join(scores, s.purgeBefore(ctx, s.eventLog(), s.Event(model, "*"), 0), s.purgeState(ctx, model, ">", 0))
+}
+
+// PurgeEvents is the old name of PurgeModel.
+func (s *Store) PurgeEvents(ctx context.Context, model string) error { return s.PurgeModel(ctx, model) }
+
+// purgeBefore removes a subject's messages before the number seq, or with 0 all.
+func (s *Store) purgeBefore(ctx context.Context, log Log, subject string, seq uint64) error {
+	return s.purge(ctx, log, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(seq))
 }
 
 func (r *Reader) eventLog() Log { return Log{r.nc, r.eventStream()} }
 
-// TailEvents follows the events after a position, of one model or with "*" of all.
-func (r *Reader) TailEvents(model string, after Position) *Tail {
-	t := r.eventLog().tail(after.Cursor, r.Event(model, "*"), r.notice("events", model+".*"))
-	t.at = after.At
-	return t
+// Events returns the feed of a model's events, or with "" of all models'. If
+// kinds are given, it has only those.
+func (r *Reader) Events(model string, kinds ...string) (Feed, error) {
+	model, err := modelToken(model)
+	f := Feed{log: r.eventLog(), subject: r.Event(model, "*"), notices: r.notice("events", model+".*")}
+	for _, kind := range slices.Compact(slices.Sorted(slices.Values(kinds))) {
+		err = cmp.Or(err, schemas.CheckEventKind(kind))
+		f.only = append(f.only, r.Event(model, kind))
+	}
+	return f, err
 }
 
-// BeforeEvents returns the position that comes just before a model's last n events.
-func (r *Reader) BeforeEvents(ctx context.Context, model string, n int) (Position, error) {
-	log, subject := r.eventLog(), r.Event(model, "*")
-	last, err := log.Last(ctx, subject)
-	if IsAbsent(err) {
-		return Position{}, nil
-	} else if err != nil || n <= 0 {
-		return Position{last.Seq, last.Time}, err
-	}
-	// Streams are read only forwards, so look ever further back.
-	for span := uint64(n); ; span *= 8 {
-		from := last.Seq - min(span, last.Seq)
-		var before []Position
-		if _, err := log.Scan(ctx, from, subject, func(m Message) { before = append(before, Position{m.Seq - 1, m.Time.Add(-1)}) }); err != nil {
-			return Position{}, err
-		}
-		if len(before) >= n {
-			return before[len(before)-n], nil
-		}
-		if from == 0 {
-			return Position{}, nil
-		}
-	}
-}
-
-// ResumeEvents finds an earlier position again. If the server has since lost its
-// data or been restored, sequence numbers are used twice, and the time decides.
-func (r *Reader) ResumeEvents(ctx context.Context, model string, after Position) (Position, error) {
-	last, err := r.BeforeEvents(ctx, model, 0)
-	if after.Cursor = min(after.Cursor, last.Cursor); err != nil || after.Cursor == 0 {
-		return Position{}, err
-	}
-	newer, err := r.eventLog().askLeader(ctx, position{Since: new(after.At.Add(1)), NextFor: ">"})
-	if IsAbsent(err) {
-		return after, nil
-	}
-	return Position{min(after.Cursor, newer.Seq-1), after.At}, err
+// DecodeEvent reports false for a message that is no event, since anyone who may
+// publish can put one in the stream.
+func DecodeEvent(m Message) (event schemas.Event, ok bool) {
+	err := schemas.JSON.Unmarshal(m.Data, &event)
+	return event, err == nil && event.Kind == schemas.LastToken(m.Subject)
 }

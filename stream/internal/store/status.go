@@ -11,6 +11,9 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
+// A status has only gained fields since the first release, and a reader passes
+// over those that it does not know. So its version stands, and processes of both
+// releases can read each other's statuses during an upgrade.
 var statusFormat = schemas.Format{Name: "ogive status", Version: 1}
 
 // ErrFenced says that a later lease or claim has replaced the writer's.
@@ -19,6 +22,8 @@ var ErrFenced = errors.New("another process has taken over")
 // Status is what a follower knows after the message Cursor. It changes too often
 // to be part of the head, and can always be rebuilt from a checkpoint and the
 // rows. A Status that has been stored is never modified.
+//
+// It is a stored type: its tags name the fields in the bucket, and never change.
 type Status struct {
 	Model  string `json:"model"`
 	Epoch  string `json:"epoch"`
@@ -26,11 +31,18 @@ type Status struct {
 	Cursor uint64 `json:"cursor"`
 	// Updates counts the changes of spec that the follower has taken in.
 	Updates int `json:"updates"`
+	// Version is the version that it scores rows under.
+	Version uint64 `json:"version,omitempty"`
 
-	Rows       schemas.RowCounts `json:"rows"`
-	Needed     int               `json:"needed"`
-	Scores     *schemas.Rolling  `json:"scores"`
-	Correction *live.Correction  `json:"correction"`
+	Rows      schemas.RowCounts   `json:"rows"`
+	Needed    int                 `json:"needed"`
+	Scores    *schemas.Rolling    `json:"scores"`
+	Keys      []schemas.KeyScores `json:"keys,omitempty"`
+	Incidents schemas.Incidents   `json:"incidents,omitzero" msgpack:"incidents"`
+	// Correction is the one that all entities share. State holds it too, with each
+	// entity's history and own correction.
+	Correction *live.Correction `json:"correction"`
+	State      StateRef         `json:"state,omitzero" msgpack:"state"`
 	// Switches lists where the latest versions came into use, so that a replay
 	// scores each row under the same model and ends with the same correction.
 	Switches []Switch `json:"switches"`

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"iter"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -137,6 +138,34 @@ func (t *Tail) advance(batch []Message) {
 	if n := len(batch); n > 0 {
 		t.cursor.Store(batch[n-1].Seq)
 		t.at = batch[n-1].Time
+	}
+}
+
+// Position is the place of the last message that was read.
+func (t *Tail) Position() Position { return Position{t.cursor.Load(), t.at} }
+
+// Stored yields the messages that the stream is known to hold, and waits for no
+// new ones. It ends after the first error.
+func (t *Tail) Stored(ctx context.Context) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
+		for {
+			batch, more, err := t.Read(ctx)
+			for _, m := range batch {
+				if !yield(m, nil) {
+					return
+				}
+			}
+			if err == nil && !more {
+				if t.cursor.Load() >= t.notifier.Announced() {
+					return
+				}
+				err = t.Await(ctx)
+			}
+			if err != nil && err != ErrRewound {
+				yield(Message{}, err)
+				return
+			}
+		}
 	}
 }
 

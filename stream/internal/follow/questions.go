@@ -1,0 +1,153 @@
+package follow
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/rpc"
+	"github.com/ogive-project/ogive/stream/internal/store"
+)
+
+// syncTimeout is how long a question waits for the rows stored before it.
+const syncTimeout = 400 * time.Millisecond
+
+// A follower answers these two verbs, and those admin verbs that need its memory.
+const (
+	// VerbSync asks for a fresh [store.Status].
+	VerbSync = "sync"
+	// VerbPreview asks for the [Preview] of a request's spec.
+	VerbPreview = "preview"
+)
+
+// Question asks a follower about its model. The body is MessagePack.
+type Question struct {
+	Model string `json:"model"`
+	Epoch string `json:"epoch"`
+	// The answer waits, briefly, for the message Through, for so many Updates, and
+	// for the follower to take up Version.
+	Through uint64 `json:"through"`
+	Updates int    `json:"updates"`
+	Version uint64 `json:"version"`
+	// Request has the options of an admin verb.
+	Request schemas.AdminRequest `json:"request"`
+}
+
+// AnsweredBy reports whether a status is as fresh as the question asks.
+func (q *Question) AnsweredBy(s *store.Status) bool {
+	return s.Cursor >= q.Through && s.Updates >= q.Updates && s.Version >= q.Version
+}
+
+// Preview says what a new spec would do to the window.
+type Preview struct {
+	// Absent lists the fields that the spec needs and no row has.
+	Absent schemas.Names `json:"absent"`
+	// Dropped counts the rows that the new window has no room for.
+	Dropped int `json:"dropped"`
+}
+
+// ErrMoving is the error for a question that no follower can take just now.
+func ErrMoving(model string) error {
+	return schemas.Errorf(schemas.CodeOverloaded, "no process with the ingest role is following %s just now; try again shortly", model)
+}
+
+// Handle answers a [Question].
+func (s *Followers) Handle(ctx context.Context, r rpc.Request) ([]byte, error) {
+	var q Question
+	if err := schemas.MessagePack.Unmarshal(r.Body, &q); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	a := s.byModel[q.Model]
+	s.mu.Unlock()
+	if a == nil || a.rows.Epoch != q.Epoch {
+		return nil, ErrMoving(q.Model)
+	}
+	status := a.sync(ctx, &q)
+	if r.Key == VerbSync {
+		status.State = store.StateRef{} // this is a copy, and the asker needs only its figures
+		return r.Encoding.Marshal(status)
+	}
+	f := a.current.Load()
+	if f == nil || f.cursor.Load() < status.Cursor {
+		return nil, ErrMoving(q.Model)
+	}
+	if r.Key == schemas.VerbExport {
+		return f.export(ctx, r.Encoding, q.Request)
+	}
+	return f.answer(r, q.Request)
+}
+
+// sync returns the status once it answers the question, or else as it stands.
+func (a *assignment) sync(ctx context.Context, q *Question) *store.Status {
+	epoch := &store.Head{Model: q.Model, Epoch: q.Epoch}
+	a.notifier.Announce(q.Through)
+	a.Catalog.Await(ctx, a.model, syncTimeout, func(*store.Head) bool {
+		if q.AnsweredBy(a.Catalog.Status(epoch)) {
+			return true
+		}
+		a.awaited.Store(true)
+		a.notifier.Send()
+		return false
+	})
+	return a.Catalog.Status(epoch)
+}
+
+// answer answers from the loop.
+func (f *follower) answer(r rpc.Request, options schemas.AdminRequest) ([]byte, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case r.Key == schemas.VerbHistory:
+		return r.Encoding.Marshal(f.loop.History())
+	case r.Key == schemas.VerbSources:
+		return r.Encoding.Marshal(schemas.Sources{Next: f.loop.Sources()})
+	case r.Key == schemas.VerbPast && f.served != nil:
+		past, err := pastOf(f.served, f.loop.State(), options.Key, cmp.Or(options.Limit, schemas.DefaultPastRows))
+		if err != nil {
+			return nil, err
+		}
+		return r.Encoding.Marshal(past)
+	case r.Key == VerbPreview && options.Spec != nil:
+		var p Preview
+		p.Absent, p.Dropped = f.loop.Preview(*options.Spec)
+		return r.Encoding.Marshal(p)
+	}
+	return nil, schemas.Errorf(schemas.CodeNotReady, "the follower of %s cannot answer %.80q yet", f.model, r.Key)
+}
+
+func (f *follower) export(ctx context.Context, encoding schemas.Encoding, options schemas.AdminRequest) ([]byte, error) {
+	f.mu.Lock()
+	state := f.loop.State()
+	f.mu.Unlock()
+	part, err := f.Catalog.Export(ctx, options, state)
+	if err != nil {
+		return nil, err
+	}
+	return encoding.Marshal(part)
+}
+
+// pastOf returns the latest rows of an entity. One that is unknown has none.
+func pastOf(m *batch.Model, s *batch.State, key schemas.Key, rows int) (*schemas.Past, error) {
+	var row schemas.Row
+	for _, field := range slices.Sorted(maps.Keys(key)) {
+		if !m.KeyFields().Has(field) {
+			return nil, schemas.Errorf(schemas.CodeBadRequest, "%.80q is no field of the model's key, which is %q", field, m.KeyFields())
+		}
+		row = append(row, schemas.TextField(field, key[field]))
+	}
+	latest := m.Past(s, m.Keys(schemas.TableOf(row))[0], rows)
+	past := &schemas.Past{Key: key, Times: append([]time.Time{}, latest.Times...)}
+	for k, target := range m.Spec().Target {
+		values := make([]schemas.Value, len(latest.Times))
+		for i := range values {
+			values[i] = schemas.NumberValue(latest.Y[k][i])
+		}
+		past.Targets = append(past.Targets, schemas.PastTarget{Target: target, Values: values})
+	}
+	return past, nil
+}
