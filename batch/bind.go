@@ -3,39 +3,77 @@ package batch
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// maxIgnored bounds the unknown fields that one reply lists.
-const maxIgnored = 100
+// bind gives t's fields the names that the spec, or else known, has for them. It
+// drops the ignored ones, and the values that the spec calls missing.
+func bind(spec schemas.Spec, t *schemas.Table, known schemas.Names) *schemas.Table {
+	t = t.Bind(append(spec.Named(), known...))
+	ignored := func(c schemas.Column) bool { return spec.Ignores(c.Name) }
+	if len(spec.Missing) == 0 && (len(spec.Ignore) == 0 || !slices.ContainsFunc(t.Columns, ignored)) {
+		return t
+	}
+	t = t.Slice(0, t.Rows)
+	t.Columns = slices.DeleteFunc(t.Columns, ignored)
+	if missing := spec.MissingValues(); len(missing) > 0 {
+		for j := range t.Columns {
+			t.Columns[j] = t.Columns[j].Without(missing.Has)
+		}
+	}
+	return t
+}
 
-// hasRole reports whether the spec gives a field a role other than feature.
-func (m *Model) hasRole(name string) bool {
-	return slices.Contains(m.spec.Target, name) || slices.Contains(m.spec.Ignore, name) ||
-		name != "" && (name == m.spec.Time || name == m.spec.Weight)
+// Names returns every input field that the model uses, or leaves out on purpose.
+func (m *Model) Names() schemas.Names { return append(m.spec.Named(), m.features.Inputs()...) }
+
+// Bind returns t as [Screened.Table] would be for the model. It may share t's memory.
+func (m *Model) Bind(t *schemas.Table) *schemas.Table { return bind(m.spec, t, m.features.Inputs()) }
+
+// BindRow is [Model.Bind] for one row, but keeps the ignored fields. It returns
+// the row itself, at no cost, if that has only the model's own spellings.
+func (m *Model) BindRow(row schemas.Row) schemas.Row {
+	if len(m.spec.Missing) == 0 && !slices.ContainsFunc(row, func(f schemas.Field) bool { return !m.spells(f.Name) }) {
+		return row
+	}
+	bound, missing := schemas.TableOf(row).Bind(m.Names()), m.spec.MissingValues()
+	row = make(schemas.Row, len(bound.Columns))
+	for j := range row {
+		row[j].Name = bound.Columns[j].Name
+		if v := bound.Columns[j].Value(0); !missing.Has(v) {
+			row[j].Value = v
+		}
+	}
+	return row
+}
+
+// spells is a quick test that name is one of the model's, in its own spelling.
+func (m *Model) spells(name string) bool {
+	return m.features.Knows(name) || name == m.spec.Time || name == m.spec.Weight || name == m.spec.Count ||
+		slices.Contains(m.spec.Target, name) || slices.Contains(m.spec.ID, name) || slices.Contains(m.spec.Ignore, name)
 }
 
 // Knows reports whether the model uses a field, or leaves it out on purpose.
 func (m *Model) Knows(name string) bool {
-	skipped := m.features.Skipped
-	return m.features.Index(name) >= 0 || m.spec.Target.Has(name) || m.spec.Ignore.Has(name) ||
-		name != "" && (schemas.Names{m.spec.Time, m.spec.Weight}).Has(name) ||
-		schemas.FindName(name, len(skipped), func(i int) string { return skipped[i].Name }) >= 0
+	return m.spells(name) || m.spec.Ignores(name) || m.Names().Has(name)
 }
 
-// unknownFields adds the row's fields that the model does not know to names.
-func (m *Model) unknownFields(names []string, row schemas.Row) []string {
-	for _, f := range row {
-		if len(names) < maxIgnored && !m.hasRole(f.Name) && !slices.Contains(names, f.Name) && !m.Knows(f.Name) {
-			names = append(names, f.Name)
+// valueOf returns a bound row's value. Of two fields with one name, the later counts.
+func valueOf(row schemas.Row, name string) schemas.Value {
+	for _, f := range slices.Backward(row) {
+		if f.Name == name {
+			return f.Value
 		}
 	}
-	return names
+	return schemas.Value{}
 }
 
+// encode fills x with the features of a row.
 func (e *Evaluator) encode(x []float32, row schemas.Row, now time.Time) error {
+	row = e.model.BindRow(row)
 	at, err := e.timeOf(row, now)
 	if err != nil {
 		return err
@@ -43,10 +81,6 @@ func (e *Evaluator) encode(x []float32, row schemas.Row, now time.Time) error {
 	features := e.model.features
 	features.Blank(x, at)
 	for _, field := range row {
-		// A target "y" must not fill a feature "Y".
-		if e.model.hasRole(field.Name) {
-			continue
-		}
 		if j := features.Index(field.Name); j >= 0 {
 			var ok bool
 			if x[j], ok = features.Fields[j].Encode(field.Value); !ok {
@@ -57,27 +91,36 @@ func (e *Evaluator) encode(x []float32, row schemas.Row, now time.Time) error {
 	return nil
 }
 
+// timeOf returns the event time of a bound row, or now if it has none.
 func (e *Evaluator) timeOf(row schemas.Row, now time.Time) (time.Time, error) {
-	name := e.model.spec.Time
-	if name == "" {
+	if e.model.spec.Time == "" {
 		return time.Time{}, nil
 	}
-	v := row.Get(name)
-	if v.Kind == schemas.Missing {
+	dateName, clockName, twoFields := strings.Cut(e.model.spec.Time, ",")
+	date := schemas.Field{Name: strings.TrimSpace(dateName)}
+	if date.Value = valueOf(row, date.Name); date.Value.Kind == schemas.Missing {
 		return now.In(e.model.zone), nil
 	}
-	at, ok := e.times.Parse(v)
-	if !ok {
-		return at, unreadableField(schemas.Field{Name: name, Value: v}, wantedTime)
+	if e.times.Near.IsZero() {
+		e.times.Near = e.model.latest()
 	}
-	return at, nil
+	clock := schemas.Field{Name: strings.TrimSpace(clockName)}
+	clock.Value = valueOf(row, clock.Name)
+	at, ok := parseTime(&e.times, date.Value, clock.Value, twoFields && clock.Value.Kind != schemas.Missing)
+	if ok {
+		return at, nil
+	}
+	if _, ok := e.times.Parse(date.Value); ok {
+		return at, unreadableField(clock, wantedClock)
+	}
+	return at, unreadableField(date, wantedTime)
 }
 
 // targetsOf returns a row's targets, with NaN for one that it lacks.
 func (m *Model) targetsOf(row schemas.Row) ([]float64, error) {
-	y := make([]float64, len(m.spec.Target))
+	y, row := make([]float64, len(m.spec.Target)), m.BindRow(row)
 	for k, name := range m.spec.Target {
-		switch v := row.Get(name); v.Kind {
+		switch v := valueOf(row, name); v.Kind {
 		case schemas.Number:
 			y[k] = v.Number
 		case schemas.Missing:

@@ -120,7 +120,7 @@ func TestSpellingsOfAFieldMergeUnlessTheyAreTwoFields(t *testing.T) {
 		{TextField("Host", "b"), NumberField("Y", 4)},
 		{NumberField("Host", 5)},
 	}
-	if got := rowsOf(table.MergeCases(Names{"y"})); !reflect.DeepEqual(got, want) || len(table.Columns) != 7 {
+	if got := rowsOf(table.Bind(Names{"y", "Y"})); !reflect.DeepEqual(got, want) || len(table.Columns) != 7 {
 		t.Errorf("got %v, and the table has the columns %q", got, table.Names())
 	}
 }

@@ -99,27 +99,38 @@ func skipValue(s scanner, first token) error { return skipRest(s, first, 0) }
 
 // scan reads a whole message with read, and gives any failure a code.
 func (e Encoding) scan(body []byte, read func(s scanner, first token) error) error {
+	if err := checkSize(body); err != nil {
+		return err
+	}
+	return e.unreadable(scanWhole(e.scanner(body), read))
+}
+
+func (e Encoding) scanner(body []byte) scanner {
+	if e == MessagePack {
+		return &msgpackScanner{body}
+	}
+	return newJSONScanner(body)
+}
+
+func checkSize(body []byte) error {
 	if len(body) > MaxMessageBytes {
 		return tooLarge("the message has %d bytes, and the limit is %d; split it", len(body), MaxMessageBytes)
 	}
-	if e == MessagePack {
-		return e.unreadable(scanWhole(&msgpackScanner{body}, read))
-	}
-	s := new(jsonScanner)
-	s.ResetBytes(quoteBareWords(bytes.TrimPrefix(body, []byte("\uFEFF"))))
-	return e.unreadable(scanWhole(s, read))
+	return nil
 }
+
+var errEmpty = errors.New("it is empty")
 
 func scanWhole(s scanner, read func(s scanner, first token) error) error {
 	if s.empty() {
-		return errors.New("it is empty")
+		return errEmpty
 	}
 	first, err := s.next()
 	if err == nil {
 		err = read(s, first)
 	}
 	if err == nil && !s.empty() {
-		return errors.New("more follows its first value; send several rows as one array")
+		return errors.New("more follows its first value")
 	}
 	return err
 }

@@ -6,18 +6,19 @@ const (
 	MaxMessageBytes = 8 << 20
 	// MaxMessageRows bounds the rows of one observation message.
 	MaxMessageRows = 100_000
-	// MaxMessageCells bounds a message's rows times its distinct fields.
-	MaxMessageCells = 4_000_000
-	// MaxFields bounds the distinct fields of a message or of a model.
+	// MaxMessageFields bounds the distinct fields of one message. A row that
+	// would pass it is rejected. Absent values cost a message nothing.
+	MaxMessageFields = 20_000
+	// MaxFields bounds the fields of a row, and the features of a model.
 	MaxFields = 2000
-	// MaxNameBytes bounds a field's name.
+	// MaxNameBytes bounds a field's name, with the names of the objects around it.
 	MaxNameBytes = 256
 	// MaxTextBytes bounds a text value. A longer one is [Invalid].
 	MaxTextBytes = 1024
 	// MaxDepth bounds the nesting of arrays and objects.
 	MaxDepth = 32
 	// MaxLevels bounds the levels that a model keeps of one category. It
-	// keeps the commonest, and takes the others as missing.
+	// keeps the commonest, and takes the others as unseen.
 	MaxLevels = 20_000
 
 	// MaxQueryRows bounds the rows of one query.

@@ -17,12 +17,13 @@ func ParseNames(text string) Names {
 	return names
 }
 
-// Has reports whether name is in the list. Names match as in [FindName].
+// Has reports whether name is in the list. Names match as in [Names.Index].
 func (n Names) Has(name string) bool { return n.Index(name) >= 0 }
 
-// Index returns the position of name, or -1. Names match as in [FindName].
+// Index returns the position of name, or -1. The exact spelling comes first,
+// and then one with the same [NameKey].
 func (n Names) Index(name string) int {
-	return FindName(name, len(n), func(i int) string { return n[i] })
+	return findName(name, len(n), func(i int) string { return n[i] })
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].

@@ -1,15 +1,13 @@
 package schemas
 
-import "strings"
-
 // Field is a named value.
 type Field struct {
 	Name  string
 	Value Value
 }
 
-// Row is one observation, or the x of one question. On the wire it is a flat
-// object. The order of its fields has no meaning.
+// Row is one observation, or the x of one question. On the wire it is an
+// object, whose nested values have dotted names. The order of its fields has no meaning.
 type Row []Field
 
 // NumberField is a field that holds [NumberValue](x).
@@ -19,26 +17,10 @@ func NumberField(name string, x float64) Field { return Field{name, NumberValue(
 func TextField(name, text string) Field { return Field{name, Parse(text)} }
 
 // Get returns the value of the named field, or a missing value. Names match
-// as in [FindName].
+// as in [Names.Index].
 func (r Row) Get(name string) Value {
-	if i := FindName(name, len(r), func(i int) string { return r[i].Name }); i >= 0 {
+	if i := findName(name, len(r), func(i int) string { return r[i].Name }); i >= 0 {
 		return r[i].Value
 	}
 	return Value{}
-}
-
-// FindName returns the index of name among n names, or -1. An exact match
-// comes first, and then one that differs only in case.
-func FindName(name string, n int, nameOf func(i int) string) int {
-	for i := range n {
-		if nameOf(i) == name {
-			return i
-		}
-	}
-	for i := range n {
-		if strings.EqualFold(nameOf(i), name) {
-			return i
-		}
-	}
-	return -1
 }

@@ -1,8 +1,10 @@
 package schemas
 
 import (
+	"bytes"
 	"errors"
 	"io"
+	"math"
 	"strconv"
 	"time"
 
@@ -27,7 +29,9 @@ const (
 type token struct {
 	kind   tokenKind
 	number float64 // 0 or 1 for a bool
-	text   []byte
+	// text is a string's content. For a number it holds the digits as JSON has
+	// them, or those of a MessagePack integer that a float64 may not hold.
+	text []byte
 }
 
 // scanner hides the encoding from the decoders of rows and queries.
@@ -37,9 +41,13 @@ type scanner interface {
 	// array and object call back once for each member, which must consume it.
 	array(element func() error) error
 	object(field func(key []byte) error) error
+	// skip consumes an array or object that next has left, however deep it is.
+	skip() error
 	// empty reports whether the input is used up.
 	empty() bool
 }
+
+var errDeep = tooLarge("values are nested deeper than the limit of %d", MaxDepth)
 
 // skipRest consumes what next left of t, which lies at the given depth.
 func skipRest(s scanner, t token, depth int) error {
@@ -47,7 +55,7 @@ func skipRest(s scanner, t token, depth int) error {
 		return nil
 	}
 	if depth >= MaxDepth {
-		return tooLarge("values are nested deeper than the limit of %d", MaxDepth)
+		return errDeep
 	}
 	member := func() error {
 		inner, err := s.next()
@@ -64,25 +72,30 @@ func skipRest(s scanner, t token, depth int) error {
 
 type jsonScanner struct{ jx.Decoder }
 
+func newJSONScanner(body []byte) *jsonScanner {
+	s := new(jsonScanner)
+	s.ResetBytes(quoteBareWords(bytes.TrimPrefix(body, []byte("\uFEFF"))))
+	return s
+}
+
 // number rounds correctly, which the decoder's own Float64 does not past 15
 // digits. A number out of range is infinite.
-func (s *jsonScanner) number() (float64, error) {
+func (s *jsonScanner) number() (token, error) {
 	text, err := s.Num()
 	if err != nil {
-		return 0, err
+		return token{}, err
 	}
 	x, err := strconv.ParseFloat(string(text), 64)
 	if err != nil && errors.Is(err, strconv.ErrRange) {
 		err = nil
 	}
-	return x, err
+	return token{kind: numberToken, number: x, text: text}, err
 }
 
 func (s *jsonScanner) next() (t token, err error) {
 	switch s.Next() {
 	case jx.Number:
-		t.kind = numberToken
-		t.number, err = s.number()
+		t, err = s.number()
 	case jx.String:
 		t.kind = textToken
 		t.text, err = s.StrBytes()
@@ -118,6 +131,8 @@ func (s *jsonScanner) object(field func(key []byte) error) error {
 	return errors.Join(err, it.Err())
 }
 
+func (s *jsonScanner) skip() error { return s.Skip() }
+
 func (s *jsonScanner) empty() bool { return s.Next() == jx.Invalid && s.Skip() == io.EOF }
 
 type msgpackScanner struct{ rest []byte }
@@ -130,15 +145,15 @@ func (s *msgpackScanner) next() (t token, err error) {
 	case msgp.IntType:
 		var n int64
 		n, s.rest, err = msgp.ReadInt64Bytes(s.rest)
-		t.number = float64(n)
+		if t.number = float64(n); math.Abs(t.number) >= 1<<53 {
+			t.text = strconv.AppendInt(nil, n, 10)
+		}
 	case msgp.UintType:
 		var n uint64
 		n, s.rest, err = msgp.ReadUint64Bytes(s.rest)
-		t.number = float64(n)
-	case msgp.TimeType:
-		var at time.Time
-		at, s.rest, err = msgp.ReadTimeBytes(s.rest)
-		t = token{kind: textToken, text: at.UTC().AppendFormat(nil, time.RFC3339Nano)}
+		if t.number = float64(n); t.number >= 1<<53 {
+			t.text = strconv.AppendUint(nil, n, 10)
+		}
 	case msgp.StrType:
 		t.kind = textToken
 		t.text, s.rest, err = msgp.ReadStringZC(s.rest)
@@ -154,10 +169,44 @@ func (s *msgpackScanner) next() (t token, err error) {
 	case msgp.MapType:
 		t.kind = objectToken
 	default:
-		t.kind = binaryToken
-		s.rest, err = msgp.Skip(s.rest)
+		return s.extension()
 	}
 	return t, err
+}
+
+// undefined is how JavaScript's msgpackr writes a value that is not there.
+const undefined = "\xd4\x00\x00"
+
+// extension reads a timestamp, or passes over bytes. It does not ask
+// msgp.NextType which they are, since that misses a timestamp that ends the input.
+func (s *msgpackScanner) extension() (t token, err error) {
+	if at, rest, err := msgp.ReadTimeBytes(s.rest); err == nil {
+		s.rest = rest
+		return token{kind: textToken, text: at.UTC().AppendFormat(nil, time.RFC3339Nano)}, nil
+	}
+	if !bytes.HasPrefix(s.rest, []byte(undefined)) {
+		t.kind = binaryToken
+	}
+	s.rest, err = msgp.Skip(s.rest)
+	return t, err
+}
+
+// skip counts the values that are still to come, so that it needs no stack.
+func (s *msgpackScanner) skip() (err error) {
+	for left := int64(1); left > 0 && err == nil; left-- {
+		var n uint32
+		switch msgp.NextType(s.rest) {
+		case msgp.ArrayType:
+			n, s.rest, err = msgp.ReadArrayHeaderBytes(s.rest)
+			left += int64(n)
+		case msgp.MapType:
+			n, s.rest, err = msgp.ReadMapHeaderBytes(s.rest)
+			left += 2 * int64(n)
+		default:
+			s.rest, err = msgp.Skip(s.rest)
+		}
+	}
+	return err
 }
 
 func (s *msgpackScanner) array(element func() error) error {
@@ -172,11 +221,24 @@ func (s *msgpackScanner) object(field func(key []byte) error) error {
 	n, rest, err := msgp.ReadMapHeaderBytes(s.rest)
 	for s.rest = rest; err == nil && n > 0; n-- {
 		var key []byte
-		if key, s.rest, err = msgp.ReadMapKeyZC(s.rest); err == nil {
+		if key, err = s.key(); err == nil {
 			err = field(key)
 		}
 	}
 	return err
+}
+
+// key reads a map's key. One that is no string is named as JSON would name it.
+func (s *msgpackScanner) key() ([]byte, error) {
+	if key, rest, err := msgp.ReadMapKeyZC(s.rest); err == nil {
+		s.rest = rest
+		return key, nil
+	}
+	t, err := s.next()
+	if err == nil && t.kind >= arrayToken {
+		err = errors.New("the key of a map is an array or a map")
+	}
+	return t.value().AppendLabel(nil), err
 }
 
 func (s *msgpackScanner) empty() bool { return len(s.rest) == 0 }

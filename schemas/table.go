@@ -1,109 +1,60 @@
 package schemas
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"strings"
 )
 
-// Table holds rows by column, with their values as they came. The zero Table
+// Table holds rows by column, with their values as they came. Its memory grows
+// with the values that are present, not with rows times fields. The zero Table
 // is empty and ready to use.
 type Table struct {
 	Rows    int
 	Columns []Column
+	// Faults lists, in order, the rows that could not be read. They hold no values.
+	Faults []Fault `json:",omitempty"`
+
+	columnOf map[string]int // built when a wide table first needs it
 }
 
-// Column holds one field's values.
-type Column struct {
-	Name string
-	// Numbers has an entry for each row: NaN unless the value is a number.
-	Numbers Packed[float64]
-	// Codes is nil while no value is text or invalid. Then it has an entry for
-	// each row: k > 0 for the text Texts[k-1], -k for an invalid value whose
-	// cause is Texts[k-1], and 0 otherwise.
-	Codes Packed[int32]
-	Texts []string
-
-	codeOf map[string]int32 // the inverse of Texts, built when first needed
+// Fault says why a row could not be read.
+type Fault struct {
+	Row   int
+	Cause string
 }
 
-// Value returns the value in row i.
-func (c *Column) Value(i int) Value {
-	if x := c.Numbers[i]; !math.IsNaN(x) {
-		return Value{Kind: Number, Number: x}
-	}
-	switch {
-	case c.Codes == nil || c.Codes[i] == 0:
-		return Value{}
-	case c.Codes[i] > 0:
-		return Value{Kind: Text, Text: c.Texts[c.Codes[i]-1]}
-	}
-	return Value{Kind: Invalid, Text: c.Texts[-c.Codes[i]-1]}
-}
+// narrowColumns is the width up to which every column is dense, and a search
+// through the names is as quick as a map.
+const narrowColumns = 32
 
-// Append adds a value, copying its text. The caller keeps the table's Rows
-// and its other columns in step.
-func (c *Column) Append(v Value) {
-	x, code := math.NaN(), int32(0)
-	switch v.Kind {
-	case Number:
-		x = v.Number
-	case Text:
-		code = c.code(v.Text)
-	case Invalid:
-		code = -c.code(v.Text)
-	}
-	if code != 0 && c.Codes == nil {
-		c.Codes = make(Packed[int32], len(c.Numbers), cap(c.Numbers))
-	}
-	c.Numbers = append(c.Numbers, x)
-	if c.Codes != nil {
-		c.Codes = append(c.Codes, code)
-	}
-}
-
-func (c *Column) code(text string) int32 {
-	if c.codeOf == nil {
-		c.codeOf = make(map[string]int32, len(c.Texts))
-		for k, known := range c.Texts {
-			c.codeOf[known] = int32(k + 1)
-		}
-	}
-	code, ok := c.codeOf[text]
-	if !ok {
-		text = strings.Clone(text)
-		c.Texts = append(c.Texts, text)
-		code = int32(len(c.Texts))
-		c.codeOf[text] = code
-	}
-	return code
-}
-
-// resize cuts the column to the given rows, or pads it with missing values.
-func (c *Column) resize(rows int) {
-	for len(c.Numbers) < rows {
-		c.Append(Value{})
-	}
-	c.Numbers = c.Numbers[:rows]
-	if c.Codes != nil {
-		c.Codes = c.Codes[:rows]
-	}
-}
+func (t *Table) wide() bool { return len(t.Columns) > narrowColumns }
 
 // TableOf returns a table of the given rows.
 func TableOf(rows ...Row) *Table {
 	t := new(Table)
 	for _, row := range rows {
-		t.Append(row)
+		t.put(row)
 	}
+	t.pad()
 	return t
 }
 
-// Find returns the named column, or nil. Names match as in [FindName].
+// Find returns the named column, or nil. Names match as in [Names.Index].
 func (t *Table) Find(name string) *Column {
-	if j := FindName(name, len(t.Columns), func(j int) string { return t.Columns[j].Name }); j >= 0 {
+	if j := findName(name, len(t.Columns), func(j int) string { return t.Columns[j].Name }); j >= 0 {
 		return &t.Columns[j]
+	}
+	return nil
+}
+
+// Column returns the column with exactly this name, or nil. It is for a table
+// that is bound, in which another spelling is another field.
+func (t *Table) Column(name string) *Column {
+	for j := range t.Columns {
+		if t.Columns[j].Name == name {
+			return &t.Columns[j]
+		}
 	}
 	return nil
 }
@@ -131,79 +82,157 @@ func (t *Table) Row(i int, dst Row) Row {
 // Append adds a row. A new field is missing in the earlier rows. Of two
 // fields with one name, the later counts.
 func (t *Table) Append(row Row) {
+	t.put(row)
+	t.pad()
+}
+
+// put adds a row, and leaves the columns that it lacks for pad.
+func (t *Table) put(row Row) {
 	for j, f := range row {
-		t.column(f.Name, j).Append(f.Value)
+		j = t.place(f.Name, j)
+		t.Columns[j].set(t.Rows, f.Value, t.wide())
 	}
-	t.grow(1)
+	t.Rows++
 }
 
 // AppendTable adds a copy of other's rows.
 func (t *Table) AppendTable(other *Table) {
 	for j := range other.Columns {
 		from := &other.Columns[j]
-		to := t.column(from.Name, j)
-		if from.Codes == nil && to.Codes == nil {
+		j = t.place(from.Name, j)
+		to := &t.Columns[j]
+		if from.Codes == nil && to.Codes == nil && !from.Sparse && !to.Sparse && !t.wide() {
+			to.resize(t.Rows, false)
 			to.Numbers = append(to.Numbers, from.Numbers...)
 			continue
 		}
-		for i := range other.Rows {
-			to.Append(from.Value(i))
+		for i, v := range from.All() {
+			to.set(t.Rows+i, v, t.wide() || other.wide())
 		}
 	}
-	t.grow(other.Rows)
+	for _, f := range other.Faults {
+		t.Faults = append(t.Faults, Fault{t.Rows + f.Row, f.Cause})
+	}
+	t.Rows += other.Rows
+	t.pad()
 }
 
-// column returns the column with exactly this name, new if need be, ready for
-// the next row's value. Rows mostly list their fields in one order, so it
-// looks at position guess first.
-func (t *Table) column(name string, guess int) *Column {
-	if guess >= len(t.Columns) || t.Columns[guess].Name != name {
-		guess = slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
-		if guess < 0 {
-			guess = len(t.Columns)
-			t.Columns = append(t.Columns, Column{Name: name})
+// index returns the position of the column with exactly this name, or -1. Rows
+// mostly list their fields in one order, so it looks at position guess first.
+func (t *Table) index(name string, guess int) int {
+	if guess < len(t.Columns) && t.Columns[guess].Name == name {
+		return guess
+	}
+	if !t.wide() {
+		return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
+	}
+	j, known := t.columnOf[name]
+	if len(t.columnOf) != len(t.Columns) || known && t.Columns[j].Name != name {
+		t.columnOf = make(map[string]int, len(t.Columns))
+		for j := range t.Columns {
+			t.columnOf[t.Columns[j].Name] = j
+		}
+		j, known = t.columnOf[name]
+	}
+	if !known {
+		return -1
+	}
+	return j
+}
+
+// place is like index, but adds a column that is not there.
+func (t *Table) place(name string, guess int) int {
+	j := t.index(name, guess)
+	if j < 0 {
+		j, t.Columns = len(t.Columns), append(t.Columns, Column{Name: name})
+		if t.columnOf != nil {
+			t.columnOf[name] = j
 		}
 	}
-	t.Columns[guess].resize(t.Rows)
-	return &t.Columns[guess]
+	return j
 }
 
-// grow ends the given number of new rows.
-func (t *Table) grow(rows int) {
-	t.Rows += rows
+// pad brings every dense column to the table's length.
+func (t *Table) pad() {
 	for j := range t.Columns {
-		if len(t.Columns[j].Numbers) != t.Rows {
-			t.Columns[j].resize(t.Rows)
+		if c := &t.Columns[j]; !c.Sparse && len(c.Numbers) != t.Rows {
+			c.resize(t.Rows, t.wide())
 		}
 	}
 }
 
-// Slice returns rows from up to to. It shares the table's memory, so neither
-// may change while the other is in use.
+// Slice returns rows from up to to. It shares the table's values, so neither may
+// change them while the other is in use. Its list of columns is its own.
 func (t *Table) Slice(from, to int) *Table {
 	part := &Table{Rows: to - from, Columns: make([]Column, len(t.Columns))}
-	for j, c := range t.Columns {
-		part.Columns[j] = Column{Name: c.Name, Numbers: c.Numbers[from:to:to], Texts: slices.Clip(c.Texts)}
-		if c.Codes != nil {
-			part.Columns[j].Codes = c.Codes[from:to:to]
-		}
+	for j := range t.Columns {
+		part.Columns[j] = t.Columns[j].slice(from, to)
+	}
+	first, _ := t.fault(from)
+	last, _ := t.fault(to)
+	for _, f := range t.Faults[first:last] {
+		part.Faults = append(part.Faults, Fault{f.Row - from, f.Cause})
 	}
 	return part
+}
+
+func (t *Table) fault(row int) (int, bool) {
+	return slices.BinarySearchFunc(t.Faults, row, func(f Fault, row int) int { return cmp.Compare(f.Row, row) })
 }
 
 // Take returns a copy of the given rows, in the given order, with only the
 // texts that they use.
 func (t *Table) Take(rows []int) *Table {
 	part := &Table{Rows: len(rows), Columns: make([]Column, len(t.Columns))}
+	var positions map[int][]int // of each row of t among rows
 	for j := range t.Columns {
 		from, to := &t.Columns[j], &part.Columns[j]
-		to.Name, to.Numbers = from.Name, make(Packed[float64], 0, len(rows))
-		for _, i := range rows {
-			to.Append(from.Value(i))
+		switch to.Name = from.Name; {
+		case from.Sparse:
+			if positions == nil {
+				positions = make(map[int][]int, len(rows))
+				for k, i := range rows {
+					positions[i] = append(positions[i], k)
+				}
+			}
+			var filled []int
+			for _, i := range from.Index {
+				filled = append(filled, positions[int(i)]...)
+			}
+			slices.Sort(filled)
+			for _, k := range filled {
+				to.set(k, from.Value(rows[k]), true)
+			}
+			to.resize(len(rows), true)
+		case from.Codes == nil:
+			to.Numbers = Take(from.Numbers, rows)
+		default:
+			to.Numbers = make(Packed[float64], 0, len(rows))
+			for _, i := range rows {
+				to.Append(from.entry(i))
+			}
 		}
 		to.codeOf = nil
 	}
+	for k, i := range rows {
+		if at, found := t.fault(i); found {
+			part.Faults = append(part.Faults, Fault{k, t.Faults[at].Cause})
+		}
+	}
 	return part
+}
+
+// Take returns the given entries of values, in the given order, or nil if
+// values is nil.
+func Take[S ~[]T, T any, I int | int32](values S, rows []I) S {
+	if values == nil {
+		return nil
+	}
+	taken := make(S, len(rows))
+	for k, i := range rows {
+		taken[k] = values[i]
+	}
+	return taken
 }
 
 // Validate checks a table that was read from storage.
@@ -211,13 +240,9 @@ func (t *Table) Validate() error {
 	if t.Rows < 0 {
 		return fmt.Errorf("a table has %d rows", t.Rows)
 	}
-	for _, c := range t.Columns {
-		if len(c.Numbers) != t.Rows || c.Codes != nil && len(c.Codes) != t.Rows {
-			return fmt.Errorf("column %q does not have %d rows", c.Name, t.Rows)
-		}
-		texts := int32(len(c.Texts))
-		if slices.ContainsFunc(c.Codes, func(code int32) bool { return code > texts || code < -texts }) {
-			return fmt.Errorf("column %q names a text that it does not hold", c.Name)
+	for j := range t.Columns {
+		if err := t.Columns[j].validate(t.Rows); err != nil {
+			return err
 		}
 	}
 	return nil

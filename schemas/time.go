@@ -1,31 +1,27 @@
 package schemas
 
 import (
+	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
 	_ "time/tzdata" // a model must answer the same on a machine with no zone files
 )
 
-// Layouts that mean one thing everywhere. Parsing accepts a fraction after the
-// seconds. Day-first and month-first numerals are left out: 01/02/2024 is two
-// different days.
-var timeLayouts = func() (layouts []string) {
-	layouts = []string{time.RFC3339}
-	for _, date := range []string{"2006-1-2", "2006/1/2", "2006.1.2", "2 Jan 2006", "2-Jan-2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006"} {
-		layouts = append(layouts, date)
-		for _, clock := range []string{" 15:04:05", " 15:04", "T15:04:05", "T15:04", " 3:04:05 PM", " 3:04 PM"} {
-			layouts = append(layouts, date+clock)
-			if date == "2006-1-2" {
-				for _, zone := range []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700"} {
-					layouts = append(layouts, date+clock+zone)
-				}
-			}
-		}
-	}
-	return append(layouts, time.RFC1123Z, "Mon, 02 Jan 2006 15:04:05", "20060102T150405Z0700", "20060102T150405", "2006-01")
-}()
+// isoLayouts are the forms of ISO 8601, and of a month, which need no [ReadDate].
+// Parsing accepts a fraction after the seconds.
+var isoLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04",
+	"20060102T150405Z0700", "20060102T150405", "2006-01", "2006/01", "Jan 2006", "January 2006",
+}
+
+var (
+	quarter = regexp.MustCompile(`^(\d{4})[- ]?[Qq]([1-4])$`)
+	// dottedClock is 18.00.00, as Italy and Finland write a clock time.
+	dottedClock = regexp.MustCompile(`^(\d\d?)\.(\d\d)\.(\d\d)$`)
+)
 
 // Times outside these years are refused. Unix nanoseconds hold them all.
 const firstYear, lastYear = 1700, 2250
@@ -35,12 +31,16 @@ const firstYear, lastYear = 1700, 2250
 type TimeParser struct {
 	// Zone is the time zone of a value that names none.
 	Zone *time.Location
+	// Near, if set, is a time close to those that are expected. It settles whether
+	// a number such as 2024 is a date or a Unix time.
+	Near time.Time
 	last int
 }
 
-// Parse reads a date, a date and time, or a number. A number is a date if it
-// reads as one (20240131), and otherwise Unix seconds, milliseconds,
-// microseconds or nanoseconds, told apart by size. The result is in Zone.
+// Parse reads a date, a date and time, or a number. Text that can be two days,
+// such as 01/02/2024, is refused. A number of 8, 12 or 14 digits is a
+// [CompactTime] if it reads as one, and any other number is Unix seconds,
+// milliseconds, microseconds or nanoseconds, told apart by size. The result is in Zone.
 func (p *TimeParser) Parse(v Value) (at time.Time, ok bool) {
 	switch v.Kind {
 	case Number:
@@ -53,6 +53,31 @@ func (p *TimeParser) Parse(v Value) (at time.Time, ok bool) {
 	return at, ok && year >= firstYear && year <= lastYear
 }
 
+// ParseParts reads a date and a clock time that stand in two fields. The clock
+// is text such as 15:30 or 3:30 PM, an hour from 0 to 24, or digits such as 0930.
+func (p *TimeParser) ParseParts(date, clock Value) (time.Time, bool) {
+	utc := TimeParser{Zone: time.UTC, last: p.last}
+	day, ok := utc.fromNumber(date.Number)
+	if date.Kind != Number {
+		day, ok = utc.fromText(date.String())
+	}
+	text := dottedClock.ReplaceAllString(clock.String(), "$1:$2:$3")
+	if n := len(text); clock.Kind == Number && n <= 2 {
+		text += ":00"
+	} else if clock.Kind == Number && n <= 4 {
+		text = text[:n-2] + ":" + text[n-2:]
+	} else if clock.Kind == Number {
+		text = text[:n-4] + ":" + text[n-4:n-2] + ":" + text[n-2:]
+	}
+	if rest, endsDay := strings.CutPrefix(text, "24:00"); endsDay {
+		day, text = day.AddDate(0, 0, 1), "00:00"+rest
+	}
+	if p.last = utc.last; !ok || text == "" {
+		return time.Time{}, false
+	}
+	return p.Parse(Value{Kind: Text, Text: day.Format("2006-01-02 ") + text})
+}
+
 func (p *TimeParser) fromText(text string) (time.Time, bool) {
 	zone := p.Zone
 	for _, utc := range []string{" UTC", " GMT"} {
@@ -63,9 +88,21 @@ func (p *TimeParser) fromText(text string) (time.Time, bool) {
 	if !strings.ContainsAny(text, "0123456789") {
 		return time.Time{}, false
 	}
-	for k := range timeLayouts {
-		k = (p.last + k) % len(timeLayouts)
-		if at, err := time.ParseInLocation(timeLayouts[k], text, zone); err == nil {
+	if at, err := time.ParseInLocation(isoLayouts[p.last], text, zone); err == nil {
+		return at, true
+	}
+	if m := quarter.FindStringSubmatch(text); m != nil {
+		text = fmt.Sprintf("%s-%02d", m[1], 3*(m[2][0]-'1')+1)
+	}
+	if at, ok := p.fromISO(text, zone); ok {
+		return at, true
+	}
+	return p.fromISO(ReadDate(text).Certain(), zone)
+}
+
+func (p *TimeParser) fromISO(text string, zone *time.Location) (time.Time, bool) {
+	for k, layout := range isoLayouts {
+		if at, err := time.ParseInLocation(layout, text, zone); err == nil {
 			p.last = k
 			return at, true
 		}
@@ -74,12 +111,23 @@ func (p *TimeParser) fromText(text string) (time.Time, bool) {
 }
 
 func (p *TimeParser) fromNumber(x float64) (time.Time, bool) {
-	if n := int(x); float64(n) == x && n >= 19000101 && n <= 21001231 {
-		at := time.Date(n/10000, time.Month(n/100%100), n%100, 0, 0, 0, 0, p.Zone)
-		if at.Day() == n%100 && int(at.Month()) == n/100%100 {
-			return at, true
+	unix, isUnix := UnixTime(x)
+	compact, isCompact := CompactTime(x, p.Zone)
+	switch {
+	case !isCompact:
+	case !p.Near.IsZero():
+		if compact.Sub(p.Near).Abs() < unix.Sub(p.Near).Abs() {
+			return compact, true
 		}
+	case x >= 1e7 && x < 1e8 || x >= 1e11: // as Unix times, these would lie in the 1970s
+		return compact, true
 	}
+	return unix, isUnix
+}
+
+// UnixTime reads x as seconds since 1970 or, if those would pass the year 5000,
+// as milliseconds, microseconds or nanoseconds.
+func UnixTime(x float64) (time.Time, bool) {
 	for range 4 {
 		if math.Abs(x) < 1e11 {
 			seconds, fraction := math.Modf(x)

@@ -26,7 +26,10 @@ const (
 type Value struct {
 	Kind   Kind
 	Number float64
-	Text   string
+	// Text is a text, or the cause of an invalid value. With a number it is
+	// the spelling, where that says more than the number does: 01234, 1.10 or
+	// a 19-digit id. [Value.String] gives the label of any value.
+	Text string
 }
 
 // NumberValue is x as a value. NaN is missing, and an infinity is invalid.
@@ -35,13 +38,60 @@ func NumberValue(x float64) Value {
 	case math.IsNaN(x):
 		return Value{}
 	case math.IsInf(x, 0):
-		return Value{Kind: Invalid, Text: "it is infinite"}
+		return infinite
 	}
 	return Value{Kind: Number, Number: x}
 }
 
+var infinite = Value{Kind: Invalid, Text: "it is infinite"}
+
+// exactDigits is how many decimal digits a float64 always holds.
+const exactDigits = 15
+
+// spelledValue is the number x, which was written as the decimal text. It keeps
+// a spelling that could tell two labels apart. A fraction of zeros is no such
+// thing, since data frames write the label 1 as 1.0, and neither are the signed
+// exponents and long fractions with which programs print measurements.
+func spelledValue(x float64, text string) Value {
+	v := NumberValue(x)
+	if v.Kind != Number {
+		return v
+	}
+	point, exponent := -1, -1
+	for i, c := range []byte(text) {
+		if c == '.' {
+			point = i
+		} else if c > '9' {
+			exponent = i
+		}
+	}
+	switch {
+	case exponent >= 0:
+		if point < 0 && text[exponent+1] >= '0' { // a code such as 12E3
+			v.Text = text
+		}
+		return v
+	case point >= 0 && strings.TrimRight(text[point+1:], "0") == "":
+		text, point = text[:point], -1
+	case point >= 0 && len(text) > exactDigits+1:
+		return v
+	}
+	digits := strings.TrimPrefix(text, "-")
+	switch {
+	case digits == "":
+	case digits[0] == '+', len(digits) > 1 && digits[0] == '0' && digits[1] != '.', point >= 0 && strings.HasSuffix(text, "0"):
+		v.Text = text
+	case point < 0 && len(digits) > exactDigits:
+		var label [32]byte
+		if string(v.AppendLabel(label[:0])) != text {
+			v.Text = text
+		}
+	}
+	return v
+}
+
 // Parse reads text as a value, ignoring the space around it. A decimal number
-// is a number, true and false are 1 and 0, and the usual spellings of "no
+// is a number that keeps its spelling, true and false are 1 and 0, and the usual spellings of "no
 // value" are missing. Accents take their composed form, as systems differ in
 // how they type them. The result may share text's memory.
 func Parse(text string) Value {
@@ -54,14 +104,14 @@ func Parse(text string) Value {
 	case "false", "False", "FALSE":
 		return NumberValue(0)
 	case "Inf", "inf", "+Inf", "-Inf", "-inf", "Infinity", "-Infinity":
-		return NumberValue(math.Inf(1))
+		return infinite
 	}
 	if len(text) > MaxTextBytes {
 		return Value{Kind: Invalid, Text: fmt.Sprintf("it is longer than the limit of %d bytes", MaxTextBytes)}
 	}
 	if looksDecimal(text) {
 		if x, err := strconv.ParseFloat(text, 64); err == nil {
-			return NumberValue(x)
+			return spelledValue(x, text)
 		}
 	}
 	if !utf8.ValidString(text) {
@@ -84,28 +134,28 @@ func looksDecimal(text string) bool {
 // String is the value as the name of a category's level. It is empty for a
 // missing or invalid value.
 func (v Value) String() string {
-	switch v.Kind {
-	case Number:
+	switch {
+	case v.Kind == Invalid:
+		return ""
+	case v.Kind == Number && v.Text == "":
 		return string(v.AppendLabel(nil))
-	case Text:
-		return v.Text
 	}
-	return ""
+	return v.Text
 }
 
 // AppendLabel appends what [Value.String] returns.
 func (v Value) AppendLabel(b []byte) []byte {
-	switch v.Kind {
-	case Number:
+	switch {
+	case v.Kind == Invalid:
+		return b
+	case v.Kind == Number && v.Text == "":
 		format := byte('f')
 		if size := math.Abs(v.Number); size != 0 && (size < 1e-6 || size >= 1e21) {
 			format = 'g'
 		}
 		return strconv.AppendFloat(b, v.Number+0, format, -1, 64) // adding 0 turns −0 into 0
-	case Text:
-		return append(b, v.Text...)
 	}
-	return b
+	return append(b, v.Text...)
 }
 
 // WhyNot says, for a message, why the value is not the wanted thing, such as

@@ -22,16 +22,15 @@ func (f *Field) Encode(v schemas.Value) (x float32, ok bool) {
 	case v.Kind == schemas.Invalid:
 		return missing, false
 	case len(f.Levels) > 0:
-		var label [64]byte
-		if k, seen := f.levelOf[string(v.AppendLabel(label[:0]))]; seen {
-			return float32(k), true
-		}
-		return missing, true
+		return float32(f.level(v)), true
 	case v.Kind == schemas.Number:
 		return f.encodeNumber(v.Number), true
 	}
 	return missing, false
 }
+
+// Outside reports whether x lies beyond every value that a numeric field had in the fit.
+func (f *Field) Outside(x float64) bool { return f.Min < f.Max && (x < f.Min || x > f.Max) }
 
 // encodeNumber keeps NaN, which marks a missing value on both sides.
 func (f *Field) encodeNumber(x float64) float32 {
@@ -70,8 +69,8 @@ func (s *Set) Resize(m *Matrix, rows int) {
 	m.Rows, m.Values = rows, slices.Grow(m.Values[:0], size)[:size]
 }
 
-// Encode fills m, reusing its memory, with the rows of t. A field that t lacks
-// is missing. times holds each row's event time, if the model has one.
+// Encode fills m, reusing its memory, with the rows of t, which is bound to the
+// set's names. A field that t lacks is missing. times holds each row's event time, if the model has one.
 func (s *Set) Encode(m *Matrix, t *schemas.Table, times []time.Time) {
 	n := len(s.Fields)
 	s.Resize(m, t.Rows)
@@ -82,19 +81,21 @@ func (s *Set) Encode(m *Matrix, t *schemas.Table, times []time.Time) {
 		}
 		s.Blank(m.Row(i), at)
 	}
-	for j := range s.Fields {
+	for k := range t.Columns {
+		c := &t.Columns[k]
+		j := s.Index(c.Name)
+		if j < 0 {
+			continue
+		}
 		f := &s.Fields[j]
-		c := t.Find(f.Name)
-		switch {
-		case c == nil || f.Calendar != "":
-		case len(f.Levels) == 0:
+		if len(f.Levels) == 0 && !c.Sparse {
 			for i, x := range c.Numbers {
 				m.Values[i*n+j] = f.encodeNumber(x)
 			}
-		default:
-			for i := range t.Rows {
-				m.Values[i*n+j], _ = f.Encode(c.Value(i))
-			}
+			continue
+		}
+		for i, v := range c.All() {
+			m.Values[i*n+j], _ = f.Encode(v)
 		}
 	}
 }

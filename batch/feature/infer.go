@@ -2,7 +2,6 @@ package feature
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -12,27 +11,49 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// Infer chooses and types the features of t. times holds the rows' rising
-// event times, if the spec has a time field. The features are ordered by their
-// values, so that neither their names nor a file's order of columns changes a fit.
+// Infer chooses and types the features of t, which is bound to the spec's names.
+// times holds the rows' rising event times, if the spec has a time field. The
+// features are ordered by their values, so that neither their names nor a file's
+// order of columns changes a fit.
 func Infer(spec schemas.Spec, t *schemas.Table, times []time.Time) (*Set, error) {
-	s := new(Set)
-	offered := candidates(spec, t)
-	for _, c := range offered {
-		f, reason := inferField(c, hints{
-			chosen:      spec.Features.Has(c.Name) || spec.Categorical.Has(c.Name),
-			categorical: spec.Categorical.Has(c.Name),
-			alone:       len(offered) == 1,
-		})
-		if f.Name = c.Name; reason == "" {
-			s.Fields = append(s.Fields, f)
-		} else {
-			s.Skipped = append(s.Skipped, schemas.SkippedField{Name: c.Name, Reason: reason})
+	return Reinfer(nil, spec, t, times)
+}
+
+// Reinfer is [Infer] for a refit, or for a first fit if previous is nil. A field
+// that was a number stays one, however much text it has held since.
+func Reinfer(previous *Set, spec schemas.Spec, t *schemas.Table, times []time.Time) (*Set, error) {
+	s, previous := &Set{Spelled: true}, cmp.Or(previous, new(Set))
+	skip := func(name, reason string) {
+		s.Skipped = append(s.Skipped, schemas.SkippedField{Name: name, Reason: reason})
+		if previous.IsNumber(name) {
+			s.Numeric = append(s.Numeric, name)
 		}
 	}
+	key, _ := spec.KeyFields()
+	offered := candidates(spec, t)
+	var present []int
+	for _, c := range offered {
+		h := hints{
+			categorical: spec.Categorical.Covers(c.Name) || slices.Contains(key, c.Name),
+			numeric:     previous.IsNumber(c.Name),
+			alone:       len(offered) == 1,
+			rows:        t.Rows,
+		}
+		h.chosen = slices.Contains(spec.Features, c.Name) || h.categorical
+		if j := previous.Index(c.Name); j >= 0 {
+			h.unspelled = previous.Fields[j].unspelled
+		}
+		if f, reason := inferField(c, h); reason == "" {
+			f.Name = c.Name
+			s.Fields, present = append(s.Fields, f), append(present, c.Present())
+		} else {
+			skip(c.Name, reason)
+		}
+	}
+	s.Fields = dropRarest(s.Fields, present, t.Rows, spec.Named(), skip)
 	for _, name := range spec.Features {
-		if t.Find(name) == nil {
-			s.Skipped = append(s.Skipped, schemas.SkippedField{Name: name, Reason: reasonEmpty})
+		if !slices.ContainsFunc(offered, func(c *schemas.Column) bool { return schemas.Names{name}.Covers(c.Name) }) {
+			skip(name, reasonEmpty)
 		}
 	}
 	slices.SortStableFunc(s.Skipped, func(a, b schemas.SkippedField) int { return compareNames(a.Name, b.Name) })
@@ -40,23 +61,31 @@ func Infer(spec schemas.Spec, t *schemas.Table, times []time.Time) (*Set, error)
 	return s, s.Prepare()
 }
 
+// IsNumber reports whether the input field is a numeric feature, or was one
+// before it had to be skipped.
+func (s *Set) IsNumber(name string) bool {
+	if j := s.Index(name); j >= 0 {
+		return len(s.Fields[j].Levels) == 0
+	}
+	return slices.Contains(s.Numeric, name)
+}
+
 // candidates returns the columns that the spec offers as features.
 func candidates(spec schemas.Spec, t *schemas.Table) (offered []*schemas.Column) {
-	find := func(names ...string) map[*schemas.Column]bool {
-		found := make(map[*schemas.Column]bool)
-		for _, name := range names {
-			found[t.Find(name)] = true
-		}
-		return found
-	}
-	chosen, taken := find(spec.Features...), find(slices.Concat(spec.Target, spec.Ignore, []string{spec.Time, spec.Weight})...)
 	for j := range t.Columns {
-		if c := &t.Columns[j]; c.Name != "" && !taken[c] && (len(spec.Features) == 0 || chosen[c]) {
+		if c := &t.Columns[j]; spec.Offers(c.Name) {
 			offered = append(offered, c)
 		}
 	}
+	const comparedRows = 1000 // enough to tell apart any two columns that are not copies
 	slices.SortStableFunc(offered, func(a, b *schemas.Column) int {
-		for i := 1; i < min(t.Rows, 1000); i++ {
+		if a.Sparse && b.Sparse {
+			return cmp.Or(slices.Compare(a.Index, b.Index), compareNames(a.Name, b.Name))
+		}
+		if a.Sparse != b.Sparse {
+			return cmp.Compare(len(a.Index), len(b.Index))
+		}
+		for i := 1; i < min(t.Rows, comparedRows); i++ {
 			if order := cmp.Compare(movement(a, i), movement(b, i)); order != 0 {
 				return order
 			}
@@ -66,9 +95,15 @@ func candidates(spec schemas.Spec, t *schemas.Table) (offered []*schemas.Column)
 	return offered
 }
 
-// movement says how a column changes from row i−1 to row i, whatever its units.
+// movement says how a dense column changes from row i−1 to row i, whatever its units.
 func movement(c *schemas.Column, i int) int {
-	if c.Codes != nil && c.Codes[i] != c.Codes[i-1] {
+	word := func(i int) int32 {
+		if c.Codes == nil || !math.IsNaN(c.Numbers[i]) {
+			return 0
+		}
+		return c.Codes[i]
+	}
+	if word(i) != word(i-1) {
 		return 2
 	}
 	return cmp.Compare(c.Numbers[i], c.Numbers[i-1])
@@ -82,12 +117,18 @@ const (
 	reasonConstant = "it never varies"
 	reasonID       = "it identifies rows"
 	reasonTime     = "it is a timestamp; name it with --time for calendar features"
+	reasonText     = "it was a number, and now holds only text; name it with --categorical to use it so"
+	reasonRare     = "few rows have it, and too many fields are as rare; name it with --features to use it"
 )
 
+// hints is what is known of a column besides its values.
 type hints struct {
 	chosen      bool // the user named the field, so it is no id
 	categorical bool
+	numeric     bool // it was a number in the previous fit
 	alone       bool // it is the only candidate
+	rows        int
+	unspelled   map[float64]string // as in the previous fit's field
 }
 
 // idName matches id, user_id, userId, UserID, index, row and the like.
@@ -98,30 +139,58 @@ func inferField(c *schemas.Column, h hints) (f Field, reason string) {
 	numbers, texts := census(c)
 	switch {
 	case numbers+texts == 0:
+		for _, invalid := range c.All() {
+			return f, invalid.Text
+		}
 		return f, reasonEmpty
 	case h.categorical:
 		return categoryField(c, h)
-	case !isNumeric(c, numbers, texts):
+	case h.numeric && numbers == 0:
+		return f, reasonText
+	case !h.numeric && !isNumeric(c, numbers, texts):
 		if !h.chosen && holdsTimes(c) {
 			return f, reasonTime
 		}
 		return categoryField(c, h)
 	}
-	f, varies := numberField(c.Numbers)
+	f, varies := numberField(c.Numbers, h.rows)
 	switch {
+	case varies && !h.chosen && isUnixTime(c, f):
+		return f, reasonTime
+	case f.Whole && !h.numeric && holdsCodes(c) && !isUnixTime(c, f):
+		return categoryField(c, h)
 	case !varies:
 		return f, reasonConstant
 	case h.chosen:
 		return f, ""
-	case isUnixTime(c, f):
-		return f, reasonTime
 	case f.Whole && idName.MatchString(c.Name):
 		// An id that repeats, such as a store's, is a category.
 		return categoryField(c, h)
-	case f.Whole && !h.alone && countsRows(c.Numbers):
+	case f.Whole && !h.alone && !c.Sparse && countsRows(c.Numbers):
 		return f, reasonID
 	}
 	return f, ""
+}
+
+// holdsCodes reports whether a column of whole numbers has values that only their
+// spelling tells apart: 19-digit ids, or both 01234 and 1234.
+func holdsCodes(c *schemas.Column) bool {
+	const shortestCode = 4 // digits; shorter padded numbers are hours, days and months
+	spellings := make(map[float64]string)
+	for _, v := range c.All() {
+		if v.Kind == schemas.Number && len(v.Text) >= shortestCode && v.Text[0] != '+' {
+			if math.Abs(v.Number) >= 1<<53 {
+				return true
+			}
+			spellings[v.Number] = v.Text
+		}
+	}
+	for _, v := range c.All() {
+		if text, spelled := spellings[v.Number]; spelled && v.Kind == schemas.Number && text != v.Text {
+			return true
+		}
+	}
+	return false
 }
 
 func census(c *schemas.Column) (numbers, texts int) {
@@ -141,10 +210,11 @@ func isNumeric(c *schemas.Column, numbers, texts int) bool {
 	if numbers <= texts {
 		return false
 	}
-	if texts <= max(1, numbers/20) {
+	const numbersPerStray = 20 // so up to 5% of words are strays, as a judgement
+	if texts <= max(1, numbers/numbersPerStray) {
 		return true
 	}
-	const mostCodes = 20
+	const mostCodes = 20 // distinct numbers; more than a rating or a size has
 	seen := make(map[float64]bool)
 	for _, x := range c.Numbers {
 		if !math.IsNaN(x) {
@@ -156,13 +226,17 @@ func isNumeric(c *schemas.Column, numbers, texts int) bool {
 	return false
 }
 
+// version matches 10.11.12, which is more often a version than a date.
+var version = regexp.MustCompile(`^\d\d\.\d\d\.\d\d$`)
+
 // holdsTimes reports whether most of a column's first texts read as times.
 func holdsTimes(c *schemas.Column) bool {
 	parser := schemas.TimeParser{Zone: time.UTC}
-	sample := c.Texts[:min(len(c.Texts), 20)]
+	const sampleTexts = 20
+	sample := c.Texts[:min(len(c.Texts), sampleTexts)]
 	times := 0
 	for _, text := range sample {
-		if _, ok := parser.Parse(schemas.Value{Kind: schemas.Text, Text: text}); ok {
+		if _, ok := parser.Parse(schemas.Value{Kind: schemas.Text, Text: text}); ok && !version.MatchString(text) {
 			times++
 		}
 	}
@@ -205,7 +279,7 @@ const summarySample = 20_000
 
 // numberField summarises a number. One with a single value still varies if it
 // is sometimes missing.
-func numberField(values []float64) (f Field, varies bool) {
+func numberField(values []float64, rows int) (f Field, varies bool) {
 	least, most, present := math.Inf(1), math.Inf(-1), 0
 	f.Whole = true
 	sample := make([]float64, 0, min(len(values), summarySample))
@@ -223,57 +297,8 @@ func numberField(values []float64) (f Field, varies bool) {
 	slices.Sort(sample)
 	quantile := func(p float64) float64 { return sample[int(p*float64(len(sample)-1)+0.5)] }
 	f.Lo, f.Median, f.Hi = quantile(0.005), quantile(0.5), quantile(0.995)
-	f.Center = f.Median
+	f.Center, f.Min, f.Max = f.Median, least, most
 	// The first that is not zero, each about one standard deviation.
 	f.Scale = min(cmp.Or((quantile(0.75)-quantile(0.25))/1.349, (f.Hi-f.Lo)/2, (most-least)/2, 1), math.MaxFloat64)
-	return f, most > least || present <= len(values)-2
-}
-
-// categoryField keeps the levels that occur twice or more. A level seen once
-// says nothing of another row, and leaving it missing teaches the model what
-// to expect of a level that it has never seen.
-func categoryField(c *schemas.Column, h hints) (f Field, reason string) {
-	counts, present := countLevels(c)
-	mostDistinct := 0.9
-	if idName.MatchString(c.Name) {
-		mostDistinct = 0.25 // files that each count their rows from 1 repeat an id a few times
-	}
-	if !h.chosen && float64(len(counts)) > mostDistinct*float64(present) {
-		return f, reasonID
-	}
-	maps.DeleteFunc(counts, func(_ string, n int) bool { return n < 2 })
-	f.Levels = slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
-	})
-	f.Levels, f.Scale = f.Levels[:min(len(f.Levels), schemas.MaxLevels)], 1
-	switch {
-	case len(f.Levels) == 0:
-		return f, reasonID
-	case counts[f.Levels[0]] > len(c.Numbers)-2:
-		return f, reasonConstant
-	}
-	return f, ""
-}
-
-func countLevels(c *schemas.Column) (counts map[string]int, present int) {
-	ofText, ofNumber := make([]int, len(c.Texts)), make(map[float64]int)
-	for i, x := range c.Numbers {
-		if !math.IsNaN(x) {
-			ofNumber[x]++
-			present++
-		} else if c.Codes != nil && c.Codes[i] > 0 {
-			ofText[c.Codes[i]-1]++
-			present++
-		}
-	}
-	counts = make(map[string]int)
-	for k, n := range ofText {
-		if n > 0 {
-			counts[c.Texts[k]] += n
-		}
-	}
-	for x, n := range ofNumber {
-		counts[schemas.NumberValue(x).String()] += n
-	}
-	return counts, present
+	return f, most > least || present <= rows-2
 }

@@ -12,7 +12,7 @@ import (
 // learners. It reports false if a field has changed too much for that: in its
 // type, in its size, or in most of its levels.
 func (s *Set) Inherit(previous *Set) (*Set, bool) {
-	heir := &Set{Fields: slices.Clone(s.Fields), Skipped: s.Skipped}
+	heir := &Set{Fields: slices.Clone(s.Fields), Skipped: s.Skipped, Numeric: s.Numeric, Spelled: true}
 	shared := 0
 	for k := range previous.Fields {
 		old := &previous.Fields[k]

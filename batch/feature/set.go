@@ -6,6 +6,7 @@ package feature
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ogive-project/ogive/schemas"
@@ -26,13 +27,21 @@ type Field struct {
 	Lo     float64 `json:"lo"`
 	Median float64 `json:"median"`
 	Hi     float64 `json:"hi"`
+	// Min and Max bound all of them. They are equal if they are not known.
+	Min float64 `json:"min,omitempty"`
+	Max float64 `json:"max,omitempty"`
 	// Whole says that every value was a whole number.
 	Whole bool `json:"whole,omitempty"`
 	// Calendar names the part of the event time that the field holds, if any.
 	Calendar string `json:"calendar,omitempty"`
+	// Unspelled lists the levels that were stored as numbers, with no spelling.
+	// Each stands for every spelling of its number.
+	Unspelled []string `json:"unspelled,omitempty"`
 
-	levelOf map[string]int
-	part    func(time.Time) float64
+	levelOf   map[string]int
+	foldedOf  map[string]int // by lower case
+	unspelled map[float64]string
+	part      func(time.Time) float64
 }
 
 // Set is a model's features. It is immutable, and safe for concurrent use.
@@ -40,13 +49,19 @@ type Set struct {
 	Fields []Field `json:"fields"`
 	// Skipped lists the fields that were offered as features and left out.
 	Skipped []schemas.SkippedField `json:"skipped,omitempty"`
+	// Numeric lists the skipped fields that were numbers in an earlier fit.
+	Numeric []string `json:"numeric,omitempty"`
+	// Spelled is false in a stored set from before levels kept their spelling.
+	// Prepare then lists its numeric levels in [Field.Unspelled].
+	Spelled bool `json:"spelled,omitempty"`
 
-	fieldOf map[string]int // the fields that come straight from input
+	fieldOf map[string]int // the column of each input field, or -1 for a skipped one
+	inputs  schemas.Names  // fieldOf's keys
 }
 
 // Prepare checks a Set that was read from storage, and readies it for use.
 func (s *Set) Prepare() error {
-	s.fieldOf = make(map[string]int, len(s.Fields))
+	s.fieldOf, s.inputs = make(map[string]int, len(s.Fields)), nil
 	for j := range s.Fields {
 		f := &s.Fields[j]
 		if !(f.Scale > 0) || math.IsInf(f.Scale, 0) || math.IsNaN(f.Center-f.Center) {
@@ -60,12 +75,18 @@ func (s *Set) Prepare() error {
 			f.part = part.of
 			continue
 		}
-		s.fieldOf[f.Name] = j
-		f.levelOf = make(map[string]int, len(f.Levels))
-		for k, level := range f.Levels {
-			f.levelOf[level] = k
+		s.fieldOf[f.Name], s.inputs = j, append(s.inputs, f.Name)
+		if !s.Spelled {
+			f.Unspelled = slices.DeleteFunc(slices.Clone(f.Levels), func(level string) bool { return schemas.Parse(level).Kind != schemas.Number })
+		}
+		f.indexLevels()
+	}
+	for _, skipped := range s.Skipped {
+		if _, used := s.fieldOf[skipped.Name]; !used {
+			s.fieldOf[skipped.Name], s.inputs = -1, append(s.inputs, skipped.Name)
 		}
 	}
+	s.Spelled = true
 	return nil
 }
 
@@ -87,15 +108,20 @@ func (s *Set) Levels() []int {
 	return levels
 }
 
-// Index returns the column that an input field fills, or -1. Names match as
-// in [schemas.FindName].
+// Inputs returns the input fields that the set knows, used or skipped. The
+// result is read-only.
+func (s *Set) Inputs() schemas.Names { return s.inputs }
+
+// Knows reports whether one of the inputs has exactly this name.
+func (s *Set) Knows(name string) bool {
+	_, known := s.fieldOf[name]
+	return known
+}
+
+// Index returns the column that the input field with exactly this name fills, or -1.
 func (s *Set) Index(name string) int {
 	if j, ok := s.fieldOf[name]; ok {
 		return j
 	}
-	j := schemas.FindName(name, len(s.Fields), func(j int) string { return s.Fields[j].Name })
-	if j >= 0 && s.Fields[j].Calendar != "" {
-		return -1
-	}
-	return j
+	return -1
 }
