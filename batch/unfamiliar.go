@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -21,9 +20,9 @@ func (m *Model) noteFields(reply *schemas.Reply, row schemas.Row) {
 	}
 	for _, f := range m.BindRow(row) {
 		switch j := m.features.Index(f.Name); {
-		case j >= 0 && unseen(&m.features.Fields[j], f.Value):
+		case j >= 0 && m.features.Fields[j].IsUnseen(f.Value):
 			add(&reply.Unseen, f.Name)
-		case j >= 0 && outside(&m.features.Fields[j], f.Value):
+		case j >= 0 && m.features.Fields[j].IsOutside(f.Value):
 			add(&reply.Outside, f.Name)
 		case j < 0 && !m.spells(f.Name) && !m.spec.Ignores(f.Name) && !slices.Contains(m.spec.Named(), f.Name):
 			add(&reply.Ignored, f.Name)
@@ -38,18 +37,6 @@ func (m *Model) unknownFields(names []string, row schemas.Row) []string {
 	return reply.Ignored
 }
 
-func unseen(f *feature.Field, v schemas.Value) bool {
-	if len(f.Levels) == 0 {
-		return false
-	}
-	x, _ := f.Encode(v)
-	return x == feature.Unseen
-}
-
-func outside(f *feature.Field, v schemas.Value) bool {
-	return v.Kind == schemas.Number && f.Outside(v.Number)
-}
-
 // Unfamiliar lists, field by field, the values of t that are levels which the model
 // has not seen, and those that lie outside their feature's fitted range.
 func (m *Model) Unfamiliar(t *schemas.Table) (unseenLevels, outsideRange []Rejection) {
@@ -62,10 +49,10 @@ func (m *Model) Unfamiliar(t *schemas.Table) (unseenLevels, outsideRange []Rejec
 		}
 		f := &m.features.Fields[j]
 		for i, v := range c.All() {
-			if unseen(f, v) {
+			if f.IsUnseen(v) {
 				unseenLevels = append(unseenLevels, Rejection{i, c.Name, fmt.Sprintf("the model does not know the category %.40q", v)})
-			} else if outside(f, v) {
-				outsideRange = append(outsideRange, Rejection{i, c.Name, fmt.Sprintf("%v is outside the fitted range of %v to %v", v, f.Min, f.Max)})
+			} else if f.IsOutside(v) {
+				outsideRange = append(outsideRange, Rejection{i, c.Name, fmt.Sprintf("%v is not between %v and %v", v, f.Min, f.Max)})
 			}
 		}
 	}

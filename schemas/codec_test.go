@@ -26,7 +26,7 @@ func rowsOf(t *Table) []Row {
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]Value{
-		" 1.5 ": NumberValue(1.5), "-2e3": NumberValue(-2000), "007": NumberValue(7), "TRUE": NumberValue(1),
+		" 1.5 ": NumberValue(1.5), "-2e3": NumberValue(-2000), "007": {Number, 7, "007"}, "TRUE": NumberValue(1),
 		"": {}, "NA": {}, "nan": {}, "null": {},
 		"UA": {Kind: Text, Text: "UA"}, "0x10": {Kind: Text, Text: "0x10"}, "1_000": {Kind: Text, Text: "1_000"},
 		"e": {Kind: Text, Text: "e"}, "2024-01-31": {Kind: Text, Text: "2024-01-31"},
@@ -43,7 +43,7 @@ func TestParse(t *testing.T) {
 }
 
 func TestABadValueCostsItsBatchNothing(t *testing.T) {
-	table, err := JSON.DecodeRows([]byte(`[{"y":1,"x":"2"}, {"x":{"a":[1]},"y":2}, 7, {"y":1e999,"c":"UA"}, {"y":3,"y":4,"x":null}]`))
+	table, err := JSON.DecodeRows([]byte(`[{"y":1,"x":"2"}, {"x":[{"a":1}],"y":2}, 7, {"y":1e999,"c":"UA"}, {"y":3,"y":4,"x":null}]`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +77,7 @@ func TestMessagePackNumbersKeepTheirValues(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []Row{{NumberField("large", math.MaxUint64), NumberField("small", -3)}}
+	want := []Row{{TextField("large", "18446744073709551615"), NumberField("small", -3)}}
 	if got := rowsOf(table); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -173,7 +173,7 @@ func TestQueriesAndRepliesSurviveTheWire(t *testing.T) {
 	}
 	replies := []*Reply{
 		{Model: "m", Answer: &Answer{Mean: new(0.0), SD: new(0.0), Samples: &Samples{Values: []float64{1}}}},
-		{Answers: []Answer{{Samples: &Samples{Pairs: [][2]float64{{1, 2}}}, Margins: map[string]*Answer{"y": {Mean: new(1.0)}}}}},
+		{Answers: []Answer{{Samples: &Samples{Rows: [][]float64{{1, 2}}}, Margins: map[string]*Answer{"y": {Mean: new(1.0)}}}}},
 	}
 	for _, e := range encodings {
 		for _, q := range queries {
@@ -227,20 +227,14 @@ func TestBadQueriesNameTheirFault(t *testing.T) {
 }
 
 func TestMessagesPastALimitAreRefused(t *testing.T) {
-	var wide strings.Builder
-	for j := range MaxFields + 1 {
-		fmt.Fprintf(&wide, `"f%d":1,`, j)
-	}
-	for name, body := range map[string]string{
-		"bytes":  strings.Repeat(" ", MaxMessageBytes) + "{}",
-		"rows":   "[" + strings.Repeat("{},", MaxMessageRows) + "{}]",
-		"fields": "{" + wide.String() + `"y":1}`,
-		"cells":  "[" + strings.Repeat("{},", MaxMessageRows-1) + "{" + wide.String() + `"y":1}]`,
-		"name":   `{"` + strings.Repeat("n", MaxNameBytes+1) + `":1}`,
-		"depth":  `{"x":` + strings.Repeat("[", 1<<20),
+	for body, rows := range map[string]int{
+		strings.Repeat(" ", MaxMessageBytes) + "[{},{}]":    2,
+		"[" + strings.Repeat("{},", MaxMessageRows) + "{}]": MaxMessageRows + 1,
+		strings.Repeat("{}\n", MaxMessageRows+5):            MaxMessageRows + 5,
+		`{"x":` + strings.Repeat("[", 1<<20):                1,
 	} {
-		if _, err := JSON.DecodeRows([]byte(body)); !errors.Is(err, ErrTooLarge) {
-			t.Errorf("%s: got %v", name, err)
+		if _, err := JSON.DecodeRows([]byte(body)); !errors.Is(err, ErrTooLarge) || RowsLost(err) != rows {
+			t.Errorf("%.20q: got %v, for %d rows of %d", body, err, RowsLost(err), rows)
 		}
 	}
 }

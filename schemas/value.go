@@ -67,7 +67,7 @@ func spelledValue(x float64, text string) Value {
 	}
 	switch {
 	case exponent >= 0:
-		if point < 0 && text[exponent+1] >= '0' { // a code such as 12E3
+		if point < 0 && text[0] != '-' && text[exponent+1] >= '0' { // a code such as 12E3
 			v.Text = text
 		}
 		return v

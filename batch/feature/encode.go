@@ -22,15 +22,25 @@ func (f *Field) Encode(v schemas.Value) (x float32, ok bool) {
 	case v.Kind == schemas.Invalid:
 		return missing, false
 	case len(f.Levels) > 0:
-		return float32(f.level(v)), true
+		if k := f.level(v); k >= 0 || !f.UnseenIsMissing {
+			return float32(k), true
+		}
+		return missing, true
 	case v.Kind == schemas.Number:
 		return f.encodeNumber(v.Number), true
 	}
 	return missing, false
 }
 
-// Outside reports whether x lies beyond every value that a numeric field had in the fit.
-func (f *Field) Outside(x float64) bool { return f.Min < f.Max && (x < f.Min || x > f.Max) }
+// IsUnseen reports whether the field is a category, and v a value that is none of its levels.
+func (f *Field) IsUnseen(v schemas.Value) bool {
+	return len(f.Levels) > 0 && (v.Kind == schemas.Number || v.Kind == schemas.Text) && f.level(v) < 0
+}
+
+// IsOutside reports whether v lies beyond every value that a numeric field had in the fit.
+func (f *Field) IsOutside(v schemas.Value) bool {
+	return v.Kind == schemas.Number && f.Min < f.Max && (v.Number < f.Min || v.Number > f.Max)
+}
 
 // encodeNumber keeps NaN, which marks a missing value on both sides.
 func (f *Field) encodeNumber(x float64) float32 {

@@ -26,7 +26,7 @@ func tableWith(name string, text func(i int) string) *schemas.Table {
 func infer(t *testing.T, spec schemas.Spec, table *schemas.Table, times []time.Time) *Set {
 	t.Helper()
 	spec.Target = schemas.Names{"y"}
-	s, err := Infer(spec, table, times)
+	s, err := Infer(spec, table.Bind(spec.Named()), times)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -37,6 +37,8 @@ type Field struct {
 	// Unspelled lists the levels that were stored as numbers, with no spelling.
 	// Each stands for every spelling of its number.
 	Unspelled []string `json:"unspelled,omitempty"`
+	// UnseenIsMissing marks a field whose model was fitted before [Unseen] existed.
+	UnseenIsMissing bool `json:"unseen_is_missing,omitempty"`
 
 	levelOf   map[string]int
 	foldedOf  map[string]int // by lower case
@@ -76,7 +78,8 @@ func (s *Set) Prepare() error {
 			continue
 		}
 		s.fieldOf[f.Name], s.inputs = j, append(s.inputs, f.Name)
-		if !s.Spelled {
+		if !s.Spelled && len(f.Levels) > 0 {
+			f.UnseenIsMissing = true
 			f.Unspelled = slices.DeleteFunc(slices.Clone(f.Levels), func(level string) bool { return schemas.Parse(level).Kind != schemas.Number })
 		}
 		f.indexLevels()

@@ -2,8 +2,8 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"slices"
+	"time"
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/cmd/internal/render"
@@ -36,28 +36,58 @@ func (f *faults) add(rejections []batch.Rejection, lines []int) {
 	}
 }
 
-// takenAsMissing lists the features of t that are there and that the model cannot use:
-// those that it cannot read, and categories that it does not know.
-func takenAsMissing(model *batch.Model, t *schemas.Table) []batch.Rejection {
-	found := model.Unreadable(t)
-	for j := range model.Features().Fields {
-		field := &model.Features().Fields[j]
-		c := t.Find(field.Name)
-		if c == nil || len(field.Levels) == 0 || field.Calendar != "" {
-			continue
-		}
-		cause := ""
-		for i := range t.Rows {
-			v := c.Value(i)
-			if x, ok := field.Encode(v); ok && v.Kind != schemas.Missing && math.IsNaN(float64(x)) {
-				if cause == "" { // only the first is shown
-					cause = fmt.Sprintf("the model does not know the category %.40q", v)
-				}
-				found = append(found, batch.Rejection{Row: i, Field: c.Name, Cause: cause})
+// answerNotes sums up the values of a file that a model could not take at face value.
+type answerNotes struct{ unreadable, unseen, outside faults }
+
+// add counts those of a chunk: in features, and in targets and times that are there.
+func (n *answerNotes) add(model *batch.Model, chunk *datafile.Chunk) {
+	spec, t := model.Spec(), model.Bind(chunk.Table)
+	n.unreadable.add(model.Unreadable(t), chunk.Lines)
+	for _, name := range spec.Target {
+		n.unreadable.add(unreadableIn(t, name, "a number", func(_ int, v schemas.Value) bool { return v.Kind == schemas.Number }), chunk.Lines)
+	}
+	if times := model.Times(t, time.Time{}); times != nil {
+		n.unreadable.add(unreadableIn(t, spec.TimeFields()[0], "a time", func(i int, _ schemas.Value) bool { return !times[i].IsZero() }), chunk.Lines)
+	}
+	n.addUnfamiliar(model, chunk)
+}
+
+// addFeatures counts only those in features, for a caller that reports rejected rows itself.
+func (n *answerNotes) addFeatures(model *batch.Model, chunk *datafile.Chunk) {
+	n.unreadable.add(model.Unreadable(chunk.Table), chunk.Lines)
+	n.addUnfamiliar(model, chunk)
+}
+
+func (n *answerNotes) addUnfamiliar(model *batch.Model, chunk *datafile.Chunk) {
+	unseen, outside := model.Unfamiliar(chunk.Table)
+	n.unseen.add(unseen, chunk.Lines)
+	n.outside.add(outside, chunk.Lines)
+}
+
+func unreadableIn(t *schemas.Table, name, wanted string, readable func(i int, v schemas.Value) bool) (found []batch.Rejection) {
+	if c := t.Column(name); c != nil {
+		for i, v := range c.All() {
+			if !readable(i, v) {
+				found = append(found, batch.Rejection{Row: i, Field: name, Cause: v.WhyNot(wanted)})
 			}
 		}
 	}
 	return found
+}
+
+// print tells the user.
+func (n *answerNotes) print(r *datafile.Reader) {
+	n.unreadable.note(r, usedMissing)
+	for _, field := range n.unseen {
+		status.Notef("%s: %q has an unseen level in %s; %s: %s", r.Name(), field.Field, render.Count(field.Rows, "row"), field.place(r), field.Cause)
+	}
+	for _, field := range n.outside {
+		status.Notef("%s: %q is outside its fitted range in %s; %s: %s", r.Name(), field.Field, render.Count(field.Rows, "row"), field.place(r), field.Cause)
+	}
+}
+
+func takenAsMissing(model *batch.Model, t *schemas.Table) []batch.Rejection {
+	return model.Unreadable(t)
 }
 
 func (f faults) rows() (n int) {

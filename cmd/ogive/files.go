@@ -167,18 +167,27 @@ func (f *fileFlags) readUsable(ctx context.Context, path string, spec schemas.Sp
 		return nil, "", err
 	}
 	defer r.Close()
+	table, err := readRows(ctx, r, spec, nil)
+	return table, r.Name(), err
+}
+
+// readRows reads the rest of a file, and tells the user of the rows that spec cannot
+// use. visit, unless it is nil, sees every chunk.
+func readRows(ctx context.Context, r *datafile.Reader, spec schemas.Spec, visit func(*datafile.Chunk)) (*schemas.Table, error) {
 	table := new(schemas.Table)
 	var rejected faults
 	if err := eachChunk(ctx, r, "reading", func(chunk *datafile.Chunk) error {
-		table.AppendTable(chunk.Table)
+		if table.AppendTable(chunk.Table); visit != nil {
+			visit(chunk)
+		}
 		rejected.add(batch.Screen(spec, chunk.Table).Rejected, chunk.Lines)
 		return nil
 	}); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	if rejected.rows() == table.Rows {
-		return nil, "", rejected.noRows(r)
+		return nil, rejected.noRows(r)
 	}
 	rejected.note(r, "left out")
-	return table, r.Name(), nil
+	return table, nil
 }
