@@ -59,7 +59,7 @@ func calendarFields(name string, times []time.Time) (fields []Field) {
 		for i, at := range times {
 			values[i] = part.of(at)
 		}
-		f, varies := numberField(values, len(values))
+		f, varies := numberField(values)
 		if part.levels != nil {
 			f = Field{Levels: part.levels, Scale: 1}
 		}

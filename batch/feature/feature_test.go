@@ -102,7 +102,7 @@ func TestARefitKeepsTheEncoding(t *testing.T) {
 	if !ok || !slices.Equal(heir.Fields[heir.Index("c")].Levels, []string{"a", "b", "new"}) {
 		t.Fatalf("got %v, %v", heir, ok)
 	}
-	if x, ok := heir.Fields[heir.Index("c")].Encode(schemas.Parse("unseen")); !ok || !math.IsNaN(float64(x)) {
+	if x, ok := heir.Fields[heir.Index("c")].Encode(schemas.Parse("unseen")); !ok || x != Unseen {
 		t.Errorf("an unseen level gave %v, %v", x, ok)
 	}
 	if _, ok := levels("1", "2").Inherit(old); ok {

@@ -153,7 +153,8 @@ func inferField(c *schemas.Column, h hints) (f Field, reason string) {
 		}
 		return categoryField(c, h)
 	}
-	f, varies := numberField(c.Numbers, h.rows)
+	f, varies := numberField(c.Numbers)
+	varies = varies || numbers <= h.rows-2 // a sparse column does not hold its missing values
 	switch {
 	case varies && !h.chosen && isUnixTime(c, f):
 		return f, reasonTime
@@ -279,7 +280,7 @@ const summarySample = 20_000
 
 // numberField summarises a number. One with a single value still varies if it
 // is sometimes missing.
-func numberField(values []float64, rows int) (f Field, varies bool) {
+func numberField(values []float64) (f Field, varies bool) {
 	least, most, present := math.Inf(1), math.Inf(-1), 0
 	f.Whole = true
 	sample := make([]float64, 0, min(len(values), summarySample))
@@ -300,5 +301,5 @@ func numberField(values []float64, rows int) (f Field, varies bool) {
 	f.Center, f.Min, f.Max = f.Median, least, most
 	// The first that is not zero, each about one standard deviation.
 	f.Scale = min(cmp.Or((quantile(0.75)-quantile(0.25))/1.349, (f.Hi-f.Lo)/2, (most-least)/2, 1), math.MaxFloat64)
-	return f, most > least || present <= rows-2
+	return f, most > least || present <= len(values)-2
 }
