@@ -24,11 +24,24 @@ type DensityDescription struct {
 	Folds  int   `json:"folds"`
 	Block  int64 `json:"block"`
 	Copies int   `json:"copies,omitempty"`
+	// Groups is set if some features identify groups of rows, such as customers.
+	Groups *GroupsDescription `json:"groups,omitempty"`
 	// HeldOutNLL is minus the mean log density of rows under the fold models
 	// that did not learn from them.
 	HeldOutNLL float64 `json:"held_out_nll"`
 	// Refits counts the fits since the last one that made every choice afresh.
 	Refits int `json:"refits"`
+}
+
+// GroupsDescription describes groups of rows that the fit found. A row of a new
+// group gets the spread between the groups.
+type GroupsDescription struct {
+	// Fields are the features whose values identify a group, and Count is the
+	// number of groups in the training rows.
+	Fields []string `json:"fields"`
+	Count  int      `json:"count"`
+	// Correlation is the share of the unexplained variance that lies between groups.
+	Correlation float64 `json:"correlation"`
 }
 
 // StartDescription describes one start, and the series that corrects it.

@@ -14,10 +14,10 @@ import (
 // all other values.
 type atoms struct {
 	// A probability is its rate plus its change with x. The regression's noise
-	// swamps those below Doubt, so they shrink, down to Floor times their rate.
+	// swamps those below Noise, so they shrink, down to Floor times their rate.
 	Rates  []float64   `json:"rates"`
 	Change *regression `json:"change"`
-	Doubt  float64     `json:"doubt"`
+	Noise  float64     `json:"doubt"`
 	Floor  float64     `json:"floor"`
 }
 
@@ -26,7 +26,7 @@ func (a *atoms) prepare(levels []int, count int) error {
 		return nil
 	}
 	invalid := func(p float64) bool { return !(p > 1e-100 && p < 1.001) }
-	if len(a.Rates) != count+1 || a.Change == nil || invalid(a.Floor) || invalid(a.Doubt) || slices.ContainsFunc(a.Rates, invalid) {
+	if len(a.Rates) != count+1 || a.Change == nil || invalid(a.Floor) || invalid(a.Noise) || slices.ContainsFunc(a.Rates, invalid) {
 		return errDamaged
 	}
 	return a.Change.prepare(levels, count+1)
@@ -36,7 +36,7 @@ func (a *atoms) prepare(levels []int, count int) error {
 func (a *atoms) probabilities(dst []float64, change []float32) (rest float64) {
 	at := func(i int) float64 {
 		p := max(a.Rates[i]+mixture.Bounded(float64(change[i]), 1), 0)
-		return max(p*p/math.Sqrt(p*p+a.Doubt*a.Doubt), a.Floor*a.Rates[i])
+		return max(p*p/math.Sqrt(p*p+a.Noise*a.Noise), a.Floor*a.Rates[i])
 	}
 	for i := range dst {
 		dst[i] = at(i)
@@ -78,7 +78,7 @@ func (f *fitter) fitAtoms() error {
 	if f.previous != nil {
 		previous = f.previous.Atoms.Change
 	}
-	c := f.newContest(atomsRole, learn.Task{Data: f.features, Y: y, Outputs: width, Weights: f.rowWeights}, f.scored, previous)
+	c := f.newBlendFit(atomsRole, learn.Task{Data: f.features, Y: y, Outputs: width, Weights: f.rowWeights}, f.scored, previous)
 	if err := c.finish(); err != nil {
 		return err
 	}
@@ -87,10 +87,10 @@ func (f *fitter) fitAtoms() error {
 	return nil
 }
 
-// bestShrinkage returns a with the doubt and floor that score best on held-out rows.
+// bestShrinkage returns a with the allowance and floor that score best on held-out rows.
 func (f *fitter) bestShrinkage(a atoms) (best *atoms) {
 	most, p := math.Inf(-1), make([]float64, len(a.Rates)-1)
-	for _, a.Doubt = range []float64{1e-6, 0.003, 0.015, 0.06} {
+	for _, a.Noise = range []float64{1e-6, 0.003, 0.015, 0.06} {
 		for _, floor := range []float64{0.001, 0.01, 0.1, 0.5} {
 			// A floor much below one row's share would claim more than the rows show.
 			a.Floor = min(max(floor, 3/float64(len(f.all.rows))), 0.5)

@@ -19,6 +19,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ogive-project/ogive/batch/internal/density/mixture"
 	"github.com/ogive-project/ogive/batch/internal/density/series"
 	"github.com/ogive-project/ogive/batch/internal/density/target"
 	"github.com/ogive-project/ogive/schemas"
@@ -30,6 +31,10 @@ type Model struct {
 	levels      []int
 	masses      []float64
 	calibration *series.Warp
+	// categories lists the columns that have levels.
+	categories []int
+	subgroups  subgroupIndex
+	marginal   *mixture.Packed
 }
 
 // parts is what a model stores.
@@ -44,13 +49,18 @@ type parts struct {
 	Calibration []float64 `json:"calibration"`
 	Absence     *absence  `json:"absence"`
 	Lineage     lineage   `json:"lineage"`
+	// A model of version 1 has none of these three. Profiles go by feature.
+	Profiles  []profile  `json:"profiles,omitempty"`
+	Subgroups []subgroup `json:"subgroups,omitempty"`
+	Groups    *groups    `json:"groups,omitempty"`
 
 	Importance []schemas.FeatureImportance `json:"importance"`
 	Copies     int                         `json:"copies"`
 	HeldOutNLL float64                     `json:"held_out_nll"`
 }
 
-const formatVersion = 1
+// formatVersion is what a fit writes. Load reads it and all earlier ones.
+const formatVersion = 2
 
 var errDamaged = errors.New("the density is damaged; fit it again")
 
@@ -60,15 +70,23 @@ func (m *Model) MarshalBinary() ([]byte, error) { return schemas.MarshalMsgpack(
 // Load reads what MarshalBinary wrote, for features with the given levels, as
 // in feature.Matrix. The model answers bit for bit as the saved one did.
 func Load(b []byte, levels []int) (*Model, error) {
+	m, err := decode(b, levels)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.prepare(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func decode(b []byte, levels []int) (*Model, error) {
 	m := &Model{levels: levels}
 	if err := schemas.UnmarshalMsgpack(b, &m.parts); err != nil {
 		return nil, fmt.Errorf("%w: %v", errDamaged, err)
 	}
-	if m.Version != formatVersion {
-		return nil, fmt.Errorf("the density has format version %d, and this ogive reads version %d; upgrade ogive", m.Version, formatVersion)
-	}
-	if err := m.prepare(); err != nil {
-		return nil, err
+	if m.Version < 1 || m.Version > formatVersion {
+		return nil, fmt.Errorf("the density has format version %d, and this ogive reads up to version %d; upgrade ogive", m.Version, formatVersion)
 	}
 	return m, nil
 }
@@ -82,17 +100,40 @@ func (m *Model) prepare() error {
 	if len(m.Calibration) > 0 {
 		m.calibration = series.NewWarp(calibrationKnots, m.Calibration)
 	}
-	err := m.Atoms.prepare(m.levels, len(m.Layout.Atoms))
+	if m.Absence != nil {
+		m.marginal = mixture.Pack(m.Absence.Marginal)
+	}
+	m.categories = categoriesOf(m.levels)
+	var err error
+	m.subgroups, err = newSubgroupIndex(m.Subgroups, len(m.levels))
+	err = errors.Join(err, m.Atoms.prepare(m.levels, len(m.Layout.Atoms)), m.Groups.prepare(m.levels))
 	for _, s := range m.Starts {
 		err = errors.Join(err, s.prepare(m.levels))
 	}
 	return err
 }
 
+func categoriesOf(levels []int) (columns []int) {
+	for j, count := range levels {
+		if count > 0 {
+			columns = append(columns, j)
+		}
+	}
+	return columns
+}
+
 func (m *Model) consistent() bool {
 	if len(m.Starts) > maxStarts || !m.Layout.Valid() || !m.Lineage.Scheme.Valid() || !m.Absence.valid(len(m.levels)) ||
 		(m.Atoms == nil) != (len(m.Layout.Atoms) == 0) {
 		return false
+	}
+	if len(m.Profiles) > 0 && (len(m.Profiles) != len(m.levels) || m.Absence == nil) {
+		return false
+	}
+	for j, p := range m.Profiles {
+		if !p.valid(m.levels[j]) {
+			return false
+		}
 	}
 	var total float64
 	for _, s := range m.Starts {

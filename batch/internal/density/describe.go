@@ -20,6 +20,9 @@ func (m *Model) Describe() schemas.DensityDescription {
 	if heaviest.Name == uniform {
 		d.Transform = "none" // the logit and the logistic kernel undo each other
 	}
+	if g := m.Groups; g != nil {
+		d.Groups = &schemas.GroupsDescription{Fields: g.Fields, Count: len(g.Known), Correlation: g.Correlation}
+	}
 	for _, s := range m.Starts {
 		d.Starts = append(d.Starts, schemas.StartDescription{
 			Name: s.Name, Weight: s.Weight, Basis: s.Basis, Terms: s.Terms, Risk: s.Risk,

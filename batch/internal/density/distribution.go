@@ -15,29 +15,24 @@ const (
 	offLattice = 1e-7
 	// leastDensity keeps the logarithm finite where a tail underflows.
 	leastDensity = 1e-300
+	// leastLikelihood does the same for held-out rows, whose likelihoods are divided.
+	leastLikelihood = 1e-100
 )
 
-// outputs holds what a model's regressions say at one x.
-type outputs struct {
-	location, spread float32
-	atoms            []float32
-	starts           [maxStarts][]float32
-}
-
-// distribution is a model at one x. From the inside out it is: a mixture of
-// starts on the working scale; its calibration; a blur; a move; the way back to the
-// target's scale, with a leak past inferred bounds; rounding to the lattice;
-// and the atoms.
+// distribution is a model at one x. From the inside out it is: a mixture of terms
+// on the working scale; a move; the way back to the target's scale, with a little
+// probability past inferred bounds; rounding to the lattice; and the atoms.
 type distribution struct {
-	model      *Model
-	layout     *target.Layout
-	components []component
+	model  *Model
+	layout *target.Layout
+	terms  []term
+	// mixtures is the memory of the terms' laws.
+	mixtures []*startMixture
 	// atoms holds each atom's probability, and rest is that of all other values.
 	atoms []float64
 	rest  float64
 	// center and spread say roughly where the bulk lies on the working scale.
 	center, spread float64
-	blur           blur
 	// A move takes t to offset + scale·t.
 	offset, scale float64
 	// pivot and unit are the middle of the quartiles, and the deviation of a
@@ -49,59 +44,7 @@ type distribution struct {
 }
 
 func newDistribution(m *Model) *distribution {
-	d := &distribution{model: m, layout: &m.Layout, atoms: make([]float64, len(m.Layout.Atoms)), rest: 1}
-	for _, s := range m.Starts {
-		d.components = append(d.components, newComponent(s))
-	}
-	if m.Absence != nil {
-		d.blur.marginal = mixture.Pack(m.Absence.Marginal)
-	}
-	return d
-}
-
-// setComponents sets each start at one x, and returns the bulk of their mixture.
-func setComponents(components []component, o *outputs) (center, spread float64) {
-	var centers, spreads [maxStarts]float64
-	for i := range components {
-		c := &components[i]
-		c.set(o.location, o.spread, o.starts[i])
-		centers[i], spreads[i] = c.bulk()
-		center += c.Weight * centers[i]
-	}
-	for i := range components {
-		spread += components[i].Weight * math.Sqrt(spreads[i]*spreads[i]+(centers[i]-center)*(centers[i]-center))
-	}
-	return center, spread
-}
-
-func (d *distribution) set(o *outputs) {
-	d.center, d.spread = setComponents(d.components, o)
-	d.offset, d.scale, d.pivot, d.unit, d.known, d.blur.share = 0, 1, 0, 0, 0, 0
-	if a := d.model.Atoms; a != nil {
-		d.rest = a.probabilities(d.atoms, o.atoms)
-	}
-}
-
-// mixed evaluates the unmoved mixture on the working scale.
-func (d *distribution) mixed(t float64) mixture.Point {
-	b := &d.blur
-	if b.share == 0 {
-		return d.calibrated(t)
-	}
-	p := d.calibrated(b.center + (t-b.center)/b.stretch)
-	p.Density /= b.stretch
-	return mixture.Point{}.Plus(1-b.share, p).Plus(b.share, b.marginal.At(t))
-}
-
-func (d *distribution) calibrated(t float64) (sum mixture.Point) {
-	for i := range d.components {
-		c := &d.components[i]
-		sum = sum.Plus(c.Weight, c.corrected(c.bare(t)))
-	}
-	if w := d.model.calibration; w != nil {
-		return w.Apply(sum)
-	}
-	return sum
+	return &distribution{model: m, layout: &m.Layout, atoms: make([]float64, len(m.Layout.Atoms))}
 }
 
 // Residual implements [dist.Movable]. A y beyond a bound counts as being at

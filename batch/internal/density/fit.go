@@ -3,6 +3,7 @@ package density
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/ogive-project/ogive/batch/basis"
@@ -65,16 +66,23 @@ func CheckSpec(spec schemas.Spec) error {
 // fitter holds the state of one fit. Its slices go by row of the table.
 type fitter struct {
 	Data
-	ctx   context.Context
-	spec  schemas.Spec
-	pool  parallel.Pool
-	meter *meter
-	model *Model
+	ctx      context.Context
+	spec     schemas.Spec
+	pool     parallel.Pool
+	progress *progress
+	model    *Model
 
 	// previous is nil in a cold fit. continues says that its fold models never
 	// saw the rows that their folds now hold out.
 	previous  *Model
 	continues bool
+
+	// groups, in the fit of a model of new groups, holds each row's group. The
+	// rows then say as much as independent ones would, divided by designEffect.
+	groups       []uint32
+	designEffect float64
+	// found describes the groups among the rows, if the pilot found any.
+	found *groups
 
 	// originals gives the row of which each is a copy, and distinct lists those
 	// that are their own.
@@ -96,7 +104,7 @@ type fitter struct {
 	unit float64
 	// marginal fits the distribution of the cells, once.
 	marginal func() mixture.Mixture
-	drafts   []*draft
+	starts   []*startFit
 	// use is each feature's greatest share in any regression.
 	use      []float64
 	useMutex sync.Mutex
@@ -104,12 +112,30 @@ type fitter struct {
 
 func newFitter(ctx context.Context, data Data, o Options) *fitter {
 	f := &fitter{
-		Data: data, ctx: ctx, spec: o.Spec.WithDefaults(), features: learn.Prepare(data.X), use: make([]float64, len(data.X.Levels)),
-		pool: parallel.New(o.Workers), meter: &meter{report: o.Progress},
+		Data: data, ctx: ctx, spec: o.Spec.WithDefaults(), features: learn.Prepare(withoutUnseen(data.X)), designEffect: 1,
+		use:  make([]float64, len(data.X.Levels)),
+		pool: parallel.New(o.Workers), progress: &progress{report: o.Progress},
 		model: &Model{parts: parts{Version: formatVersion}, levels: data.X.Levels},
 	}
+	f.Numbers = data.numbers()
 	f.marginal = sync.OnceValue(func() mixture.Mixture { return mixture.Fit(f.observations(f.cell), 8) })
 	return f
+}
+
+// withoutUnseen returns x with its unseen levels missing, as the learners take them.
+func withoutUnseen(x *feature.Matrix) *feature.Matrix {
+	readable := x
+	for _, j := range categoriesOf(x.Levels) {
+		for at := j; at < len(x.Values); at += len(x.Levels) {
+			if x.Values[at] < 0 {
+				if readable == x {
+					readable = &feature.Matrix{Rows: x.Rows, Levels: x.Levels, Values: slices.Clone(x.Values)}
+				}
+				readable.Values[at] = missing
+			}
+		}
+	}
+	return readable
 }
 
 // Fit fits the density. Its HeldOut is nil unless the options ask for it.
@@ -117,28 +143,47 @@ func Fit(ctx context.Context, data Data, o Options) (*Model, *HeldOut, error) {
 	if err := CheckSpec(o.Spec); err != nil {
 		return nil, nil, err
 	}
+	var places []int32
+	if slices.ContainsFunc(data.Counts, func(count float64) bool { return count != 1 }) {
+		data, places = data.expanded(o.Spec.Seed)
+	}
 	if len(data.Y) < schemas.MinFitRows {
 		return nil, nil, schemas.Errorf(schemas.CodeNotReady, "a density needs %d rows, and there are %d", schemas.MinFitRows, len(data.Y))
 	}
 	f := newFitter(ctx, data, o)
-	if err := f.lookOver(); err != nil {
-		return nil, nil, err
-	}
-	f.inherit(o.Previous)
-	if f.previous == nil {
-		if err := f.pilot(); err != nil {
-			return nil, nil, err
-		}
-	}
-	f.place()
-	f.divide(o.HeldOut)
-	if err := f.fitStarts(); err != nil {
-		return nil, nil, err
-	}
-	held, err := f.conclude(o.HeldOut)
+	held, err := f.run(o.Previous, o.HeldOut)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, nil, err
 	}
-	f.meter.add(1)
+	if held != nil && places != nil {
+		held = &HeldOut{take(held.U, places), take(held.Below, places), take(held.Mass, places), take(held.LogProb, places)}
+	}
+	f.progress.add(1)
 	return f.model, held, nil
+}
+
+// run takes the fit through all its stages.
+func (f *fitter) run(previous *Model, wantsHeldOut bool) (held *HeldOut, err error) {
+	if err := f.prepareRows(); err != nil {
+		return nil, err
+	}
+	if f.inherit(previous); f.previous == nil {
+		if err := f.pilot(); err != nil {
+			return nil, err
+		}
+	}
+	f.placeTargets()
+	f.makePlans(wantsHeldOut)
+	jobs := []func() error{func() (err error) {
+		if err = f.fitStarts(); err == nil {
+			held, err = f.finishModel(wantsHeldOut)
+		}
+		return err
+	}}
+	if f.found != nil {
+		jobs = append(jobs, func() error { return f.fitNewGroups(f.found) })
+	}
+	err = f.pool.All(jobs...)
+	f.model.Groups = f.found
+	return held, err
 }

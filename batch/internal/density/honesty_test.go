@@ -18,7 +18,7 @@ import (
 func TestDefaultsComeNearTheTruth(t *testing.T) {
 	const normal = 1.4189 // the entropy of a standard normal
 	for name, c := range map[string]struct {
-		law       law
+		law       sampler
 		entropy   float64
 		transform string
 	}{
@@ -65,7 +65,7 @@ func TestThirtyRowsAreNotOverconfident(t *testing.T) {
 }
 
 func TestCopiesCountOnce(t *testing.T) {
-	for name, l := range map[string]law{"continuous": heteroscedastic, "discrete": ratings} {
+	for name, l := range map[string]sampler{"continuous": heteroscedastic, "discrete": ratings} {
 		distinct := simulate(l, 400, 1)
 		d := Data{X: &feature.Matrix{Rows: 2000, Levels: distinct.X.Levels}, Names: distinct.Names}
 		for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(d.X.Rows) {

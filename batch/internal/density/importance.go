@@ -9,13 +9,18 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ogive-project/ogive/batch/dist"
-	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// The finished model is examined on so many rows, and in so many features:
-// those that its learners use most.
-const examinedRows, examinedFeatures = 96, 24
+const (
+	// The finished model is examined at examinedRows rows, in the examinedFeatures
+	// that its learners use most. That takes about 2% of a fit's time.
+	examinedRows     = 96
+	examinedFeatures = 24
+	// atomWeight makes a change of a third in the atoms' probability count as much
+	// as a shift of one standard deviation.
+	atomWeight = 3
+)
 
 // The aspects of a distribution that a feature can matter for.
 const (
@@ -45,18 +50,16 @@ func (d *distribution) outline() (o outline) {
 	for k, q := range o.shape[:4] {
 		o.shape[k] = (q - o.median) / spread
 	}
-	o.shape[4] = 3 * d.rest
+	o.shape[4] = atomWeight * d.rest
 	return o
 }
 
 // altered visits the finished model's distribution at each of the rows, with
 // one feature set to what value returns. It alters none if value is nil.
 func (f *fitter) altered(rows []int32, column int, value func(i int) float32, visit func(i int, d *distribution)) {
-	x := &feature.Matrix{Rows: len(rows), Levels: f.X.Levels}
-	for i, row := range rows {
-		if x.Values = append(x.Values, f.X.Row(int(row))...); value != nil {
-			x.Row(i)[column] = value(i)
-		}
+	x := rowsOf(f.X, rows)
+	for i := 0; i < len(rows) && value != nil; i++ {
+		x.Row(i)[column] = value(i)
 	}
 	f.model.NewEvaluator().Each(x, func(i int, d dist.Movable) { visit(i, d.(*distribution)) })
 }
@@ -72,9 +75,10 @@ func (f *fitter) usedFeatures() (columns []int) {
 	return columns[:min(len(columns), examinedFeatures)]
 }
 
-// measureImportance gives the rows each other's values of one feature after
-// another, and sees how far each aspect of their distributions changes.
-func (f *fitter) measureImportance() error {
+// examineFeatures gives the rows each other's values of one feature after
+// another, and sees how far each aspect of their distributions changes. That
+// ranks the features, and says which of them an answer cannot do without.
+func (f *fitter) examineFeatures() error {
 	rows := thin(f.distinct, examinedRows)
 	whole := make([]outline, len(rows))
 	f.altered(rows, 0, nil, func(i int, d *distribution) { whole[i] = d.outline() })
@@ -83,14 +87,18 @@ func (f *fitter) measureImportance() error {
 	for aspect := range changes {
 		changes[aspect] = make([]float64, len(f.Names))
 	}
-	used := f.usedFeatures()
+	used, influences := f.usedFeatures(), make([]float64, len(f.Names))
 	err := f.pool.Each(len(used), func(k int) {
 		j := used[k]
 		f.altered(rows, j, func(i int) float32 { return f.X.Row(int(rows[others[i]]))[j] }, func(i int, d *distribution) {
 			o, was := d.outline(), &whole[i]
-			for aspect, change := range [aspects]float64{o.median - was.median, o.logSpread - was.logSpread, floats.Distance(o.shape[:], was.shape[:], 2)} {
-				changes[aspect][j] += change * change / float64(len(rows))
+			change := [aspects]float64{o.median - was.median, o.logSpread - was.logSpread, floats.Distance(o.shape[:], was.shape[:], 2)}
+			for aspect, size := range change {
+				changes[aspect][j] += size * size / float64(len(rows))
 			}
+			// The difference of two draws has twice the variance of one.
+			change[forLocation] *= math.Exp(-was.logSpread)
+			influences[j] += floats.Dot(change[:], change[:]) / float64(2*len(rows))
 		})
 	})
 	if err != nil {
@@ -110,5 +118,14 @@ func (f *fitter) measureImportance() error {
 	weight := func(i schemas.FeatureImportance) float64 { return 2*i.Location + i.Spread + i.Shape }
 	slices.SortStableFunc(ranked, func(a, b schemas.FeatureImportance) int { return cmp.Compare(weight(b), weight(a)) })
 	f.model.Importance = ranked
-	return nil
+	if len(f.Names) == 0 || f.spec.Start == uniform {
+		return nil
+	}
+	// A feature that was not examined is taken to matter half as much as the last that was.
+	for j, use := range f.use {
+		if use > 0 && !slices.Contains(used, j) {
+			influences[j] = influences[used[len(used)-1]] / 2
+		}
+	}
+	return f.profileFeatures(rows, whole, influences)
 }

@@ -14,16 +14,16 @@ const (
 	maxRefits = 16
 	maxFresh  = 0.7
 	// It does so too if the new rows score this many nats worse than expected.
-	maxSurprise = 0.5
+	maxExcessLoss = 0.5
 	// digestSpan is how many of the last row numbers a digest covers.
 	digestSpan = 32
 )
 
 // lineage is what the next fit needs to know of this one.
 type lineage struct {
-	// Recipe holds all that must be the same for the choices to carry over.
-	Recipe string      `json:"recipe"`
-	Scheme fold.Scheme `json:"scheme"`
+	// Settings holds all that must be the same for the choices to carry over.
+	Settings string      `json:"recipe"`
+	Scheme   fold.Scheme `json:"scheme"`
 	// Delta is the threshold of the location's Huber loss.
 	Delta float32 `json:"delta"`
 	// ColdRows is how many rows the last cold fit had. Fresh and Refits count
@@ -40,10 +40,10 @@ type lineage struct {
 // inherit decides how much of the previous model this fit starts from.
 func (f *fitter) inherit(previous *Model) {
 	s, l := &f.spec, &f.model.Lineage
-	l.Recipe = fmt.Sprintf("%s %s %s %d %d %d %v %v %q", s.Start, s.Learner, s.Basis, s.Folds, s.MaxTerms, s.Seed, s.Support, f.Timed, f.Names)
+	l.Settings = fmt.Sprintf("%s %s %s %d %d %d %v %v %q", s.Start, s.Learner, s.Basis, s.Folds, s.MaxTerms, s.Seed, s.Support, f.Timed, f.Names)
 	l.ColdRows, l.Last = len(f.Y), slices.Max(f.Numbers)
 	l.Digest = f.digest(l.Last)
-	if previous == nil || previous.Lineage.Recipe != l.Recipe || len(previous.levels) != len(f.X.Levels) || !f.model.Layout.Resembles(&previous.Layout) {
+	if previous == nil || previous.Version != formatVersion || previous.Lineage.Settings != l.Settings || len(previous.levels) != len(f.X.Levels) || !f.model.Layout.Resembles(&previous.Layout) {
 		return
 	}
 	old := previous.Lineage
@@ -59,10 +59,14 @@ func (f *fitter) inherit(previous *Model) {
 		fresh = f.distinct[max(len(f.distinct)-max(len(fresh), len(f.distinct)/10), 0):]
 	}
 	if old.Refits >= maxRefits || float64(old.Fresh+len(fresh)) > maxFresh*float64(old.ColdRows) || 2*len(f.Y) < old.ColdRows ||
-		len(f.distinct) < 2*old.Scheme.Folds || f.outgrows(previous, fresh) || f.surprises(previous, fresh) {
+		len(f.distinct) < 2*old.Scheme.Folds || f.outgrows(previous, fresh) || f.scoresWorse(previous, fresh) {
 		return
 	}
-	f.previous, f.continues = previous, continues
+	// A group's fold depends on the other groups, so those fold models start again.
+	f.previous, f.continues = previous, continues && f.groups == nil
+	if g := previous.Groups; g != nil {
+		f.found = &groups{Key: g.Key, Correlation: g.Correlation}
+	}
 	l.Scheme, l.Delta, l.ColdRows, l.Fresh, l.Refits = old.Scheme, old.Delta, old.ColdRows, old.Fresh+len(fresh), old.Refits+1
 	if s.Start != uniform {
 		f.model.Layout.Transform = previous.Layout.Transform
@@ -91,9 +95,9 @@ func (f *fitter) outgrows(m *Model, fresh []int32) bool {
 	return f.spec.Start != uniform && outside > 1+len(fresh)/50
 }
 
-// surprises reports whether a model does much worse on fresh rows than on the
+// scoresWorse reports whether a model does much worse on fresh rows than on the
 // rows that it held out.
-func (f *fitter) surprises(m *Model, fresh []int32) bool {
+func (f *fitter) scoresWorse(m *Model, fresh []int32) bool {
 	const enough, worstRow = 100, 10
 	e := m.NewEvaluator()
 	var excess, rows float64
@@ -101,5 +105,5 @@ func (f *fitter) surprises(m *Model, fresh []int32) bool {
 		loss := -e.At(f.X.Row(int(fresh[i]))).LogProb(f.Y[fresh[i]])
 		excess, rows = excess+min(loss-m.HeldOutNLL, worstRow), rows+1
 	}
-	return excess > maxSurprise*rows+3*math.Sqrt(rows)
+	return excess > maxExcessLoss*rows+3*math.Sqrt(rows)
 }

@@ -17,14 +17,14 @@ const (
 	// serialPrior adds this share of the rows to the prior if they are serial.
 	// They then say less than their number, and less still about the future.
 	serialPrior = 0.04
-	// benefitOfDoubt, in nats, keeps a start that a few rows cannot rule out.
-	benefitOfDoubt = 2
+	// startAllowance, in nats, keeps a start that a few rows cannot rule out.
+	startAllowance = 2
 )
 
 var (
-	// startTolls, in nats a row, are what a start must add to the others. They
+	// startCosts, in nats a row, are what a start must add to the others. They
 	// follow the cost of its answers.
-	startTolls = map[string]float64{locationScale: 0.002, network: 0.002, marginal: 0.005}
+	startCosts = map[string]float64{locationScale: 0.002, network: 0.002, marginal: 0.005}
 	// sharePrior, in rows, keeps a start with its series, and without, in the mixture.
 	sharePrior = [2]float64{1.5, 0.15}
 )
@@ -33,13 +33,13 @@ var (
 // drops those that add too little, and puts the heaviest first.
 func (f *fitter) mix(folds int) error {
 	var kept []int
-	for k, d := range f.drafts {
-		kept, d.Weight, d.Floor = append(kept, k), 1/float64(len(f.drafts)), leastFloor
+	for k, d := range f.starts {
+		kept, d.Weight, d.Floor = append(kept, k), 1/float64(len(f.starts)), leastFloor
 	}
-	if len(kept) == 1 && (f.drafts[0].Terms == 1 || f.drafts[0].Name == uniform) {
+	if len(kept) == 1 && (f.starts[0].Terms == 1 || f.starts[0].Name == uniform) {
 		return nil
 	}
-	e, err := f.gather(folds)
+	e, err := f.scoreStarts(folds)
 	if err != nil {
 		return err
 	}
@@ -52,12 +52,12 @@ func (f *fitter) mix(folds int) error {
 			break
 		}
 		fewer, without := e.fit(kept[:len(kept)-1], sharePrior)
-		toll := startTolls[f.drafts[kept[len(kept)-1]].Name]
+		cost := startCosts[f.starts[kept[len(kept)-1]].Name]
 		if folds == 1 {
 			// One fold cannot show what averaging the folds will gain.
-			toll *= 0.4
+			cost *= 0.4
 		}
-		if score-without > toll*floats.Sum(e.weights)-benefitOfDoubt {
+		if score-without > cost*floats.Sum(e.weights)-startAllowance {
 			break
 		}
 		kept, shares, score = kept[:len(kept)-1], fewer, without
@@ -66,20 +66,20 @@ func (f *fitter) mix(folds int) error {
 		shares, _ = e.fit(kept, [2]float64{sharePrior[0] + serialPrior*floats.Sum(e.weights), sharePrior[1]})
 		slices.SortStableFunc(kept, heavier)
 	}
-	var drafts []*draft
+	var starts []*startFit
 	for _, k := range kept {
-		d := f.drafts[k]
+		d := f.starts[k]
 		d.Weight, d.Floor = weight(k), max(shares[2*k+1]/weight(k), leastFloor)
-		drafts = append(drafts, d)
+		starts = append(starts, d)
 	}
-	f.drafts = drafts
+	f.starts = starts
 	return nil
 }
 
 // fit returns the best shares of the listed starts' terms, and their score.
 // Each step moves some share from the term that wants it least to the one that
 // wants it most, by Newton's rule.
-func (e *evidence) fit(starts []int, prior [2]float64) (shares byTerm, score float64) {
+func (e *mixScores) fit(starts []int, prior [2]float64) (shares byTerm, score float64) {
 	var terms []int
 	for _, k := range starts {
 		terms = append(terms, 2*k, 2*k+1)
@@ -123,7 +123,7 @@ func (e *evidence) fit(starts []int, prior [2]float64) (shares byTerm, score flo
 
 // meanCRPS returns the mixture's, with its slope in each share. It stays
 // positive where noise or a constant target would make it otherwise.
-func (e *evidence) meanCRPS(shares *byTerm) (crps float64, slopes byTerm) {
+func (e *mixScores) meanCRPS(shares *byTerm) (crps float64, slopes byTerm) {
 	for k := range slopes {
 		slopes[k] = 2 * dot(&e.crps[k], shares)
 	}

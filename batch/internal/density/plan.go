@@ -45,13 +45,13 @@ func (p *plan) probesOf(folds int) []int32 {
 	return p.probes[:n]
 }
 
-// A view says which fold's models speak of a row.
-type view int
+// A source says which fold's models speak of a row.
+type source int
 
 const (
-	own    view = iota // those of the row's own fold
-	second             // those of the next fold, which hold out a probe too
-	both               // the average of the two
+	own    source = iota // those of the row's own fold
+	second               // those of the next fold, which hold out a probe too
+	both                 // the average of the two
 )
 
 // heldOut holds a regression's outputs at rows that its models did not learn
@@ -65,7 +65,7 @@ type heldOut struct {
 }
 
 // at returns the outputs at a scored row. They are read-only.
-func (h *heldOut) at(row int32, v view) []float32 {
+func (h *heldOut) at(row int32, v source) []float32 {
 	if h == nil {
 		return nil
 	}

@@ -2,14 +2,14 @@ package density
 
 import "sync"
 
-// meter reports a fit's progress, from any goroutine.
-type meter struct {
+// progress reports a fit's progress, from any goroutine.
+type progress struct {
 	mutex  sync.Mutex
 	done   float64
 	report func(fraction float64)
 }
 
-func (m *meter) add(share float64) {
+func (m *progress) add(share float64) {
 	if m.report == nil {
 		return
 	}

@@ -16,9 +16,9 @@ type role struct {
 	// A candidate stays only if it gains leastGain nats on the held-out rows,
 	// and a multiple of leastRowGain more for each of them.
 	leastGain, leastRowGain float64
-	// doubt, in nats, keeps a candidate that few rows cannot rule out. Trees get
+	// allowance, in nats, keeps a candidate that few rows cannot rule out. Trees get
 	// none, since they would multiply the memory of a small model.
-	doubt float64
+	allowance float64
 	// tapered gives each octave of the outputs weights of its own. plain keeps
 	// a candidate whatever it gains, with weights that total 1.
 	tapered, plain bool
@@ -44,7 +44,7 @@ var (
 var (
 	locationRole = role{
 		candidates: []candidate{mlpCandidate, deepBoost, shallowBoost, forestCandidate, lassoCandidate},
-		seed:       1, leastGain: 0.3, leastRowGain: 0.002, doubt: 3.3, work: 0.35,
+		seed:       1, leastGain: 0.3, leastRowGain: 0.002, allowance: 3.3, work: 0.35,
 	}
 	spreadRole  = role{candidates: []candidate{briefBoost, lassoCandidate}, seed: 2, leastRowGain: 0.001, work: 0.05}
 	networkRole = role{candidates: []candidate{mlpCandidate}, seed: 3, work: 0.35}
@@ -58,16 +58,16 @@ var (
 	uniformRole   = role{candidates: everyShape, seed: 8, leastGain: 1, leastRowGain: 0.002, plain: true, work: 0.9}
 )
 
-// toll returns the nats that a learner must gain on so many rows. It follows
+// cost returns the nats that a learner must gain on so many rows. It follows
 // the cost of the learner's answers.
-func (r role) toll(learner string, rows float64) float64 {
+func (r role) cost(learner string, rows float64) float64 {
 	switch learner {
 	case boost.Name:
 		return r.leastGain + 2*r.leastRowGain*rows
 	case forest.Name:
 		return r.leastGain + 5*r.leastRowGain*rows
 	}
-	return r.leastGain + r.leastRowGain*rows - r.doubt
+	return r.leastGain + r.leastRowGain*rows - r.allowance
 }
 
 // restrict leaves a role the one learner that the spec names, if it names one.

@@ -17,9 +17,9 @@ const (
 	probeRows, probeShare = 800, 0.15
 )
 
-// lookOver surveys the targets and bins the features, side by side. Left to the
+// prepareRows surveys the targets and bins the features, side by side. Left to the
 // learners, the binning would keep all but one of them waiting.
-func (f *fitter) lookOver() error {
+func (f *fitter) prepareRows() error {
 	return f.pool.Each(1+len(f.X.Levels), func(i int) {
 		if i == 0 {
 			f.survey()
@@ -31,12 +31,6 @@ func (f *fitter) lookOver() error {
 
 // survey finds the copies among the rows, and the layout of the others' targets.
 func (f *fitter) survey() {
-	if f.Numbers == nil {
-		f.Numbers = make([]int64, len(f.Y))
-		for i := range f.Numbers {
-			f.Numbers[i] = int64(i)
-		}
-	}
 	infer, support := target.Infer, schemas.Everything
 	if f.spec.Start == uniform {
 		infer = target.InferUniform
@@ -85,7 +79,7 @@ func (f *fitter) setWeights() {
 	}
 	f.rowWeights = make([]float32, len(f.Y))
 	for _, row := range f.distinct {
-		f.rowWeights[row] = float32(max(sums[row]*total/squares, 1e-12))
+		f.rowWeights[row] = float32(max(sums[row]*total/squares/f.designEffect, 1e-12))
 	}
 	l := &f.model.Layout
 	if f.weights = f.rowWeights; len(l.Atoms) == 0 {
@@ -113,13 +107,16 @@ func (f *fitter) effectiveRows() float64 {
 	return max(sum, schemas.MinFitRows)
 }
 
+// independentRows returns the number of distinct rows, less what groups take from it.
+func (f *fitter) independentRows() int { return int(float64(len(f.distinct)) / f.designEffect) }
+
 // smoothRows returns those of the rows that are on no atom.
 func (f *fitter) smoothRows(rows []int32) []int32 {
 	return slices.DeleteFunc(slices.Clone(rows), func(row int32) bool { return f.model.Layout.AtomAt(f.Y[row]) >= 0 })
 }
 
-// place puts the targets on the working scale.
-func (f *fitter) place() {
+// placeTargets puts the targets on the working scale.
+func (f *fitter) placeTargets() {
 	f.cells, f.points = make([]mixture.Cell, len(f.Y)), make([]float32, len(f.Y))
 	heaps := f.model.Layout.Heaps(take(f.Y, f.smoothRows(f.distinct)))
 	for row, y := range f.Y {
@@ -141,11 +138,28 @@ func (f *fitter) scheme(serial bool) fold.Scheme {
 	return s
 }
 
-// divide makes the plans. It scores every row if asked to.
-func (f *fitter) divide(scoreAll bool) {
+// groupRanks numbers the groups of the rows, if the folds must hold out whole
+// groups and there are enough of them. Otherwise the count is 0.
+func (f *fitter) groupRanks(rows []int32) (ranks []int64, count int) {
+	if f.groups != nil {
+		if ranks, count = fold.Ranks(f.groups, rows); count >= fold.FewestGroups {
+			return ranks, count
+		}
+	}
+	return nil, 0
+}
+
+// makePlans makes the plans. It scores every row if asked to.
+func (f *fitter) makePlans(scoreAll bool) {
 	lineage := &f.model.Lineage
 	splits := lineage.Scheme.Splits(f.distinct, f.Numbers)
-	if !fold.Balanced(splits) {
+	if ranks, count := f.groupRanks(f.distinct); count > 0 {
+		lineage.Scheme = f.scheme(false)
+		if lineage.Scheme.Folds = min(lineage.Scheme.Folds, count); count < max(fewestProbedGroups, 10*lineage.Scheme.Folds) {
+			lineage.Scheme.Probes = 0
+		}
+		splits = lineage.Scheme.Splits(f.distinct, ranks)
+	} else if !fold.Balanced(splits) {
 		// The numbers have gaps that defeat the scheme, so positions stand in.
 		f.Numbers, f.continues, lineage.Digest = make([]int64, len(f.Y)), false, 0
 		for i, row := range f.distinct {

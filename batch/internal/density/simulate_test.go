@@ -11,8 +11,8 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// A law draws y given three features that are uniform on [0, 1].
-type law func(x []float32, rng *rand.Rand) float64
+// A sampler draws y given three features that are uniform on [0, 1].
+type sampler func(x []float32, rng *rand.Rand) float64
 
 func linear(x []float32, rng *rand.Rand) float64 { return 3*float64(x[0]) - 2 + 0.3*rng.NormFloat64() }
 
@@ -45,7 +45,7 @@ func ratings(x []float32, rng *rand.Rand) float64 {
 func capped(x []float32, rng *rand.Rand) float64 { return min(linear(x, rng), 0.5) }
 
 // orElse gives value with the probability 0.6·x[1], and otherwise draws from l.
-func orElse(value float64, l law) law {
+func orElse(value float64, l sampler) sampler {
 	return func(x []float32, rng *rand.Rand) float64 {
 		if rng.Float32() < 0.6*x[1] {
 			return value
@@ -54,7 +54,7 @@ func orElse(value float64, l law) law {
 	}
 }
 
-func simulate(l law, rows int, seed uint64) Data {
+func simulate(l sampler, rows int, seed uint64) Data {
 	rng := rand.New(rand.NewPCG(seed, 1))
 	d := Data{X: &feature.Matrix{Rows: rows, Levels: make([]int, 3)}, Names: []string{"a", "b", "c"}}
 	for i := range rows {

@@ -25,18 +25,21 @@ func (f *fitter) startNames() (names []string) {
 		return []string{f.spec.Start}
 	case len(f.X.Levels) == 0 || len(f.smoothRows(f.distinct)) < fewestForFeatures || slices.Min(f.Y) == slices.Max(f.Y):
 		return []string{marginal}
-	case (f.spec.Learner == schemas.Auto || f.spec.Learner == mlp.Name) && len(f.distinct) >= fewestForNetwork:
+	case f.groups != nil && f.independentRows() < fewestForNetwork:
+		// With few groups, a row's near neighbours are all of one group.
+		return []string{locationScale}
+	case (f.spec.Learner == schemas.Auto || f.spec.Learner == mlp.Name) && f.independentRows() >= fewestForNetwork:
 		return []string{locationScale, marginal, network}
 	}
 	return []string{locationScale, marginal}
 }
 
-// fitStarts fits every regression. The starts race like a contest's entries.
+// fitStarts fits every regression. The starts race as a blend's candidates do.
 func (f *fitter) fitStarts() error {
 	var jobs []func() error
 	for _, name := range f.startNames() {
-		d := f.newDraft(name)
-		f.drafts = append(f.drafts, d)
+		d := f.newStartFit(name)
+		f.starts = append(f.starts, d)
 		jobs = append(jobs, func() error {
 			switch {
 			case name == network:
@@ -71,7 +74,7 @@ func (f *fitter) finishStarts() error {
 		}
 	}
 	var jobs []func() error
-	for _, d := range f.drafts {
+	for _, d := range f.starts {
 		jobs = append(jobs, func() error { return d.advance(len(f.scored.splits)) })
 	}
 	if err := f.pool.All(jobs...); err != nil {
@@ -80,9 +83,9 @@ func (f *fitter) finishStarts() error {
 	return f.mix(len(f.scored.splits))
 }
 
-func (f *fitter) fitLocation(d *draft) error {
+func (f *fitter) fitLocation(d *startFit) error {
 	task := learn.Task{Data: f.features, Y: f.points, Outputs: 1, Weights: f.weights, Loss: learn.Huber, Delta: f.model.Lineage.Delta}
-	c := f.newContest(locationRole, task, f.all, d.previous.Location)
+	c := f.newBlendFit(locationRole, task, f.all, d.previous.Location)
 	if err := c.finish(); err != nil {
 		return err
 	}
@@ -92,7 +95,7 @@ func (f *fitter) fitLocation(d *draft) error {
 }
 
 // fitSpread regresses the size of the location's held-out residuals.
-func (f *fitter) fitSpread(d *draft) error {
+func (f *fitter) fitSpread(d *startFit) error {
 	sizes := make([]float32, len(f.Y))
 	for _, row := range f.all.rows {
 		// A wide cell hides some of the residual.
@@ -113,7 +116,7 @@ func (f *fitter) fitSpread(d *draft) error {
 		sizes[row] /= unit
 	}
 	task := learn.Task{Data: f.extended, Features: f.residualFeatures(), Y: sizes, Outputs: 1, Weights: f.weights, Loss: learn.Gamma}
-	c := f.newContest(spreadRole, task, f.all, d.previous.Spread)
+	c := f.newBlendFit(spreadRole, task, f.all, d.previous.Spread)
 	if err := c.finish(); err != nil {
 		return err
 	}
@@ -136,11 +139,11 @@ func (f *fitter) residualFeatures() (columns []int) {
 	return columns
 }
 
-func (f *fitter) raceNetwork(d *draft) error {
+func (f *fitter) raceNetwork(d *startFit) error {
 	objective := mixture.NewObjective(f.cells, f.weights, f.observations(f.cell))
 	task := learn.Task{Data: f.features, Objective: objective, Outputs: mixture.NetworkOutputs, Weights: f.weights}
 	d.Limits = f.targetLimits()
-	d.contest = f.newContest(networkRole, task, f.scored, d.previous.Network)
+	d.blend = f.newBlendFit(networkRole, task, f.scored, d.previous.Network)
 	return d.advance(f.raceFolds())
 }
 

@@ -60,7 +60,7 @@ func checkMoments(t *testing.T, d dist.Distribution) {
 func TestEveryKindOfTarget(t *testing.T) {
 	unit := func(x []float32, rng *rand.Rand) float64 { return 1 / (1 + math.Exp(-3*linear(x, rng))) }
 	for name, c := range map[string]struct {
-		law  law
+		law  sampler
 		spec schemas.Spec
 	}{
 		"heteroscedastic": {heteroscedastic, schemas.Spec{}},

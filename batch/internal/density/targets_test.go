@@ -51,7 +51,7 @@ func TestRoundedValuesAreWrittenAsTheyCame(t *testing.T) {
 func TestAtomsFollowTheFeatures(t *testing.T) {
 	for name, c := range map[string]struct {
 		value float64
-		rest  law
+		rest  sampler
 	}{"zero inflation": {0, lognormal}, "time-out": {500, lognormal}, "amid the values": {-0.5, linear}} {
 		m := fit(t, simulate(orElse(c.value, c.rest), 2000, 1), schemas.Spec{})
 		for _, b := range []float32{0.1, 0.5, 0.9} {
@@ -83,7 +83,7 @@ func TestOnlyTheSupportIsHard(t *testing.T) {
 }
 
 func TestUnitsOfTheTargetDoNotMatter(t *testing.T) {
-	for name, l := range map[string]law{"normal": heteroscedastic, "skewed": lognormal, "counts": counts, "zeros": orElse(0, lognormal)} {
+	for name, l := range map[string]sampler{"normal": heteroscedastic, "skewed": lognormal, "counts": counts, "zeros": orElse(0, lognormal)} {
 		d := simulate(l, 400, 1)
 		plain := at(fit(t, d, quick), 0.5, 0.5, 0.5)
 		for _, unit := range [][2]float64{{1000, 200000}, {1e-9, 0}} {
@@ -132,7 +132,7 @@ func TestManyQuantilesFromFewRowsNeverCross(t *testing.T) {
 }
 
 func TestFarTailsKeepFalling(t *testing.T) {
-	for name, l := range map[string]law{"normal": linear, "skewed": lognormal, "ratings": ratings, "capped": capped} {
+	for name, l := range map[string]sampler{"normal": linear, "skewed": lognormal, "ratings": ratings, "capped": capped} {
 		for _, start := range []string{schemas.Auto, uniform} {
 			d := at(fit(t, simulate(l, 300, 1), schemas.Spec{Learner: "boost", Start: start}), 0.5, 0.5, 0.5)
 			mean, sd := dist.Moments(d)
@@ -231,7 +231,7 @@ func TestAFeatureThatWasAlwaysThereWidensTheAnswerByItsAbsence(t *testing.T) {
 }
 
 func TestRunawayLearnersGiveSoberAnswers(t *testing.T) {
-	for name, l := range map[string]law{locationScale: linear, network: bimodal} {
+	for name, l := range map[string]sampler{locationScale: linear, network: bimodal} {
 		data := simulate(l, 600, 1)
 		m := fit(t, data, schemas.Spec{Learner: "mlp", MaxTerms: 1})
 		if !slices.ContainsFunc(m.Starts, func(s *start) bool { return s.Name == name }) {
@@ -242,7 +242,7 @@ func TestRunawayLearnersGiveSoberAnswers(t *testing.T) {
 			runaway.starts[k] = slices.Repeat([]float32{0, 500, 10}, mixture.NetworkKernels)
 		}
 		d := newDistribution(m)
-		d.set(&runaway)
+		d.set(&runaway, data.X.Row(0))
 		// Without the limits it is a hundred thousand times the greatest target.
 		within(t, name+": the 90% quantile", d.Quantile(0.9), 0, 20*slices.Max(data.Y))
 	}
@@ -261,7 +261,7 @@ func TestWildLowValuesDoNotInflateTheUpperTail(t *testing.T) {
 		wide.starts[k] = slices.Repeat([]float32{0, 0, 10}, mixture.NetworkKernels)
 	}
 	d := newDistribution(m)
-	d.set(&wide)
+	d.set(&wide, data.X.Row(0))
 	within(t, "the 90% quantile", d.Quantile(0.9), 0, 3*slices.Max(data.Y))
 	within(t, "the probability of dropping out", d.CDF(9), 0.01, 1)
 }

@@ -1,5 +1,6 @@
 // Package fold divides rows for cross-validation, so that a held-out score is
-// honest: copies of a row count once, and neighbours in time stay together.
+// honest: copies of a row count once, and neighbours in time stay together, as
+// do the rows of one group.
 //
 // A row's fold follows from its number and the Scheme alone. It therefore
 // keeps its fold from one refit to the next, and a fold's model can be

@@ -72,7 +72,7 @@ func condense(all []Observation) (sample []Observation, rows float64) {
 			sample = append(sample, o)
 		}
 	}
-	return sample, total * total / squares
+	return sample, min(total*total/squares, max(total, 1))
 }
 
 // quantile returns the middle of the cell at level p of a condensed sample.

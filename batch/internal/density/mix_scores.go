@@ -23,8 +23,8 @@ type (
 	byTerms = [maxMixed]byTerm
 )
 
-// evidence is how the terms of the mixture did on held-out rows.
-type evidence struct {
+// mixScores is how the terms of the mixture did on held-out rows.
+type mixScores struct {
 	weights []float64
 	// likelihoods holds each row's density or mass under each term.
 	likelihoods []byTerm
@@ -32,13 +32,13 @@ type evidence struct {
 	crps byTerms
 }
 
-// gather scores the drafts on the first so many folds.
-func (f *fitter) gather(folds int) (*evidence, error) {
+// scoreStarts scores the starts on the first so many folds.
+func (f *fitter) scoreStarts(folds int) (*mixScores, error) {
 	rows, probes := thin(f.scored.rowsOf(folds), mixedRows), f.scored.probesOf(folds)
-	e := &evidence{weights: make([]float64, len(rows)), likelihoods: make([]byTerm, len(rows))}
+	e := &mixScores{weights: make([]float64, len(rows)), likelihoods: make([]byTerm, len(rows))}
 	errors, disagreements := make([]byTerms, len(rows)), make([]byTerms, len(probes))
 	err := f.pool.Chunks(len(rows)+len(probes), func(from, to int) {
-		a, b := f.newJudge(), f.newJudge()
+		a, b := f.newScorer(), f.newScorer()
 		for i := from; i < to; i++ {
 			if i >= len(rows) {
 				row := probes[i-len(rows)]
@@ -76,7 +76,7 @@ func (f *fitter) addMean(sum *byTerms, values []byTerms, rows []int32, factor fl
 		total += float64(f.weights[row])
 	}
 	for i, row := range rows {
-		for k := range 2 * len(f.drafts) {
+		for k := range 2 * len(f.starts) {
 			floats.AddScaled(sum[k][:], factor*float64(f.weights[row])/total, values[i][k][:])
 		}
 	}
@@ -91,41 +91,41 @@ func thin(rows []int32, most int) []int32 {
 	return thinned
 }
 
-// judge evaluates every draft at one held-out row.
-type judge struct {
+// scorer evaluates every startFit at one held-out row.
+type scorer struct {
 	*fitter
 	components     []component
 	center, spread float64
 }
 
-func (f *fitter) newJudge() *judge {
-	j := &judge{fitter: f}
-	for _, d := range f.drafts {
+func (f *fitter) newScorer() *scorer {
+	j := &scorer{fitter: f}
+	for _, d := range f.starts {
 		j.components = append(j.components, newComponent(d.start))
 	}
 	return j
 }
 
-func (j *judge) set(row int32, v view) {
+func (j *scorer) set(row int32, v source) {
 	o := j.outputs(row, v)
 	j.center, j.spread = setComponents(j.components, &o)
 }
 
-// outputs returns what a view's fold models say at a row.
-func (f *fitter) outputs(row int32, v view) outputs {
+// outputs returns what a source's fold models say at a row.
+func (f *fitter) outputs(row int32, v source) outputs {
 	o := outputs{location: first(f.location.at(row, v)), spread: first(f.spread.at(row, v)), atoms: f.atoms.at(row, v)}
-	for k, d := range f.drafts {
+	for k, d := range f.starts {
 		o.starts[k] = d.held.at(row, v)
 	}
 	return o
 }
 
-func (j *judge) likelihoods(cell mixture.Cell) (terms byTerm) {
+func (j *scorer) likelihoods(cell mixture.Cell) (terms byTerm) {
 	of := func(lo, hi mixture.Point) float64 {
 		if cell.Lo == cell.Hi {
-			return lo.Density + 1e-100
+			return lo.Density + leastLikelihood
 		}
-		return lo.Between(hi) + 1e-100
+		return lo.Between(hi) + leastLikelihood
 	}
 	for k := range j.components {
 		c := &j.components[k]
@@ -136,7 +136,7 @@ func (j *judge) likelihoods(cell mixture.Cell) (terms byTerm) {
 }
 
 // levels returns each term's distribution function at t.
-func (j *judge) levels(t float64) (terms byTerm) {
+func (j *scorer) levels(t float64) (terms byTerm) {
 	for k := range j.components {
 		c := &j.components[k]
 		p := c.bare(t)
@@ -147,7 +147,7 @@ func (j *judge) levels(t float64) (terms byTerm) {
 
 // distances integrates, over y, the products of the differences between the
 // terms' distribution functions and some others.
-func (j *judge) distances(others func(t float64) byTerm) (sums byTerms) {
+func (j *scorer) distances(others func(t float64) byTerm) (sums byTerms) {
 	l, terms := &j.model.Layout, 2*len(j.components)
 	from := l.Value(j.center + j.spread*crpsEdges[0])
 	for i, z := range crpsEdges[1:] {

@@ -21,18 +21,18 @@ const (
 	codes = 256
 )
 
-// draft is a start while it is being fitted.
-type draft struct {
+// startFit is a start while it is being fitted.
+type startFit struct {
 	*start
 	// previous is the same start in the previous model, or else empty.
 	previous *start
-	// contest fits the series or the network. It is nil if there is neither.
-	contest *contest
-	held    *heldOut
+	// blend fits the series or the network. It is nil if there is neither.
+	blend *blendFit
+	held  *heldOut
 }
 
-func (f *fitter) newDraft(name string) *draft {
-	d := &draft{start: &start{Name: name, Weight: 1, Basis: f.spec.Basis, Terms: 1, Risk: []float64{-1}}, previous: new(start)}
+func (f *fitter) newStartFit(name string) *startFit {
+	d := &startFit{start: &start{Name: name, Weight: 1, Basis: f.spec.Basis, Terms: 1, Risk: []float64{-1}}, previous: new(start)}
 	if d.Basis == schemas.Auto {
 		d.Basis = "cosine"
 	}
@@ -44,15 +44,15 @@ func (f *fitter) newDraft(name string) *draft {
 }
 
 // fitKernels fits the start itself.
-func (f *fitter) fitKernels(d *draft) {
+func (f *fitter) fitKernels(d *startFit) {
 	switch {
 	case d.Name == uniform:
 		d.Kernels = mixture.Mixture{{Weight: 1, Rate: 1, Kind: mixture.Logistic}}
 	case d.Name == locationScale:
 		d.Kernels = mixture.Fit(f.observations(func(row int32) mixture.Cell {
 			return f.cells[row].Moved(float64(f.location.at(row, own)[0]), f.unit*math.Exp(float64(f.spread.at(row, own)[0])))
-		}), min(2+len(f.distinct)/100, 8))
-		d.Kernels.Stretch(f.unit * (1 + d.flattery()/f.effectiveRows()))
+		}), min(2+f.independentRows()/100, 8))
+		d.Kernels.Stretch(f.unit * (1 + d.optimism()/f.effectiveRows()))
 	case d.previous.Series != nil:
 		// The series can only be continued on the levels that it learned.
 		d.Kernels = d.previous.Kernels
@@ -61,9 +61,9 @@ func (f *fitter) fitKernels(d *draft) {
 	}
 }
 
-// flattery returns, in rows, how much too small the location's held-out
+// optimism returns, in rows, how much too small the location's held-out
 // residuals are: its learners stop, and are weighed, on those very rows.
-func (d *draft) flattery() (rows float64) {
+func (d *startFit) optimism() (rows float64) {
 	for _, m := range d.Location.Members {
 		if m.Learner == lasso.Name {
 			rows += 8 * m.Share
@@ -75,8 +75,8 @@ func (d *draft) flattery() (rows float64) {
 }
 
 // maxTerms returns the longest series to try on a start.
-func (f *fitter) maxTerms(d *draft) int {
-	n := len(f.distinct)
+func (f *fitter) maxTerms(d *startFit) int {
+	n := f.independentRows()
 	switch {
 	case f.previous != nil:
 		return len(d.Risk)
@@ -93,7 +93,7 @@ func (f *fitter) maxTerms(d *draft) int {
 }
 
 // raceSeries fits a start, and races the learners of its series.
-func (f *fitter) raceSeries(d *draft, r role) error {
+func (f *fitter) raceSeries(d *startFit, r role) error {
 	f.fitKernels(d)
 	terms := f.maxTerms(d)
 	if terms == 1 || f.previous != nil && d.previous.Series == nil {
@@ -103,12 +103,12 @@ func (f *fitter) raceSeries(d *draft, r role) error {
 	if err != nil {
 		return err
 	}
-	d.contest = f.newContest(r, task, f.scored, d.previous.Series)
+	d.blend = f.newBlendFit(r, task, f.scored, d.previous.Series)
 	return d.advance(f.raceFolds())
 }
 
 // seriesTask returns the regression of the basis at each row's held-out level.
-func (f *fitter) seriesTask(d *draft, terms int) (learn.Task, error) {
+func (f *fitter) seriesTask(d *startFit, terms int) (learn.Task, error) {
 	b, err := basis.Lookup(d.Basis)
 	if err != nil {
 		return learn.Task{}, err
@@ -154,8 +154,8 @@ func (c *component) ends(cell mixture.Cell) (lo, hi mixture.Point) {
 
 // advance fits the start's regression on the first so many folds, and chooses
 // the cutoff there.
-func (d *draft) advance(folds int) error {
-	c := d.contest
+func (d *startFit) advance(folds int) error {
+	c := d.blend
 	if c == nil || c.folds >= folds || c.folds > 0 && len(c.entries) == 0 {
 		return nil
 	}
@@ -175,12 +175,12 @@ func (d *draft) advance(folds int) error {
 }
 
 // finished returns the start with its regression.
-func (d *draft) finished() *start {
+func (d *startFit) finished() *start {
 	switch {
 	case d.Name == network:
-		d.Network = d.contest.regression()
+		d.Network = d.blend.regression()
 	case d.Terms > 1:
-		d.Series = d.contest.regression()
+		d.Series = d.blend.regression()
 	}
 	return d.start
 }

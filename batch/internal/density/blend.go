@@ -12,9 +12,9 @@ import (
 // A race is decided on a third of the rows, but within these limits.
 const fewestRaceRows, raceRows = 80, 600
 
-// contest fits one regression. Its candidates race on the first folds, and
+// blendFit fits one regression. Its candidates race on the first folds, and
 // only those that add to the blend there go on to the others.
-type contest struct {
+type blendFit struct {
 	*fitter
 	role    role
 	task    learn.Task
@@ -24,18 +24,18 @@ type contest struct {
 	folds int
 }
 
-// entry is a candidate in a contest.
+// entry is a candidate in a blendFit.
 type entry struct {
 	member
 	warm    []learn.Model
 	results []*learn.Result
 }
 
-// newContest enters the role's candidates or, in a refit, the members of the
+// newBlendFit enters the role's candidates or, in a refit, the members of the
 // previous regression.
-func (f *fitter) newContest(r role, task learn.Task, p *plan, previous *regression) *contest {
+func (f *fitter) newBlendFit(r role, task learn.Task, p *plan, previous *regression) *blendFit {
 	r = f.restrict(r)
-	c := &contest{fitter: f, role: r, task: task, plan: p}
+	c := &blendFit{fitter: f, role: r, task: task, plan: p}
 	enter := func(who candidate) *entry {
 		c.entries = append(c.entries, &entry{member: member{candidate: who}, results: make([]*learn.Result, len(p.splits))})
 		return c.entries[len(c.entries)-1]
@@ -63,9 +63,9 @@ func (f *fitter) raceFolds() int {
 	return folds
 }
 
-func (c *contest) race() error { return c.run(c.raceFolds()) }
+func (c *blendFit) race() error { return c.run(c.raceFolds()) }
 
-func (c *contest) finish() error {
+func (c *blendFit) finish() error {
 	if err := c.race(); err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (c *contest) finish() error {
 }
 
 // run fits the entries on the first so many folds, and weighs them there.
-func (c *contest) run(folds int) error {
+func (c *blendFit) run(folds int) error {
 	if folds <= c.folds {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (c *contest) run(folds int) error {
 
 // advance fits an entry up to so many folds. In a cold fit the first fold goes
 // ahead, and the others take the hyperparameters that its learner chose.
-func (c *contest) advance(e *entry, folds int) error {
+func (c *blendFit) advance(e *entry, folds int) error {
 	from := c.folds
 	if from == 0 && c.previous == nil {
 		if err := c.fit(e, 0); err != nil {
@@ -109,7 +109,7 @@ func (c *contest) advance(e *entry, folds int) error {
 	return c.pool.All(jobs...)
 }
 
-func (c *contest) fit(e *entry, k int) error {
+func (c *blendFit) fit(e *entry, k int) error {
 	learner, err := learn.Lookup(e.Learner)
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func (c *contest) fit(e *entry, k int) error {
 	if e.warm != nil {
 		task.Warm = e.warm[k]
 	}
-	defer c.meter.add(c.role.work / float64(len(c.entries)*len(c.plan.splits)))
+	defer c.progress.add(c.role.work / float64(len(c.entries)*len(c.plan.splits)))
 	result, err := learner.Fit(c.ctx, task)
 	if errors.Is(err, learn.ErrLoss) {
 		result, err = learner.Fit(c.ctx, asSquared(task))
@@ -153,7 +153,7 @@ func asSquared(task learn.Task) learn.Task {
 }
 
 // heldOut returns the blend's outputs at the rows of the folds fitted so far.
-func (c *contest) heldOut() *heldOut {
+func (c *blendFit) heldOut() *heldOut {
 	width := c.task.Outputs
 	h := &heldOut{plan: c.plan, width: width, apart: c.task.Objective != nil}
 	h.values[own] = make([]float32, len(c.plan.rows)*width)
@@ -174,8 +174,8 @@ func (c *contest) heldOut() *heldOut {
 	return h
 }
 
-// regression returns the blend of a finished contest, and notes which features it uses.
-func (c *contest) regression() *regression {
+// regression returns the blend of a finished fit, and notes which features it uses.
+func (c *blendFit) regression() *regression {
 	r := new(regression)
 	c.useMutex.Lock()
 	defer c.useMutex.Unlock()

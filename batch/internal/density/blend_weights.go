@@ -12,9 +12,9 @@ import (
 const (
 	// weighedRows is the most rows on which a blend's weights are fitted.
 	weighedRows = 1 << 14
-	// evenPull draws the weights toward equal ones, as a prior with a standard
+	// equalWeightPrior draws the weights toward equal ones, as a prior with a standard
 	// deviation of 0.35 would.
-	evenPull = 8
+	equalWeightPrior = 8
 	// fewestProbes are needed to say how far the folds' models differ.
 	fewestProbes = 30
 )
@@ -31,7 +31,7 @@ type band struct {
 
 // weigh sets the entries' weights by their held-out outputs, and drops the
 // entries that do not earn their cost.
-func (c *contest) weigh() {
+func (c *blendFit) weigh() {
 	for _, e := range c.entries {
 		e.Weights, e.Share = slices.Repeat([]float32{1 / float32(len(c.entries))}, c.task.Outputs), 1/float64(len(c.entries))
 	}
@@ -46,7 +46,7 @@ func (c *contest) weigh() {
 	for len(kept) > 1 || len(kept) == 1 && !c.role.plain {
 		with, profits := loss(bands, kept), make([]float64, len(kept))
 		for i, n := range kept {
-			profits[i] = loss(bands, slices.Delete(slices.Clone(kept), i, i+1)) - with - c.role.toll(c.entries[n].Learner, rows)
+			profits[i] = loss(bands, slices.Delete(slices.Clone(kept), i, i+1)) - with - c.role.cost(c.entries[n].Learner, rows)
 		}
 		weakest := floats.MinIdx(profits)
 		if profits[weakest] > 0 {
@@ -58,7 +58,7 @@ func (c *contest) weigh() {
 }
 
 // adopt keeps the listed entries, with their weights in each band.
-func (c *contest) adopt(bands []band, kept []int) {
+func (c *blendFit) adopt(bands []band, kept []int) {
 	var entries []*entry
 	for _, i := range kept {
 		entries = append(entries, c.entries[i])
@@ -84,7 +84,7 @@ func (c *contest) adopt(bands []band, kept []int) {
 
 // emptyBands divides the outputs. Those of a series have weights octave by
 // octave, which tapers it.
-func (c *contest) emptyBands() (bands []band) {
+func (c *blendFit) emptyBands() (bands []band) {
 	for from := 0; from < c.task.Outputs; from = bands[len(bands)-1].to {
 		b := band{from: from, to: c.task.Outputs, gram: mat.NewSymDense(len(c.entries), nil), cross: make([]float64, len(c.entries))}
 		if c.role.tapered {
@@ -96,7 +96,7 @@ func (c *contest) emptyBands() (bands []band) {
 }
 
 // bands returns the problems, and the weight of the rows in them.
-func (c *contest) bands() (bands []band, rows float64) {
+func (c *blendFit) bands() (bands []band, rows float64) {
 	bands = c.emptyBands()
 	squares := make([]float64, len(bands))
 	outputs := make([][]float32, len(c.entries))
@@ -117,13 +117,13 @@ func (c *contest) bands() (bands []band, rows float64) {
 	for n := range bands {
 		bands[n].unit = bands[n].variance(squares[n], rows)
 	}
-	c.credit(bands, rows)
+	c.discountFoldNoise(bands, rows)
 	return bands, rows
 }
 
-// credit takes out of the problems the noise that averaging the folds will
+// discountFoldNoise takes out of the problems the noise that averaging the folds will
 // remove. That is seen in how two folds' models differ at the probes.
-func (c *contest) credit(bands []band, rows float64) {
+func (c *blendFit) discountFoldNoise(bands []band, rows float64) {
 	var total float64
 	for _, row := range c.plan.probesOf(c.folds) {
 		total += float64(c.task.Weight(row))
@@ -170,7 +170,7 @@ func (b *band) subtract(noise *mat.SymDense) {
 
 // linearise returns the response and weight of the squared loss that matches
 // the task's own near the mean of the entries' outputs.
-func (c *contest) linearise(row int32, outputs [][]float32) (y []float32, weight float64) {
+func (c *blendFit) linearise(row int32, outputs [][]float32) (y []float32, weight float64) {
 	t := &c.task
 	y, weight = t.Y[int(row)*t.Outputs:][:t.Outputs], float64(t.Weight(row))
 	if t.Loss == learn.Squared {
@@ -224,8 +224,8 @@ func (b *band) solve(kept []int) []float64 {
 		for j, other := range kept {
 			gram.SetSym(i, j, b.gram.At(m, other))
 		}
-		gram.SetSym(i, i, b.gram.At(m, m)+evenPull*b.unit)
-		weights[i] = b.cross[m] + evenPull*b.unit/float64(n)
+		gram.SetSym(i, i, b.gram.At(m, m)+equalWeightPrior*b.unit)
+		weights[i] = b.cross[m] + equalWeightPrior*b.unit/float64(n)
 	}
 	var cholesky mat.Cholesky
 	if v := mat.NewVecDense(n, weights); !cholesky.Factorize(gram) || cholesky.SolveVecTo(v, v) != nil {

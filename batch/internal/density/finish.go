@@ -1,6 +1,7 @@
 package density
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/mathext"
@@ -18,17 +19,28 @@ type HeldOut struct {
 	LogProb []float64
 }
 
-// conclude assembles and calibrates the model.
-func (f *fitter) conclude(wanted bool) (held *HeldOut, err error) {
+// finishModel assembles and calibrates the model.
+func (f *fitter) finishModel(wanted bool) (held *HeldOut, err error) {
 	m := f.model
-	for _, d := range f.drafts {
+	for _, d := range f.starts {
 		m.Starts = append(m.Starts, d.finished())
 	}
-	scores, err := f.normalScores(f.scored.rows, own)
+	rows, err := f.heldOutRows(f.scored.rows, own)
 	if err != nil {
 		return nil, err
 	}
-	weights := take(f.weights, f.scored.rows)
+	if f.spec.Start != uniform {
+		if err := f.findSubgroups(rows); err != nil {
+			return nil, err
+		}
+	}
+	var scores []float64
+	var weights []float32
+	for _, r := range rows {
+		if !r.inSubgroup {
+			scores, weights = append(scores, r.score), append(weights, f.weights[r.row])
+		}
+	}
 	if f.spec.Start != uniform {
 		m.calibration = series.NewWarp(calibrationKnots, calibrate(scores, weights, 1))
 	}
@@ -50,20 +62,18 @@ func (f *fitter) conclude(wanted bool) (held *HeldOut, err error) {
 	if err := m.prepare(); err != nil {
 		return nil, err
 	}
-	if err := f.measureImportance(); err != nil {
-		return nil, err
-	}
-	return held, f.measureAbsence()
+	f.balanceMean(rows)
+	return held, cmp.Or(f.examineFeatures(), m.prepare())
 }
 
 // visit calls see, from several goroutines, with the distribution at each of
-// the rows as a view's fold models have it.
-func (f *fitter) visit(rows []int32, v view, see func(i int, d *distribution)) error {
+// the rows as a source's fold models have it.
+func (f *fitter) visit(rows []int32, v source, see func(i int, d *distribution)) error {
 	return f.pool.Chunks(len(rows), func(from, to int) {
 		d := newDistribution(f.model)
 		for i := from; i < to; i++ {
 			o := f.outputs(rows[i], v)
-			d.set(&o)
+			d.set(&o, f.X.Row(int(rows[i])))
 			see(i, d)
 		}
 	})
@@ -72,18 +82,32 @@ func (f *fitter) visit(rows []int32, v view, see func(i int, d *distribution)) e
 // draw returns the row's seeded uniform number, which places it within its mass.
 func (f *fitter) draw(row int32) float64 { return fold.Uniform(f.spec.Seed+2, f.Numbers[row]) }
 
-// normalScores returns the rows' levels under the mixture of starts, as
-// quantiles of the standard normal.
-func (f *fitter) normalScores(rows []int32, v view) ([]float64, error) {
-	const extreme = 1e-6
-	scores := make([]float64, len(rows))
-	return scores, f.visit(rows, v, func(i int, d *distribution) {
+// heldOutRow is what the mixture of starts says of a row that it did not learn from.
+type heldOutRow struct {
+	row int32
+	// inSubgroup says that the row's subgroup has replaced the mixture.
+	inSubgroup bool
+	// score is the row's level, as a quantile of the standard normal.
+	score, likelihood float64
+	// These are as in distribution.
+	center, spread, rest float64
+}
+
+func (f *fitter) heldOutRows(rows []int32, v source) ([]heldOutRow, error) {
+	const extreme = 1e-6 // a level beyond the last of calibrationKnots
+	held := make([]heldOutRow, len(rows))
+	return held, f.visit(rows, v, func(i int, d *distribution) {
 		cell := f.cells[rows[i]]
-		u := d.mixed(cell.Lo).Below
+		p := d.mixed(cell.Lo)
+		u, likelihood := p.Below, p.Density
 		if cell.Hi > cell.Lo {
-			u += f.draw(rows[i]) * (d.mixed(cell.Hi).Below - u)
+			likelihood = p.Between(d.mixed(cell.Hi))
+			u += f.draw(rows[i]) * likelihood
 		}
-		scores[i] = mathext.NormalQuantile(min(max(u, extreme), 1-extreme))
+		held[i] = heldOutRow{
+			row: rows[i], score: mathext.NormalQuantile(min(max(u, extreme), 1-extreme)), likelihood: likelihood + leastLikelihood,
+			center: d.center, spread: d.spread, rest: d.rest,
+		}
 	})
 }
 
@@ -95,12 +119,12 @@ func (f *fitter) normalScores(rows []int32, v view) ([]float64, error) {
 func (f *fitter) averagingRatio() (float64, error) {
 	var sizes [both + 1]float64
 	for v := range sizes {
-		scores, err := f.normalScores(f.scored.probes, view(v))
+		probes, err := f.heldOutRows(f.scored.probes, source(v))
 		if err != nil {
 			return 0, err
 		}
-		for i, z := range scores {
-			sizes[v] += float64(f.weights[f.scored.probes[i]]) * math.Abs(z)
+		for _, r := range probes {
+			sizes[v] += float64(f.weights[r.row]) * math.Abs(r.score)
 		}
 	}
 	// The kernels were fitted to the very rows that score them.

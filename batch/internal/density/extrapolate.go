@@ -1,0 +1,108 @@
+package density
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+const (
+	// pathSteps is how many steps back into the fitted range measure a trend.
+	pathSteps = 8
+	// The error of a trend's continuation has a standard deviation of
+	// trendError + trendErrorGrowth·r times the change, at r ranges beyond the
+	// data. From r = 0.3 on, a 90% interval then holds both a trend that stops
+	// at the edge and one that goes on as a parabola.
+	trendError       = 0.4
+	trendErrorGrowth = 0.8
+	// farthest, in ranges, keeps the arithmetic finite.
+	farthest = 1e4
+)
+
+// influenceBeyond returns about the variance that is at stake in a value outside
+// the range, in units of the distribution's own.
+func (p *profile) influenceBeyond(v float32) float64 {
+	if p.Step == 0 {
+		return 0
+	}
+	distance := max(p.Min-v, v-p.Max)
+	// The effect need not be smooth, so a new value counts as several steps.
+	ranges := float64((distance + 3*min(distance, p.Step)) / (p.Max - p.Min))
+	// A linear effect's variance is a twelfth of its squared range.
+	return 12 * p.Influence * ranges * ranges
+}
+
+// An extrapolation is the change from the distribution at the edge of the fitted
+// range to that at a row beyond it. The zero value changes nothing.
+type extrapolation struct {
+	// growth is the relative rise of the spread, and sd the error of the shift.
+	shift, growth, sd float64
+}
+
+func (e extrapolation) apply(m *term) {
+	m.stretch(1 + e.growth)
+	m.widen(e.sd)
+	m.shift(e.shift)
+}
+
+// extrapolate moves x, in place, to the edge of the fitted range. It follows the
+// same direction on into the range, about as far as x was outside. A straight line
+// through the centres there gives the trend, and their scatter about it shows how
+// much each new value, such as the number of a shop, has an effect of its own.
+func (b *block) extrapolate(x []float32) extrapolation {
+	m, d, width := b.model, b.distribution, len(x)
+	// The path's length is in units of the distance from the edge to x.
+	length, longest, ranges, steps := 1.0, math.Inf(1), 0.0, 0.0
+	b.direction = resized(b.direction, width)
+	for j, v := range x {
+		p := &m.Profiles[j]
+		if b.direction[j] = 0; p.Step > 0 && (v < p.Min || v > p.Max) {
+			x[j] = min(max(v, p.Min), p.Max)
+			span, step := float64(p.Max-p.Min), float64(p.Step)
+			distance := min(math.Abs(float64(v-x[j])), farthest*span)
+			b.direction[j] = float32(math.Copysign(distance, float64(x[j]-v)))
+			length, longest = max(length, pathSteps*step/distance), min(longest, max(span/2, min(pathSteps*step, span))/distance)
+			ranges, steps = max(ranges, distance/span), max(steps, distance/step)
+		}
+	}
+	var along, centers, spreads [pathSteps + 1]float64
+	b.rows = b.rows[:0]
+	for i := range along {
+		along[i] = -min(length, longest) * float64(i) / pathSteps
+		for j, v := range x {
+			b.rows = append(b.rows, v-float32(along[i])*b.direction[j])
+		}
+	}
+	b.spare.predict(m, b.rows, len(along))
+	for i := range along {
+		d.set(b.spare.at(i), b.rows[i*width:][:width])
+		centers[i], spreads[i] = d.center, d.spread
+	}
+	atEdge, trend, scatter := fitTrend(along[:], centers[:])
+	_, growth, _ := fitTrend(along[:], spreads[:])
+	// Within one step of the edge, a value is partly the edge's own.
+	fresh := min(steps, 1)
+	return extrapolation{
+		shift:  fresh*(atEdge-centers[0]) + trend,
+		growth: max(growth, 0) / spreads[0],
+		sd:     math.Hypot(fresh*scatter, trend*(trendError+trendErrorGrowth*ranges)),
+	}
+}
+
+// fitTrend fits a straight line. It shrinks the slope as far as the scatter could
+// explain it, and widens the scatter to that of a new point.
+func fitTrend(x, y []float64) (intercept, slope, scatter float64) {
+	intercept, slope = stat.LinearRegression(x, y, nil, false)
+	n, middle := float64(len(x)), stat.Mean(x, nil)
+	var variance, spread float64
+	for i := range x {
+		residual := y[i] - intercept - slope*x[i]
+		variance, spread = variance+residual*residual/(n-2), spread+(x[i]-middle)*(x[i]-middle)
+	}
+	if noise := 2 * variance / spread; noise > 0 {
+		shrunk := slope * max(1-noise/(slope*slope), 0)
+		intercept, slope = intercept+(slope-shrunk)*middle, shrunk
+	}
+	// Student's t with n − 2 degrees of freedom has this variance.
+	return intercept, slope, math.Sqrt(variance * (1 + 1/n) * (n - 2) / (n - 4))
+}

@@ -1,0 +1,209 @@
+package density
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/ogive-project/ogive/batch/internal/density/mixture"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+const (
+	// fewestSubgroupRows give a mean and a variance with two degrees of freedom.
+	fewestSubgroupRows = 3
+	// mostCodes is the most values of a number that count as levels, as those of
+	// a flag or a numbered kind do.
+	mostCodes = 32
+	// leastSubgroupGain is in nats a row. It is what a normal distribution loses
+	// by being so narrow that its 90% interval covers 82%.
+	leastSubgroupGain = 0.05
+	// subgroupOdds are the prior odds against a subgroup, before those that grow
+	// with the number of levels tested.
+	subgroupOdds = 20
+	// logScaleRange is the width, in nats, of the prior on a subgroup's log scale.
+	logScaleRange = 8
+)
+
+// subgroupShape is close to Student's t with 8 degrees of freedom, and has the
+// 95% quantile of a standard normal.
+var subgroupShape = mixture.Pack(mixture.Mixture{{Weight: 0.6, Rate: 1.13, Kind: mixture.Light}, {Weight: 0.4, Rate: 1.13, Kind: mixture.Heavy}})
+
+// A subgroup is the rows with certain values of one feature, which the learners
+// describe badly: usually a rare level on another scale than the rest. They get
+// a location and a scale of their own, in place of the mixture of starts.
+type subgroup struct {
+	Column int                     `json:"column"`
+	Values schemas.Packed[float32] `json:"values"`
+	// Center and Scale place subgroupShape on the working scale. If Relative is
+	// set, they are in spreads from the centre that the starts give the row.
+	Center   float64 `json:"center"`
+	Scale    float64 `json:"scale"`
+	Relative bool    `json:"relative"`
+}
+
+// place returns the subgroup's centre and scale at a row, given those of the starts.
+func (g *subgroup) place(center, spread float64) (float64, float64) {
+	if g.Relative {
+		return center + g.Center*spread, g.Scale * spread
+	}
+	return g.Center, g.Scale
+}
+
+// featureLevel is one value of one feature. All missing values are one level.
+type featureLevel struct {
+	column int
+	bits   uint32
+}
+
+func levelOf(column int, v float32) featureLevel {
+	if v != v {
+		v = missing
+	}
+	return featureLevel{column, math.Float32bits(v + 0)}
+}
+
+// subgroupIndex finds a row's subgroup.
+type subgroupIndex struct {
+	subgroups []subgroup
+	columns   []int
+	places    map[featureLevel]int
+}
+
+func newSubgroupIndex(subgroups []subgroup, features int) (subgroupIndex, error) {
+	index := subgroupIndex{subgroups: subgroups, places: map[featureLevel]int{}}
+	for i, g := range slices.Backward(subgroups) {
+		if g.Column < 0 || g.Column >= features || !(math.Abs(g.Center) < 1e30 && g.Scale > 1e-30 && g.Scale < 1e30) {
+			return index, errDamaged
+		}
+		if !slices.Contains(index.columns, g.Column) {
+			index.columns = append(index.columns, g.Column)
+		}
+		for _, v := range g.Values {
+			index.places[levelOf(g.Column, v)] = i
+		}
+	}
+	return index, nil
+}
+
+// of returns the first subgroup that holds the row, or nil.
+func (index *subgroupIndex) of(x []float32) *subgroup {
+	first := len(index.subgroups)
+	for _, j := range index.columns {
+		if i, found := index.places[levelOf(j, x[j])]; found {
+			first = min(first, i)
+		}
+	}
+	if first == len(index.subgroups) {
+		return nil
+	}
+	return &index.subgroups[first]
+}
+
+// subgroupFit is a subgroup with the evidence for it.
+type subgroupFit struct {
+	subgroup
+	members []*heldOutRow
+	// logOdds is the log of the posterior odds for it, and priorOdds are against it.
+	logOdds, priorOdds float64
+}
+
+// findSubgroups tests every level, and then the rare levels of each category
+// together, by their number of rows. It marks the rows of the subgroups that it keeps.
+func (f *fitter) findSubgroups(rows []heldOutRow) (err error) {
+	levels, classes := make([][]*subgroupFit, len(f.Names)), make([][]*subgroupFit, len(f.Names))
+	err = f.pool.Each(len(f.Names), func(j int) {
+		levels[j], classes[j] = f.levelsOf(j, rows)
+		levels[j] = slices.DeleteFunc(levels[j], func(g *subgroupFit) bool { return !f.testSubgroup(g) })
+	})
+	if err != nil {
+		return err
+	}
+	likeliest := slices.SortedStableFunc(slices.Values(slices.Concat(levels...)), func(a, b *subgroupFit) int { return cmp.Compare(b.logOdds, a.logOdds) })
+	for _, g := range slices.Concat(likeliest, slices.Concat(classes...)) {
+		if g.members = slices.DeleteFunc(g.members, func(r *heldOutRow) bool { return r.inSubgroup }); f.testSubgroup(g) {
+			f.model.Subgroups = append(f.model.Subgroups, g.subgroup)
+			for _, r := range g.members {
+				r.inSubgroup = true
+			}
+		}
+	}
+	f.model.subgroups, err = newSubgroupIndex(f.model.Subgroups, len(f.Names))
+	return err
+}
+
+// levelsOf returns the levels of a column, and the classes of its levels with
+// up to 3, 15 and 63 rows. A number with many values has only its blanks.
+func (f *fitter) levelsOf(column int, rows []heldOutRow) (levels, classes []*subgroupFit) {
+	isCategory := f.X.Levels[column] > 0
+	hasLevels := isCategory || len(f.features.Column(column).Summary().Edges) < mostCodes
+	members := map[uint32][]*heldOutRow{}
+	for i := range rows {
+		if v := f.X.Row(int(rows[i].row))[column]; (hasLevels || v != v) && f.weights[rows[i].row] > 0 {
+			level := levelOf(column, v).bits
+			members[level] = append(members[level], &rows[i])
+		}
+	}
+	for range 3 {
+		classes = append(classes, &subgroupFit{subgroup: subgroup{Column: column}, priorOdds: subgroupOdds})
+	}
+	for _, level := range slices.Sorted(maps.Keys(members)) {
+		v, rows := math.Float32frombits(level), members[level]
+		levels = append(levels, &subgroupFit{subgroup: subgroup{Column: column, Values: []float32{v}}, members: rows, priorOdds: subgroupOdds + float64(len(members))})
+		if class := (bits.Len(uint(len(rows))) - 1) / 2; isCategory && v >= 0 && class < len(classes) {
+			classes[class].Values, classes[class].members = append(classes[class].Values, v), append(classes[class].members, rows...)
+		}
+	}
+	return levels, classes
+}
+
+// testSubgroup fits g to its members, absolutely and relatively, and keeps the
+// better fit. It reports whether that describes them better than the starts do.
+func (f *fitter) testSubgroup(g *subgroupFit) bool {
+	if g.logOdds = 0; len(g.members) < fewestSubgroupRows {
+		return false
+	}
+	for _, relative := range []bool{false, true} {
+		fitted := subgroup{Column: g.Column, Values: g.Values, Relative: relative}
+		rows, occam := f.estimateSubgroup(&fitted, g.members)
+		var gain float64
+		for _, r := range g.members {
+			center, scale := fitted.place(r.center, r.spread)
+			own := cellLikelihood(&term{law: subgroupShape, offset: center, rate: 1 / scale}, f.cells[r.row])
+			gain += float64(f.weights[r.row]) * math.Log(own/r.likelihood)
+		}
+		if logOdds := gain - occam - math.Log(g.priorOdds); logOdds > g.logOdds && gain > leastSubgroupGain*rows {
+			g.subgroup, g.logOdds = fitted, logOdds
+		}
+	}
+	return g.logOdds > 0
+}
+
+// estimateSubgroup sets g's centre and scale to those of the predictive
+// distribution of a normal sample. It returns the effective number of rows, and
+// the nats that fitting two parameters costs, by Laplace's approximation.
+func (f *fitter) estimateSubgroup(g *subgroup, members []*heldOutRow) (rows, occam float64) {
+	var squares, rounding float64
+	for _, r := range members {
+		w, cell, point := float64(f.weights[r.row]), f.cells[r.row], float64(f.points[r.row])
+		width := 2 * min(cell.Hi-point, point-cell.Lo, 1)
+		if g.Relative {
+			point, width = (point-r.center)/r.spread, width/r.spread
+		}
+		rows += w
+		step := point - g.Center
+		g.Center += step * w / rows
+		squares, rounding = squares+w*step*(point-g.Center), rounding+w*width*width/12
+	}
+	n := max(rows, fewestSubgroupRows)
+	sd := max(math.Sqrt((squares/rows)*n/(n-1)+rounding/(rows*n)), 1e-9)
+	// This is within 2% of the ratio of Student's 95% quantile to the normal's.
+	student := 1 + 1/(n-1) + 1.2/((n-1)*(n-1))
+	g.Scale = sd * student * math.Sqrt(1+1/n)
+	// The prior on the centre is Cauchy, and at least as wide as the targets.
+	width := max(sd, 1)
+	centers := math.Pi * (width + g.Center*g.Center/width) / (sd * math.Sqrt(2*math.Pi/n))
+	return rows, math.Log(centers) + math.Log(logScaleRange/math.Sqrt(math.Pi/n))
+}
