@@ -26,8 +26,9 @@ type distribution struct {
 	model  *Model
 	layout *target.Layout
 	terms  []term
-	// mixtures is the memory of the terms' laws.
-	mixtures []*startMixture
+	// These are the memory of the terms' laws, and of one term's atoms.
+	mixtures  []*startMixture
+	termAtoms []float64
 	// atoms holds each atom's probability, and rest is that of all other values.
 	atoms []float64
 	rest  float64
@@ -44,7 +45,8 @@ type distribution struct {
 }
 
 func newDistribution(m *Model) *distribution {
-	return &distribution{model: m, layout: &m.Layout, atoms: make([]float64, len(m.Layout.Atoms))}
+	atoms := len(m.Layout.Atoms)
+	return &distribution{model: m, layout: &m.Layout, atoms: make([]float64, atoms), termAtoms: make([]float64, atoms)}
 }
 
 // Residual implements [dist.Movable]. A y beyond a bound counts as being at

@@ -87,7 +87,7 @@ func TestGoldenModelStillAnswers(t *testing.T) {
 func TestLoadRefusesWhatDoesNotFit(t *testing.T) {
 	stored := readFile(t, goldenModel)
 	for cause, damage := range map[string]func(m *Model){
-		"format version 2":    func(m *Model) { m.Version = 2 },
+		"format version 3":    func(m *Model) { m.Version = 3 },
 		`unknown basis "old"`: func(m *Model) { m.Starts[0].Basis, m.Starts[1].Basis = "old", "old" },
 		"damaged":             func(m *Model) { m.Starts = m.Starts[:1] },
 	} {

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/ogive-project/ogive/batch/internal/density/mixture"
-	"github.com/ogive-project/ogive/batch/internal/density/target"
 )
 
 // A law is a distribution on the working scale.
@@ -108,10 +107,9 @@ func (d *distribution) add(o *outputs, x []float32, weight float64) {
 		added.law, added.offset, added.rate = subgroupShape, added.center, 1/added.spread
 	}
 	if m.Atoms != nil {
-		var own [target.MaxAtoms]float64
-		added.weight *= m.Atoms.probabilities(own[:len(d.atoms)], o.atoms)
+		added.weight *= m.Atoms.probabilities(d.termAtoms, o.atoms)
 		for i := range d.atoms {
-			d.atoms[i] += weight * own[i]
+			d.atoms[i] += weight * d.termAtoms[i]
 		}
 	}
 	d.terms, d.rest = append(d.terms, added), d.rest+added.weight

@@ -180,7 +180,7 @@ func (l *Layout) Valid() bool {
 		}
 	}
 	ordered := func(e Edge) bool { return e.Knee <= e.Bound && e.Bound <= e.Limit }
-	return sum-sum == 0 && l.Step >= 0 && l.Reach > 0 && len(l.Atoms) <= MaxAtoms &&
+	return sum-sum == 0 && l.Step >= 0 && l.Reach > 0 && len(l.Atoms) <= maxAtoms &&
 		ordered(l.Lower) && ordered(l.Upper) && -l.Lower.Bound <= l.Upper.Bound && l.Transform.valid()
 }
 

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	MaxAtoms = 24
+	maxAtoms = 24
 	// A spike has this many times the rows of its neighbours.
 	spikeRatio = 6
 	// So many spikes make a comb, whose teeth are heaps and not atoms.
@@ -26,7 +26,7 @@ func (s *survey) findSpikes() {
 	}
 	slices.Sort(counts)
 	tooth := 0
-	if len(counts) >= combTeeth && len(s.runs) > MaxAtoms {
+	if len(counts) >= combTeeth && len(s.runs) > maxAtoms {
 		tooth = counts[len(counts)-combTeeth]
 	}
 	for i := range s.spikes {
@@ -34,7 +34,7 @@ func (s *survey) findSpikes() {
 		if i == 0 || i == len(s.runs)-1 {
 			least = len(s.sorted) / 2000
 		}
-		if len(s.runs) > MaxAtoms && s.runs[i].count < max(least, 3*tooth) {
+		if len(s.runs) > maxAtoms && s.runs[i].count < max(least, 3*tooth) {
 			delete(s.spikes, i)
 		}
 	}
@@ -61,7 +61,7 @@ func (s *survey) excess(i int) float64 {
 		counts = append(counts, other.count)
 	}
 	slices.Sort(counts)
-	if around := counts[len(counts)/2]; around == 1 || r.count >= spikeRatio*around || len(s.runs) <= MaxAtoms {
+	if around := counts[len(counts)/2]; around == 1 || r.count >= spikeRatio*around || len(s.runs) <= maxAtoms {
 		return 1
 	}
 	return 0
