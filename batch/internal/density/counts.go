@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ogive-project/ogive/batch/feature"
+	"github.com/ogive-project/ogive/schemas"
 )
 
 // expanded returns the table of single observations that d's counts stand for,
@@ -24,12 +25,12 @@ func (d Data) expanded(seed uint64) (e Data, places []int32) {
 	}
 	e = Data{Names: d.Names, Timed: d.Timed}
 	if d.Timed {
-		e.Numbers = take(d.numbers(), sources)
+		e.Numbers = schemas.Take(d.numbers(), sources)
 	} else {
 		// Side by side, a row's observations would pass for serially dependent.
 		rand.New(rand.NewPCG(seed, 3)).Shuffle(len(sources), func(i, j int) { sources[i], sources[j] = sources[j], sources[i] })
 	}
-	e.X, e.Y, places = rowsOf(d.X, sources), take(d.Y, sources), make([]int32, len(d.Y))
+	e.X, e.Y, places = rowsOf(d.X, sources), schemas.Take(d.Y, sources), make([]int32, len(d.Y))
 	for i, row := range sources {
 		weight := d.Counts[row] / repeats(row)
 		if d.Weights != nil {

@@ -156,7 +156,7 @@ func Fit(ctx context.Context, data Data, o Options) (*Model, *HeldOut, error) {
 		return nil, nil, err
 	}
 	if held != nil && places != nil {
-		held = &HeldOut{take(held.U, places), take(held.Below, places), take(held.Mass, places), take(held.LogProb, places)}
+		held = &HeldOut{schemas.Take(held.U, places), schemas.Take(held.Below, places), schemas.Take(held.Mass, places), schemas.Take(held.LogProb, places)}
 	}
 	f.progress.add(1)
 	return f.model, held, nil

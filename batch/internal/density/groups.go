@@ -198,7 +198,7 @@ func (f *fitter) fitNewGroups(g *groups) (err error) {
 		g.Fields = append(g.Fields, f.Names[j])
 	}
 	rows := f.sampleGroups(numbers, f.distinct)
-	data := Data{X: rowsOf(f.X, rows), Names: f.Names, Y: take(f.Y, rows), Numbers: take(f.Numbers, rows), Timed: f.Timed}
+	data := Data{X: rowsOf(f.X, rows), Names: f.Names, Y: schemas.Take(f.Y, rows), Numbers: schemas.Take(f.Numbers, rows), Timed: f.Timed}
 	for i, row := range rows {
 		data.Weights = append(data.Weights, float64(f.rowWeights[row]))
 		if len(f.columnsBeside(g.Key)) < len(f.Names) {
@@ -206,7 +206,7 @@ func (f *fitter) fitNewGroups(g *groups) (err error) {
 		}
 	}
 	second := newFitter(f.ctx, data, Options{Spec: f.spec})
-	second.pool, second.groups = f.pool, take(numbers, rows)
+	second.pool, second.groups = f.pool, schemas.Take(numbers, rows)
 	// This is Kish's design effect for clusters of the mean size.
 	_, count := fold.Ranks(numbers, rows)
 	second.designEffect = 1 + g.Correlation*(float64(len(rows))/float64(count)-1)

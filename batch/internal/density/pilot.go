@@ -10,6 +10,7 @@ import (
 	"github.com/ogive-project/ogive/batch/internal/fold"
 	"github.com/ogive-project/ogive/batch/internal/learner/boost"
 	"github.com/ogive-project/ogive/batch/learn"
+	"github.com/ogive-project/ogive/schemas"
 )
 
 const (
@@ -60,7 +61,7 @@ func (f *fitter) pilot() error {
 	if len(rows) < 2*pilotFolds {
 		rows = f.distinct
 	}
-	y, p := take(f.Y, rows), f.pilotPlan(rows)
+	y, p := schemas.Take(f.Y, rows), f.pilotPlan(rows)
 	candidates := l.Candidates(y, false)
 	best, err := f.fitPilot(candidates[0], p, nil)
 	if err != nil {
@@ -182,7 +183,7 @@ func (f *fitter) chooseTransform(candidates []target.Transform, plain *pilotFit,
 // less a cost on each offset that it has.
 func (f *fitter) scoreTransforms(candidates []target.Transform, t *pilotFit) ([]float64, error) {
 	order := sortedBy(len(t.rows), func(i int) float64 { return t.guesses[i] })
-	y := take(f.Y, take(t.rows, order))
+	y := schemas.Take(f.Y, schemas.Take(t.rows, order))
 	scores, cost := make([]float64, len(candidates)), offsetCost+offsetNats/float64(len(y))
 	return scores, f.pool.Each(len(candidates), func(k int) {
 		scores[k] = candidates[k].Score(y, f.model.Layout.Step) - cost*float64(candidates[k].Offsets())

@@ -63,7 +63,7 @@ func (p *profile) valid(levels int) bool {
 func (f *fitter) profileFeatures(rows []int32, outlines []outline, influences []float64) error {
 	// The donors span the distributions' centres evenly.
 	order := sortedBy(len(rows), func(i int) float64 { return outlines[i].median })
-	donors := take(rows, strata(order, completions))
+	donors := schemas.Take(rows, strata(order, completions))
 	profiles := make([]profile, len(f.Names))
 	err := f.pool.Each(len(profiles), func(j int) {
 		p := &profiles[j]

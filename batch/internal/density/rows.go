@@ -46,18 +46,10 @@ func (f *fitter) survey() {
 		}
 	}
 	if f.model.Copies = len(f.Y) - len(f.distinct); f.model.Copies > 0 {
-		l = infer(take(f.Y, f.distinct), support)
+		l = infer(schemas.Take(f.Y, f.distinct), support)
 	}
 	f.model.Layout = l
 	f.setWeights()
-}
-
-func take[T any](values []T, rows []int32) []T {
-	taken := make([]T, len(rows))
-	for i, row := range rows {
-		taken[i] = values[row]
-	}
-	return taken
 }
 
 // setWeights gives each copy's weight to its original.
@@ -118,7 +110,7 @@ func (f *fitter) smoothRows(rows []int32) []int32 {
 // placeTargets puts the targets on the working scale.
 func (f *fitter) placeTargets() {
 	f.cells, f.points = make([]mixture.Cell, len(f.Y)), make([]float32, len(f.Y))
-	heaps := f.model.Layout.Heaps(take(f.Y, f.smoothRows(f.distinct)))
+	heaps := f.model.Layout.Heaps(schemas.Take(f.Y, f.smoothRows(f.distinct)))
 	for row, y := range f.Y {
 		cell, point := f.model.Layout.Cell(y, heaps[y])
 		f.cells[row], f.points[row] = cell, float32(point)

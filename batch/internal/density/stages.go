@@ -102,7 +102,7 @@ func (f *fitter) fitSpread(d *startFit) error {
 		hidden := min(f.cells[row].Hi-float64(f.points[row]), float64(f.points[row])-f.cells[row].Lo, 1) / 4
 		sizes[row] = float32(math.Hypot(float64(f.points[row]-f.location.at(row, own)[0]), hidden))
 	}
-	sorted := take(sizes, f.scored.rows)
+	sorted := schemas.Take(sizes, f.scored.rows)
 	slices.Sort(sorted)
 	// The cap disarms outliers, and the floor exact fits.
 	most := 3*sorted[len(sorted)*98/100] + 1e-6
