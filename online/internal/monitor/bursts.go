@@ -82,10 +82,8 @@ func (m *Monitor) SetAside(spec *schemas.Spec, t *schemas.Table, numbers []int64
 // explained reports whether some feature sets the rows apart. They are then no
 // fault, but a new case to learn, such as the first rows of a new category.
 func explained(spec *schemas.Spec, t *schemas.Table, rows []int) bool {
-	others := slices.Concat(spec.Target, spec.Ignore, spec.ID, spec.TimeFields(), schemas.Names{spec.Weight, spec.Count})
 	for k := range t.Columns {
-		c := &t.Columns[k]
-		if !others.Has(c.Name) && (len(spec.Features) == 0 || spec.Features.Has(c.Name)) && setsApart(c, t.Rows, rows) {
+		if c := &t.Columns[k]; spec.Offers(c.Name) && setsApart(c, t.Rows, rows) {
 			return true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/online/internal/monitor/drift"
 	"github.com/ogive-project/ogive/online/internal/monitor/incident"
 	"github.com/ogive-project/ogive/online/internal/monitor/rolling"
@@ -95,7 +96,7 @@ func keyOf(fields schemas.Names, key string) schemas.Key {
 	if len(fields) == 0 {
 		return nil
 	}
-	return schemas.Key{strings.Join(fields, ","): key}
+	return batch.KeyOf(fields, key)
 }
 
 // label names an entity in a message, as in " for host=a". It is empty if the

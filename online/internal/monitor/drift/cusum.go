@@ -51,9 +51,10 @@ const (
 	minRows = 48
 	// maxScore, in sd, bounds a normal score. Past it a tail is not trusted.
 	maxScore = 6
-	// recentRate, per row, gives the running mean that says whether an effect is
-	// still there. It forgets a burst within 20 rows.
-	recentRate = 1.0 / 6
+	// burstScore, in sd, is the root mean square past which rows are a burst.
+	burstScore = 3.5
+	// calmRows ordinary rows end a burst.
+	calmRows = 8
 	// chanceHeight is the height that steady rows give a sum about one time in a
 	// thousand.
 	chanceHeight = 6
@@ -96,8 +97,8 @@ func moments(rows, first, second float32) (mean, sd float64) {
 type sums struct {
 	_msgpack      struct{} `msgpack:",as_array"`
 	Gentle, Steep sum
-	// Recent is a quick running mean of the excess that Gentle adds up.
-	Recent float32
+	// Calm counts the rows since the last one that was far out, up to calmRows.
+	Calm uint8
 }
 
 // A test watches whether a statistic lies beyond an allowance. Under a right
@@ -122,16 +123,19 @@ func (t test) add(s *sums, statistic float64, v Value, caution float64) *sum {
 	}
 	s.Gentle.add(excess, v)
 	s.Steep.add(side*(statistic-t.steep), v)
-	s.Recent += recentRate * (float32(excess) - s.Recent)
+	if s.Calm = min(s.Calm+1, calmRows); math.Abs(v.Score) > FarScore {
+		s.Calm = 0
+	}
 	dating := &s.Gentle
 	if s.Steep.Height > s.Gentle.Height/3 {
 		dating = &s.Steep
 	}
-	passed := float64(s.Gentle.Height) > t.limit*caution
+	far := s.Steep.Rows - float32(s.Calm)
+	burst := far >= calmRows/2 && s.Steep.Squares > burstScore*burstScore*far
 	switch {
-	case s.Gentle.Height == 0, passed && s.Recent < 0 && dating == &s.Steep: // a burst is over, and is no evidence
+	case s.Gentle.Height == 0, burst && s.Calm == calmRows: // a burst that has passed is no evidence
 		*s = sums{}
-	case passed && dating.Rows >= minRows && excess > 0:
+	case float64(s.Gentle.Height) > t.limit*caution && dating.Rows >= minRows && excess > 0 && (!burst || s.Calm == 0):
 		return dating
 	}
 	return nil

@@ -131,5 +131,5 @@ func ExampleMargin() {
 			return
 		}
 	}
-	// Output: the level has moved by 3, seen at row 1046
+	// Output: the level has moved by 3, seen at row 1047
 }
