@@ -1,11 +1,12 @@
 package batch
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"math/rand/v2"
-	"runtime"
+	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/ogive-project/ogive/batch/dist"
@@ -15,67 +16,105 @@ import (
 // CoverageLevels are the central intervals whose coverage is reported.
 var CoverageLevels = [...]float64{0.5, 0.9, 0.99}
 
+// keyLevel indexes the one of CoverageLevels by which keys are ranked.
+const keyLevel = 1
+
+// worstKeys is how many keys an evaluation lists.
+const worstKeys = 10
+
 // Covers reports whether a PIT lies in the central interval of a level.
 func Covers(level, pit float64) bool { return math.Abs(pit-0.5) <= level/2 }
 
 // RowPIT is the PIT of target k in the row with the given number, randomised
-// by a draw that depends on those two alone.
+// by a draw that depends on those two alone. Rows count from 1.
 func RowPIT(d dist.Distribution, y float64, row int64, k int) float64 {
 	var source rand.PCG
-	source.Seed(uint64(row)*0x9e3779b97f4a7c15, uint64(row)*0xd1342543de82ef95+uint64(k)<<63)
+	source.Seed(uint64(row)*0x9e3779b97f4a7c15, uint64(row)*0xd1342543de82ef95+uint64(k)<<63+uint64(k/2))
 	return dist.PIT(d, y, float64(source.Uint64()>>11)/(1<<53))
 }
 
 // Scores accumulates the scores of predictions against their outcomes. The
 // zero value is empty.
 type Scores struct {
-	rows   int
-	weight float64
-	// The rest are weighted sums.
-	nll, logCopula float64
-	margins        []marginScores
+	// Quick takes each row's CRPS and CDE loss from a tenth of the usual
+	// quantiles. Successive rows take other tenths, so the means have no bias.
+	Quick bool
+
+	rows int
+	// The joint scores are weighted sums over the rows that have every target.
+	jointWeight, nll, logCopula float64
+	margins                     []marginScores
+	keys                        map[string]*keyScores
 }
 
+// marginScores holds weighted sums, and the sum of the weights.
 type marginScores struct {
-	crps, nll, cde float64
-	covered        [len(CoverageLevels)]float64
+	weight, crps, nll, cde float64
+	covered                [len(CoverageLevels)]float64
 }
 
-func (s *marginScores) add(other marginScores, weight float64) {
-	s.crps += weight * other.crps
-	s.nll += weight * other.nll
-	s.cde += weight * other.cde
+type keyScores struct {
+	marginScores
+	rows int64
+	last time.Time
+}
+
+func (s *marginScores) add(other marginScores, factor float64) {
+	s.weight += factor * other.weight
+	s.crps += factor * other.crps
+	s.nll += factor * other.nll
+	s.cde += factor * other.cde
 	for l := range s.covered {
-		s.covered[l] += weight * other.covered[l]
+		s.covered[l] += factor * other.covered[l]
 	}
 }
 
-// Add scores one prediction. The row's number seeds its randomised PIT.
+// Add scores one prediction, on the targets of y that are not NaN. The row's
+// number seeds its randomised PIT.
 func (s *Scores) Add(p *Prediction, y []float64, weight float64, row int64) {
+	s.add(p, y, weight, row)
+}
+
+// AddKeyed is [Scores.Add] for a row of an entity, at a time that may be zero.
+func (s *Scores) AddKeyed(key string, at time.Time, p *Prediction, y []float64, weight float64, row int64) {
+	s.key(key).merge(&keyScores{s.add(p, y, weight, row), 1, at})
+}
+
+// add returns the sum of the row's scores over its targets.
+func (s *Scores) add(p *Prediction, y []float64, weight float64, row int64) (sum marginScores) {
 	s.rows++
 	s.grow(p.Targets())
-	if weight == 0 {
-		return
-	}
-	s.weight += weight
 	for k := range s.margins {
-		d := p.Margin(k)
-		one := marginScores{nll: -d.LogProb(y[k])}
-		one.crps, one.cde = dist.Losses(d, y[k])
-		pit := RowPIT(d, y[k], row, k)
-		for l, level := range CoverageLevels {
-			if Covers(level, pit) {
-				one.covered[l] = 1
-			}
+		if weight == 0 || math.IsNaN(y[k]) {
+			continue
 		}
+		one := s.score(p.Margin(k), y[k], row, k)
 		s.margins[k].add(one, weight)
-		s.nll += weight * one.nll
+		sum.add(one, weight)
 	}
-	if p.Joint != nil {
+	if weight > 0 && hasAll(y) {
 		logCopula := weight * p.LogCopula(y)
+		s.jointWeight += weight
 		s.logCopula += logCopula
-		s.nll -= logCopula
+		s.nll += sum.nll - logCopula
 	}
+	return sum
+}
+
+func (s *Scores) score(d dist.Distribution, y float64, row int64, k int) marginScores {
+	one := marginScores{weight: 1, nll: -d.LogProb(y)}
+	if s.Quick {
+		one.crps, one.cde = dist.SampledLosses(d, y, row)
+	} else {
+		one.crps, one.cde = dist.Losses(d, y)
+	}
+	pit := RowPIT(d, y, row, k)
+	for l, level := range CoverageLevels {
+		if Covers(level, pit) {
+			one.covered[l] = 1
+		}
+	}
+	return one
 }
 
 func (s *Scores) grow(targets int) {
@@ -84,73 +123,87 @@ func (s *Scores) grow(targets int) {
 	}
 }
 
+func (s *Scores) key(key string) *keyScores {
+	if s.keys == nil {
+		s.keys = make(map[string]*keyScores)
+	}
+	if s.keys[key] == nil {
+		s.keys[key] = new(keyScores)
+	}
+	return s.keys[key]
+}
+
+func (s *keyScores) merge(other *keyScores) {
+	s.add(other.marginScores, 1)
+	if s.rows += other.rows; other.last.After(s.last) {
+		s.last = other.last
+	}
+}
+
 // Merge adds the rows that other has scored.
 func (s *Scores) Merge(other *Scores) {
 	s.rows += other.rows
 	s.grow(len(other.margins))
-	s.weight += other.weight
+	s.jointWeight += other.jointWeight
 	s.nll += other.nll
 	s.logCopula += other.logCopula
 	for k := range other.margins {
 		s.margins[k].add(other.margins[k], 1)
 	}
+	for key, scores := range other.keys {
+		s.key(key).merge(scores)
+	}
 }
 
 // Result returns the mean scores.
 func (s *Scores) Result() schemas.Evaluation {
-	if s.weight == 0 {
-		return marginScores{}.mean(s.rows, 1)
-	}
-	var both marginScores
+	var all marginScores
 	for _, margin := range s.margins {
-		both.add(margin, 1/float64(len(s.margins)))
-	}
-	both.nll = s.nll
-	result := both.mean(s.rows, s.weight)
-	if len(s.margins) > 1 {
-		result.LogCopula = new(schemas.Finite(s.logCopula / s.weight))
-		for _, margin := range s.margins {
-			result.Margins = append(result.Margins, margin.mean(s.rows, s.weight))
+		if margin.weight > 0 {
+			all.add(margin, 1/margin.weight)
 		}
+	}
+	result := all.mean(s.rows)
+	if len(s.margins) > 1 {
+		for _, margin := range s.margins {
+			result.Margins = append(result.Margins, margin.mean(s.rows))
+		}
+		result.NLL, result.LogCopula = meanOf(s.nll, s.jointWeight), new(meanOf(s.logCopula, s.jointWeight))
 	}
 	return result
 }
 
-func (s marginScores) mean(rows int, weight float64) schemas.Evaluation {
+func meanOf(sum, weight float64) float64 { return schemas.Finite(sum / cmp.Or(weight, 1)) }
+
+func (s marginScores) mean(rows int) schemas.Evaluation {
 	e := schemas.Evaluation{
-		Rows: rows, CRPS: schemas.Finite(s.crps / weight), NLL: schemas.Finite(s.nll / weight), CDELoss: schemas.Finite(s.cde / weight),
+		Rows: rows, CRPS: meanOf(s.crps, s.weight), NLL: meanOf(s.nll, s.weight), CDELoss: meanOf(s.cde, s.weight),
 		Coverage: make(map[string]float64, len(CoverageLevels)),
 	}
 	for l, level := range CoverageLevels {
-		e.Coverage[strconv.FormatFloat(level, 'f', -1, 64)] = s.covered[l] / weight
+		e.Coverage[strconv.FormatFloat(level, 'f', -1, 64)] = meanOf(s.covered[l], s.weight)
 	}
 	return e
 }
 
-// Evaluate adds the rows of t that pass [Model.Screen] to s, on all cores, and
-// returns the faults of the others. first is the number of t's first row.
-func (m *Model) Evaluate(s *Scores, t *schemas.Table, first int64, now time.Time) []Rejection {
-	screened := m.Screen(t)
-	if len(screened.Usable) < t.Rows {
-		t = t.Take(screened.Usable)
+// WorstKeys lists the entities whose 90% intervals fall furthest short, given
+// the fields of their keys. The shortfall is in standard errors, so that a key
+// with one unlucky row does not hide one that is wrong every time.
+func (s *Scores) WorstKeys(fields schemas.Names) (worst []schemas.KeyScores) {
+	coverage := func(key string) float64 { return meanOf(s.keys[key].covered[keyLevel], s.keys[key].weight) }
+	excess := func(key string) float64 {
+		return (coverage(key) - CoverageLevels[keyLevel]) * math.Sqrt(float64(s.keys[key].rows))
 	}
-	// Blocks of a fixed size, merged in order, give one sum on any number of cores.
-	blocks := make([]Scores, (t.Rows+blockRows-1)/blockRows)
-	workers := min(runtime.GOMAXPROCS(0), len(blocks))
-	var group sync.WaitGroup
-	for w := range workers {
-		group.Go(func() {
-			for b := w; b < len(blocks); b += workers {
-				m.Each(t.Slice(b*blockRows, min((b+1)*blockRows, t.Rows)), now, func(k int, p *Prediction) {
-					i := screened.Usable[b*blockRows+k]
-					blocks[b].Add(p, screened.At(i), screened.Weight(i), first+int64(i))
-				})
-			}
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(s.keys)), func(key string) bool { return s.keys[key].weight == 0 })
+	slices.SortFunc(keys, func(a, b string) int { return cmp.Or(cmp.Compare(excess(a), excess(b)), cmp.Compare(a, b)) })
+	for _, key := range keys[:min(len(keys), worstKeys)] {
+		own := s.keys[key]
+		worst = append(worst, schemas.KeyScores{
+			Key: KeyOf(fields, key), Rows: own.rows, Last: own.last, Coverage: coverage(key), CRPS: meanOf(own.crps, own.weight),
 		})
 	}
-	group.Wait()
-	for b := range blocks {
-		s.Merge(&blocks[b])
-	}
-	return screened.Rejected
+	return worst
 }
+
+// ForgetKeys drops the scores by key, as when other fields come to make the key.
+func (s *Scores) ForgetKeys() { s.keys = nil }

@@ -28,6 +28,11 @@ var derived = []struct {
 	{"description.json", "What a fit chose: the reply to the admin verb describe.", reflect.TypeFor[schemas.Description]()},
 	{"error.json", "The reply to any request that failed.", reflect.TypeFor[schemas.ErrorReply]()},
 	{"event.json", "What is published to ogive.event.MODEL.KIND.", reflect.TypeFor[schemas.Event]()},
+	{"event_page.json", "A page of a model's kept events, over HTTP.", reflect.TypeFor[schemas.EventPage]()},
+	{"incidents.json", "The reply to the admin verb incidents.", reflect.TypeFor[schemas.Incidents]()},
+	{"keys_page.json", "The reply to the admin verb keys.", reflect.TypeFor[schemas.KeysPage]()},
+	{"past.json", "An entity's latest rows: the reply to the admin verb past.", reflect.TypeFor[schemas.Past]()},
+	{"scores.json", "What is published to ogive.score.MODEL.", reflect.TypeFor[schemas.Scores]()},
 	{"history.json", "Recent rows and scores: the reply to the admin verb history.", reflect.TypeFor[schemas.History]()},
 	{"info.json", "A model's state: the reply to info, and to the verbs that change it.", reflect.TypeFor[schemas.Info]()},
 	{"listing.json", "The reply to the admin verb list.", reflect.TypeFor[schemas.Listing]()},
@@ -45,6 +50,7 @@ var special = map[string]object{
 	"schemas.Spec":     {"$ref": "spec.json"},
 	"schemas.Interval": {"$ref": "interval.json"},
 	"schemas.Value":    {"type": []string{"number", "string", "null"}},
+	"schemas.Row":      {"$ref": "row.json"},
 	"schemas.Samples":  {"type": "array", "items": object{"type": []string{"number", "array"}, "items": object{"type": "number"}}},
 	"schemas.Code": {"enum": []schemas.Code{
 		schemas.CodeBadRequest, schemas.CodeUnknownModel, schemas.CodeNotReady, schemas.CodeTooLarge, schemas.CodeOverloaded, schemas.CodeInternal,
@@ -86,6 +92,10 @@ func (d definitions) of(t reflect.Type) object {
 func (d definitions) structure(t reflect.Type) object {
 	properties, required := object{}, []string{}
 	for field := range t.Fields() {
+		if field.Anonymous { // the embedded types are pointers, so their fields are optional
+			maps.Copy(properties, d.structure(field.Type.Elem())["properties"].(object))
+			continue
+		}
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		s := special[t.Name()+"."+name]
 		if s == nil {

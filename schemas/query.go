@@ -5,6 +5,16 @@ import "cmp"
 // DefaultQuantiles are the levels of a query that names none.
 var DefaultQuantiles = []float64{0.05, 0.5, 0.95}
 
+const (
+	// MaxExplainedRows bounds the rows of a query that asks for explanations, each
+	// of which takes a few milliseconds.
+	MaxExplainedRows = 200
+	// MaxQueryDraws bounds the simulated points of one query, over all its rows.
+	MaxQueryDraws = 1 << 23
+	// numbersOfAPair is how many numbers a [Pair] holds.
+	numbersOfAPair = 7
+)
+
 // Query asks for the distribution of the targets given one row, or each of
 // several. A row that holds the targets is also scored.
 type Query struct {
@@ -104,7 +114,17 @@ func (q *Query) Validate(targets int) error {
 		return badRequest(`a forecast takes one "row", which names its entity`)
 	}
 	each := distributions*(8+len(q.Levels())+len(q.Shortfall)+4*q.Grid+q.Samples+q.Paths) + q.JointGrid*q.JointGrid
-	if numbers := max(1, len(q.Rows), q.Horizon) * each; numbers > MaxReplyNumbers {
+	if targets > 2 {
+		each += numbersOfAPair * targets * (targets - 1) / 2
+	}
+	answers := max(1, len(q.Rows), q.Horizon)
+	if q.Explain && answers > MaxExplainedRows {
+		return tooLarge("explain is for at most %d rows at a time, and the query has %d", MaxExplainedRows, answers)
+	}
+	if points := answers * q.Draws * (1 + distributions - targets); points > MaxQueryDraws {
+		return tooLarge("the query would simulate %d points, and the limit is %d; ask for fewer rows or draws", points, MaxQueryDraws)
+	}
+	if numbers := answers * each; numbers > MaxReplyNumbers {
 		return tooLarge("the reply would hold %d numbers, and the limit is %d; ask for fewer rows, samples or grid points", numbers, MaxReplyNumbers)
 	}
 	return nil

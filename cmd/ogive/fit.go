@@ -15,6 +15,7 @@ import (
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/cmd/internal/output"
 	"github.com/ogive-project/ogive/cmd/internal/render"
+	"github.com/ogive-project/ogive/online"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -82,7 +83,7 @@ func fitFile(ctx context.Context, files *fileFlags, path string, spec schemas.Sp
 	}
 	var done atomic.Uint64
 	defer status.Progress("fitting", func() float64 { return math.Float64frombits(done.Load()) })()
-	model, err := batch.Fit(ctx, spec, table, batch.Options{Progress: func(fraction float64) { done.Store(math.Float64bits(fraction)) }})
+	model, err := online.Fit(ctx, spec, table, batch.Options{Progress: func(fraction float64) { done.Store(math.Float64bits(fraction)) }})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -71,7 +71,7 @@ func rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Try it:", []*cobra.Command{demoCommand(), datasetCommand()}},
-		{"With files:", []*cobra.Command{fitCommand(), describeCommand(), predictCommand(), evaluateCommand(), backtestCommand(), reportCommand()}},
+		{"With files:", []*cobra.Command{fitCommand(), describeCommand(), predictCommand(), forecastCommand(), evaluateCommand(), backtestCommand(), reportCommand()}},
 		{"With a stream:", []*cobra.Command{
 			serveCommand(), createCommand(), importCommand(), queryCommand(), watchCommand(), listCommand(), infoCommand(),
 			updateCommand(), refitCommand(), rollbackCommand(), exportCommand(), deleteCommand(),

@@ -64,9 +64,9 @@ func infoCommand() *cobra.Command {
 
 func updateCommand() *cobra.Command {
 	var (
-		specs        specFlags
-		format       format
-		wait, dryRun bool
+		specs               specFlags
+		format              format
+		wait, dryRun, force bool
 	)
 	cmd := &cobra.Command{
 		Use:   "update NAME",
@@ -78,6 +78,7 @@ as they are, and an empty value restores a default. --spec replaces them all.`,
 		Args: arguments(1, 1),
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "return once a model of the new spec is served")
+	cmd.Flags().BoolVar(&force, "force", false, "accept a target, time or weight that no row of the window has")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "say what would change, and change nothing")
 	format.register(cmd)
 	specs.register(cmd)
@@ -99,16 +100,32 @@ as they are, and an empty value restores a default. --spec replaces them all.`,
 		}
 		if dryRun {
 			info.Spec = spec.WithLiveDefaults()
-			return report(format, info, sentence[*schemas.Info]("%s: would change %s", name, changes))
+			info.Dropped = max(info.Rows.Window-info.Spec.Window, 0)
+			return report(format, info, sentence[*schemas.Info]("%s: would change %s%s", name, changes, dropping(info.Dropped)))
 		}
-		if info, err = c.Update(ctx, name, spec); err == nil && wait {
-			info, err = refitAndWait(ctx, c, name)
+		update := c.Update
+		if force {
+			update = c.ForceUpdate
 		}
-		if err != nil {
+		if info, err = update(ctx, name, spec); err != nil {
 			return err
 		}
-		return report(format, info, sentence[*schemas.Info]("%s: changed %s", name, changes))
+		if dropped := info.Dropped; wait {
+			if info, err = refitAndWait(ctx, c, name); err != nil {
+				return err
+			}
+			info.Dropped = dropped
+		}
+		return report(format, info, sentence[*schemas.Info]("%s: changed %s%s", name, changes, dropping(info.Dropped)))
 	})
+}
+
+// dropping is the clause that says how many rows an update takes out of the window.
+func dropping(rows int) string {
+	if rows == 0 {
+		return ""
+	}
+	return ", which drops " + render.Count(rows, "row")
 }
 
 func refitCommand() *cobra.Command {

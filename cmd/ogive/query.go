@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/cmd/internal/render"
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/client"
@@ -20,12 +20,10 @@ import (
 
 // asker is the query command.
 type asker struct {
-	server    serverFlags
-	format    format
-	levels    levels
-	query     schemas.Query
-	file      string
-	corrected bool
+	source  modelFlags
+	answers answerFlags
+	format  format
+	query   schemas.Query
 }
 
 func queryCommand() *cobra.Command {
@@ -33,47 +31,28 @@ func queryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "query NAME [field=value ...]",
 		Short: "Ask for the distribution at one row",
-		Long: `Ask for the distribution at one row. A field that is left out is missing, and a
-row without a time means now. Give the target too, to see how likely that value is.`,
+		Long: `Ask for the distribution at one row. A field that is left out is missing. A row without
+a time means its entity's next step, or now if the model uses no history. Give the
+target too, to see how likely that value is.`,
 		Example: `  ogive query delay carrier=UA distance=1400 dep_delay=25
   ogive query delay dep_delay=25 arr_delay=60 --quantiles .5,.99 --json
+  ogive query delay carrier=UA dep_delay=25 --explain
   ogive query --model weather.ogive pressure=1005 --rectangle temp=,32 --rectangle humid=90,`,
-		ValidArgsFunction: a.complete,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if a.file != "" {
-				return a.askFile(args)
-			}
-			if len(args) == 0 || strings.Contains(args[0], "=") {
-				return errors.New("NAME is missing; usage: ogive query NAME field=value ..., or --model FILE in place of NAME")
-			}
-			if schemas.CheckModelName(args[0]) != nil && strings.ContainsAny(args[0], "./") {
-				return fmt.Errorf("%q cannot name a live model; to ask a file, write --model %s", args[0], args[0])
-			}
-			return a.server.run(cmd.Context(), args, a.askLive)
-		},
+		ValidArgsFunction: a.source.complete,
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.source.run(cmd, args, a.askFile, a.askService) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&a.file, "model", "", "ask this model `FILE`, with no NAME and no server")
-	a.levels.register(cmd)
+	a.source.register(cmd, &a.query)
+	a.answers.register(cmd)
+	flags.BoolVar(&a.query.Explain, "explain", false, "say which fields moved the answer, and which widened it")
 	flags.IntVar(&a.query.Grid, "grid", 0, "give the density and cdf at `N` points")
 	flags.IntVar(&a.query.Samples, "samples", 0, "draw `N` samples")
-	flags.Var(funcFlag{"N", a.setSeed}, "seed", "seed of the samples")
-	flags.Var(funcFlag{"CONDITION", a.setGiven}, "given", "what is known of one of two targets: y2=1.5, 'y2<1.5' or 'y2>1.5'")
-	flags.Var(funcFlag{"TARGET=LO,HI", a.addSide}, "rectangle", "ask for P(LO < TARGET ≤ HI); leave an end empty, and repeat for the other target")
-	flags.Uint64Var(&a.query.MinVersion, "min-version", 0, "wait briefly for this `VERSION`")
-	flags.BoolVar(&a.corrected, "corrected", true, "apply the live correction; --corrected=false answers as the export does")
+	flags.Var(seedFlag(&a.query.Seed), "seed", "seed of the samples")
+	flags.Var(funcFlag{"CONDITION", a.setGiven}, "given", "what is known of one of several targets: y2=1.5, 'y2<1.5' or 'y2>1.5'")
+	flags.Var(funcFlag{"TARGET=LO,HI", a.addSide}, "rectangle", "ask for P(LO < TARGET ≤ HI); leave an end empty, and repeat for other targets")
 	a.format.register(cmd)
-	a.server.register(cmd)
+	a.source.server.register(cmd)
 	return cmd
-}
-
-func (a *asker) setSeed(text string) error {
-	seed, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return errors.New("write a whole number")
-	}
-	a.query.Seed = &seed
-	return nil
 }
 
 var condition = regexp.MustCompile(`^\s*(.*[^<>\s])\s*([=<>])\s*([^=<>]+?)\s*$`)
@@ -101,35 +80,18 @@ func (a *asker) addSide(text string) error {
 	return err
 }
 
-// question returns the query about the row that the arguments spell.
-func (a *asker) question(args []string) (render.Question, error) {
+// question returns the query about a row.
+func (a *asker) question(row schemas.Row) render.Question {
 	q := a.query
-	q.Row, q.Quantiles, q.Corrected = schemas.Row{}, a.levels.values, &a.corrected
-	for _, arg := range args {
-		name, value, ok := strings.Cut(arg, "=")
-		if name = strings.TrimSpace(name); !ok || name == "" {
-			return render.Question{}, fmt.Errorf("%q is not field=value; write it as distance=1400, in quotes if it has spaces", arg)
-		}
-		if slices.ContainsFunc(q.Row, func(f schemas.Field) bool { return f.Name == name }) {
-			return render.Question{}, fmt.Errorf("the field %q is given twice; keep one", name)
-		}
-		q.Row = append(q.Row, schemas.TextField(name, value))
-	}
-	if q.Grid == 0 && !a.format.json {
+	q.Row = row
+	if a.answers.fill(&q); q.Grid == 0 && !a.format.json {
 		q.Grid = render.PlotGrid
 	}
-	return render.Question{Query: &q, ListGrid: a.query.Grid > 0}, nil
+	return render.Question{Query: &q, ListGrid: a.query.Grid > 0}
 }
 
-func (a *asker) askFile(args []string) error {
-	q, err := a.question(args)
-	if err != nil {
-		return err
-	}
-	model, err := loadModel(a.file)
-	if err != nil {
-		return err
-	}
+func (a *asker) askFile(_ context.Context, model *batch.Model, row schemas.Row) error {
+	q := a.question(row)
 	reply, err := model.Answer(q.Query, nil, time.Now())
 	if err != nil {
 		return err
@@ -137,45 +99,24 @@ func (a *asker) askFile(args []string) error {
 	return a.show(q, reply, new(model.Describe()))
 }
 
-func (a *asker) askLive(ctx context.Context, c *client.Client, name string, args []string) error {
-	q, err := a.question(args)
-	if err != nil {
-		return err
-	}
+func (a *asker) askService(ctx context.Context, c *client.Client, name string, row schemas.Row) error {
+	q := a.question(row)
 	reply, err := c.Query(ctx, name, q.Query)
 	if err != nil {
 		return err
 	}
-	if a.format.json && len(reply.Ignored) == 0 {
+	if a.format.json && len(reply.Ignored)+len(reply.Unseen)+len(reply.Outside) == 0 {
 		return a.show(q, reply, nil)
 	}
 	return a.show(q, reply, describeLive(ctx, c, name))
 }
 
-// describeLive returns a live model's description, or nil if that is not to be had at once.
-func describeLive(ctx context.Context, c *client.Client, name string) *schemas.Description {
-	ctx, cancel := context.WithTimeout(ctx, hintTimeout)
-	defer cancel()
-	d, err := c.Describe(ctx, name)
-	if err != nil {
-		return nil
-	}
-	return d
-}
-
 // show prints the reply, after notes on what the model did not know. d may be nil.
 func (a *asker) show(q render.Question, reply *schemas.Reply, d *schemas.Description) error {
-	for _, name := range reply.Ignored {
-		if d == nil {
-			status.Notef("ignored %q, which the model does not know", name)
-		} else {
-			status.Notef("ignored %q, which the model does not know; %s", name, schemas.Hint(name, askable(d), "fields"))
-		}
-	}
+	noteUnknown(q.Row, reply, d)
 	switch {
 	case d != nil:
 		q.Targets = d.Targets
-		noteUnseen(q.Row, d.Fields)
 	case reply.Answer.Margins != nil:
 		q.Targets = slices.Sorted(maps.Keys(reply.Answer.Margins))
 	default:
@@ -184,57 +125,24 @@ func (a *asker) show(q render.Question, reply *schemas.Reply, d *schemas.Descrip
 	return report(a.format, reply, q.Answer)
 }
 
-// askable lists the fields that a query can set.
-func askable(d *schemas.Description) (names []string) {
-	for _, f := range d.Fields {
-		if !f.Calendar {
-			names = append(names, f.Name)
+// noteUnknown points out what a reply says that the model does not know of the
+// row, with the nearest match if d is not nil.
+func noteUnknown(row schemas.Row, reply *schemas.Reply, d *schemas.Description) {
+	for _, name := range reply.Ignored {
+		hint := ""
+		if d != nil {
+			hint = "; " + schemas.Hint(name, askable(d), "fields")
 		}
+		status.Notef("ignored %q, which the model does not know%s", name, hint)
 	}
-	if d.Spec.Time != "" {
-		names = append(names, d.Spec.Time)
-	}
-	return append(names, d.Targets...)
-}
-
-func noteUnseen(row schemas.Row, fields []schemas.FieldDescription) {
-	for _, f := range fields {
-		level := row.Get(f.Name).String()
-		if level != "" && f.LevelCount > 0 && f.LevelCount == len(f.Levels) && !f.Calendar && !slices.Contains(f.Levels, level) {
-			status.Notef("took %s as missing, since the model does not know %q; %s", f.Name, level, schemas.Hint(level, f.Levels, "values"))
+	for _, name := range reply.Unseen {
+		level, hint := row.Get(name).String(), ""
+		if d != nil && slices.Contains(d.Features, name) {
+			hint = "; " + schemas.Hint(level, d.Fields[slices.Index(d.Features, name)].Levels, "values")
 		}
+		status.Notef("took %s as a new level, since the model does not know %q%s", name, level, hint)
 	}
-}
-
-// complete offers the shell models, then their fields, then a category's values.
-func (a *asker) complete(cmd *cobra.Command, args []string, typed string) (words []string, _ cobra.ShellCompDirective) {
-	var d *schemas.Description
-	switch {
-	case a.file != "":
-		if model, err := loadModel(a.file); err == nil {
-			d = new(model.Describe())
-		}
-	case len(args) == 0:
-		return a.server.completeModel(cmd, args, typed)
-	default:
-		a.server.with(func(c *client.Client) error {
-			d = describeLive(cmd.Context(), c, args[0])
-			return nil
-		})
+	for _, name := range reply.Outside {
+		status.Notef("%s=%s is outside the range that the model was fitted to, so the answer is less sure", name, row.Get(name))
 	}
-	if d == nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	if name, _, ok := strings.Cut(typed, "="); ok {
-		if j := slices.Index(d.Features, name); j >= 0 {
-			for _, level := range d.Fields[j].Levels {
-				words = append(words, name+"="+level)
-			}
-		}
-		return words, cobra.ShellCompDirectiveNoFileComp
-	}
-	for _, name := range askable(d) {
-		words = append(words, name+"=")
-	}
-	return words, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -214,4 +215,125 @@ func Example() {
 	// 1500 rows, 1 drift, 90% coverage 0.9
 	// CRPS under half the frozen model's: true
 	// CRPS under half the baseline's: true
+}
+
+// panel returns 60 days of 8 stores, whose levels all move with a daily shock. It
+// lists the rows in the given order of (day, store), or by day if that is nil.
+func panel(order func(a, b [2]int) int, change func(day, store int) float64) (*schemas.Table, [][2]int) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	var cells [][2]int
+	values := make(map[[2]int]float64)
+	for day := range 60 {
+		shock := rng.NormFloat64()
+		for store := range 8 {
+			cell := [2]int{day, store}
+			cells, values[cell] = append(cells, cell), 10*float64(store)+shock+0.3*rng.NormFloat64()+change(day, store)
+		}
+	}
+	if order != nil {
+		slices.SortStableFunc(cells, order)
+	}
+	t := new(schemas.Table)
+	for _, c := range cells {
+		t.Append(schemas.Row{
+			schemas.NumberField("at", 1.7e9+86400*float64(c[0])), schemas.TextField("store", string(rune('a'+c[1]))), schemas.NumberField("y", values[c]),
+		})
+	}
+	return t, cells
+}
+
+// panelMedians backtests a panel, and returns the median that each (day, store) was given.
+func panelMedians(t *testing.T, ahead int, order func(a, b [2]int) int, change func(day, store int) float64) (map[[2]int]float64, schemas.Backtest) {
+	t.Helper()
+	table, cells := panel(order, change)
+	spec, medians := quick, make(map[[2]int]float64)
+	spec.Features, spec.Time, spec.By = nil, "at", schemas.Names{"store"}
+	b, err := backtest.New(spec, backtest.Options{Ahead: ahead, Predicted: func(row int64, p *batch.Prediction, _ []float64) error {
+		medians[cells[row-1]] = p.Margin(0).Quantile(0.5)
+		return nil
+	}})
+	if err == nil {
+		_, err = b.Add(t.Context(), table)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	report, err := b.Report()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return medians, report
+}
+
+func unchanged(int, int) float64 { return 0 }
+
+func TestTheOrderOfTheFileDoesNotMatter(t *testing.T) {
+	byDay, _ := panelMedians(t, 1, nil, unchanged)
+	for name, order := range map[string]func(a, b [2]int) int{
+		"by store":     func(a, b [2]int) int { return a[1] - b[1] },
+		"newest first": func(a, b [2]int) int { return b[0] - a[0] },
+	} {
+		if got, _ := panelMedians(t, 1, order, unchanged); len(got) != 22*8 || !maps.Equal(got, byDay) {
+			t.Errorf("%s: %d rows were scored, or their answers differ", name, len(got))
+		}
+	}
+}
+
+func TestAnAnswerSeesNothingOfTheStepsThatItLooksAhead(t *testing.T) {
+	const changedDay = 50
+	for _, ahead := range []int{1, 4} {
+		before, _ := panelMedians(t, ahead, nil, unchanged)
+		after, _ := panelMedians(t, ahead, nil, func(day, store int) float64 {
+			if day == changedDay && store < 7 {
+				return 1
+			}
+			return 0
+		})
+		for cell, median := range before {
+			if known := cell[0] >= changedDay+ahead; !known && after[cell] != median {
+				t.Fatalf("%d ahead: day %d of store %d saw day %d", ahead, cell[0], cell[1], changedDay)
+			}
+		}
+		if first := [2]int{changedDay + ahead, 0}; after[first] == before[first] {
+			t.Errorf("%d ahead: the change was not seen once it was due", ahead)
+		}
+	}
+}
+
+func TestTheWorstKeyComesFirst(t *testing.T) {
+	_, report := panelMedians(t, 1, nil, func(day, store int) float64 {
+		if day > 45 && store == 2 {
+			return float64((day-45)*(day-45)) * float64(1-2*(day%2))
+		}
+		return 0
+	})
+	if len(report.Keys) != 8 || report.Keys[0].Key["store"] != "c" || report.Keys[0].Rows != 22 || report.SeasonalNaive == nil {
+		t.Errorf("got the keys %+v, and the seasonal naive %v", report.Keys, report.SeasonalNaive)
+	}
+}
+
+func TestAnOutcomeThatComesLaterIsScoredAsOfItsFeatures(t *testing.T) {
+	const lag = 30
+	whole, halves := rows(520, 380), new(schemas.Table)
+	id := func(i int) schemas.Field { return schemas.TextField("id", fmt.Sprint("r", i)) }
+	for i := range whole.Rows + lag {
+		if i < whole.Rows {
+			halves.Append(schemas.Row{id(i), {Name: "x", Value: whole.Find("x").Value(i)}})
+		}
+		if i >= lag {
+			halves.Append(schemas.Row{id(i - lag), {Name: "y", Value: whole.Find("y").Value(i - lag)}})
+		}
+	}
+	delayed := quick
+	delayed.Delay = lag
+	joined := delayed
+	joined.ID = schemas.Names{"id"}
+	want, got := mustReplay(t, delayed, whole, whole.Rows), mustReplay(t, joined, halves, halves.Rows)
+	if !slices.Equal(got.medians, want.medians) || got.Rejected > 0 {
+		t.Errorf("%d rows were scored and %d rejected, and the answers are not those of %d delayed rows", got.Rows, got.Rejected, want.Rows)
+	}
+	joined.Delay = 0
+	if first := mustReplay(t, joined, halves, halves.Rows).rows[0]; first != got.rows[0] {
+		t.Errorf("with no stated delay, scoring starts at row %d, before the outcomes of the first fit had come at row %d", first, got.rows[0])
+	}
 }

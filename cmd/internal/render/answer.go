@@ -1,10 +1,12 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/ogive-project/ogive/schemas"
@@ -28,27 +30,51 @@ func (q Question) Answer(w io.Writer, reply *schemas.Reply) {
 	}
 	if a.Margins == nil {
 		q.distribution(w, q.Targets[0], q.Targets[0]+q.conditions()+where, a)
+		q.portfolio(w, "", a)
 		return
 	}
-	fmt.Fprintf(w, "%s%s%s\n", strings.Join(q.Targets, " and "), q.conditions(), where)
+	fmt.Fprintf(w, "%s%s%s\n", list(q.Targets), q.conditions(), where)
 	q.dependence(w, a)
-	for _, name := range q.Targets {
-		fmt.Fprintln(w)
-		if q.Given != nil && !strings.EqualFold(name, q.Given.Target) {
-			q.distribution(w, name, fmt.Sprintf("%s when %s %s %v", name, q.Given.Target, q.Given.Op, q.Given.Value), a.Conditional)
-		} else {
-			q.distribution(w, name, name, a.Margins[name])
+	when := ""
+	if q.Given != nil {
+		when = fmt.Sprintf(" when %s %s %v", q.Given.Target, q.Given.Op, q.Given.Value)
+	}
+	for k, name := range q.Targets {
+		title, margin := name, a.Margins[name]
+		if q.Given != nil && k != schemas.Names(q.Targets).Index(q.Given.Target) {
+			title, margin = name+when, cmp.Or(a.Conditional.Margins[name], a.Conditional)
 		}
+		fmt.Fprintln(w)
+		q.distribution(w, name, title, margin)
+	}
+	if q.portfolio(w, "", a); a.Conditional != nil {
+		q.portfolio(w, when, a.Conditional)
 	}
 	if a.Samples != nil {
 		fmt.Fprintln(w, "\nSamples")
 		t := newTable(w, "  ")
-		t.row(q.Targets[0], q.Targets[1])
-		for _, pair := range a.Samples.Pairs {
-			t.row(within(pair[0], *a.Margins[q.Targets[0]].SD), within(pair[1], *a.Margins[q.Targets[1]].SD))
+		t.row(q.Targets...)
+		for _, draw := range a.Samples.Rows {
+			cells := make([]string, len(draw))
+			for k, y := range draw {
+				cells[k] = within(y, *a.Margins[q.Targets[k]].SD)
+			}
+			t.row(cells...)
 		}
 		t.end()
 	}
+}
+
+func (q Question) portfolio(w io.Writer, when string, a *schemas.Answer) {
+	if a.Portfolio == nil {
+		return
+	}
+	var terms []string
+	for _, name := range slices.Sorted(maps.Keys(q.Portfolio)) {
+		terms = append(terms, fmt.Sprintf("%v × %s", q.Portfolio[name], name))
+	}
+	fmt.Fprintln(w)
+	q.distribution(w, "portfolio", "portfolio of "+some(terms, 6, len(terms))+when, a.Portfolio)
 }
 
 // conditions lists the row's features.
@@ -67,18 +93,23 @@ func (q Question) conditions() string {
 
 func (q Question) dependence(w io.Writer, a *schemas.Answer) {
 	t := newTable(w, "  ")
-	t.fact("Kendall's τ", "%.3f (95%% credible: %.3f to %.3f)", *a.Tau, *a.TauLo, *a.TauHi)
+	if a.Tau != nil {
+		t.row("Kendall's τ", credible(*a.Tau, *a.TauLo, *a.TauHi))
+	} else {
+		pairs(w, a.Pairs)
+	}
 	if tails := a.TailDependence; tails != nil && max(tails.Lower, tails.Upper, tails.LowerUpper, tails.UpperLower) >= 0.005 {
 		t.fact("tail dependence", "both low %.2f, both high %.2f, low and high %.2f, high and low %.2f", tails.Lower, tails.Upper, tails.LowerUpper, tails.UpperLower)
 	}
 	if a.Probability != nil {
-		t.fact("P("+q.rectangle()+")", "%s (%s if they were independent)", number(*a.Probability), number(*a.ProbabilityIndependent))
+		probability := number(*a.Probability)
+		if a.Error != nil && a.Error.Probability != nil {
+			probability += plusOrMinus([]float64{*a.Error.Probability}, 0)
+		}
+		t.fact("P("+q.rectangle()+")", "%s (%s if they were independent)", probability, number(*a.ProbabilityIndependent))
 	}
 	if a.LogPDF != nil {
 		t.fact("joint log density", "%s, of which the copula gives %s", number(*a.LogPDF), number(*a.LogCopula))
-	}
-	if a.Note != "" {
-		t.row("note", a.Note)
 	}
 	t.end()
 }
@@ -88,7 +119,7 @@ func (q Question) rectangle() string {
 	for _, target := range q.Targets {
 		for name, side := range q.Rectangle {
 			switch {
-			case !strings.EqualFold(name, target):
+			case schemas.Names(q.Targets).Index(name) != slices.Index(q.Targets, target):
 			case math.IsInf(side.Hi, 1):
 				sides = append(sides, fmt.Sprintf("%s > %v", target, side.Lo))
 			case math.IsInf(side.Lo, -1):
@@ -106,8 +137,12 @@ func (q Question) distribution(w io.Writer, target, title string, a *schemas.Ans
 	fmt.Fprintln(w, title)
 	t := newTable(w, "  ")
 	t.fact("mean", "%s (sd %s)", value(*a.Mean), number(*a.SD))
-	for k, level := range q.Levels() {
-		t.row(strconv.FormatFloat(100*level, 'g', 12, 64)+"% quantile", value(a.Quantiles[k]))
+	simulation := cmp.Or(a.Error, new(schemas.SimulationError))
+	for k, p := range q.Levels() {
+		t.row(level(p)+" quantile", value(a.Quantiles[k])+plusOrMinus(simulation.Quantiles, k))
+	}
+	for k, p := range q.Shortfall {
+		t.row(level(p)+" shortfall", value(a.Shortfall[k])+plusOrMinus(simulation.Shortfall, k))
 	}
 	seen := math.NaN()
 	if v := q.Row.Get(target); a.CDF != nil && v.Kind == schemas.Number {
@@ -128,8 +163,14 @@ func (q Question) distribution(w io.Writer, target, title string, a *schemas.Ans
 		t.row("samples", strings.Join(draws, " "))
 	}
 	t.end()
-	plot(w, a.Grid, seen)
-	if q.ListGrid {
+	// Beyond two targets, plots of them all would push the figures off the screen.
+	if len(q.Targets) <= 2 || !schemas.Names(q.Targets).Has(target) {
+		plot(w, a.Grid, seen)
+	}
+	if a.Explanation != nil {
+		explanation(w, a.Explanation, *a.SD)
+	}
+	if q.ListGrid && a.Grid != nil {
 		fmt.Fprintln(w)
 		t.row(target, "pdf", "cdf")
 		for i, y := range a.Grid.Y {
@@ -137,4 +178,45 @@ func (q Question) distribution(w io.Writer, target, title string, a *schemas.Ans
 		}
 		t.end()
 	}
+}
+
+// plusOrMinus spells the k-th error of a simulation, if there is one.
+func plusOrMinus(errors []float64, k int) string {
+	if k >= len(errors) {
+		return ""
+	}
+	return fmt.Sprintf(" ± %.2g", errors[k])
+}
+
+// shownEffects is how many fields an explanation lists.
+const shownEffects = 10
+
+func explanation(w io.Writer, e *schemas.Explanation, sd float64) {
+	fmt.Fprintf(w, "\n  A typical row has a median of %s. From there:\n", within(e.Base, sd))
+	t := newTable(w, "  ")
+	t.row("field", "moves it by", "widens it by")
+	line := func(label string, shift, spread float64) {
+		// A thousandth of the deviation is as fine as a shift is worth showing.
+		decimals := min(max(3-int(math.Floor(math.Log10(cmp.Or(sd, 1)))+1), 0), 12)
+		text := fixed(shift, decimals)
+		if text[0] != '-' {
+			text = "+" + text
+		}
+		t.row(label, text, "×"+fixed(spread, 2))
+	}
+	shift, spread := 0.0, 1.0
+	for k, effect := range e.Effects {
+		switch {
+		case k >= shownEffects:
+			shift, spread = shift+effect.Shift, spread*effect.Spread
+		case effect.Value.Kind == schemas.Missing:
+			line(effect.Field, effect.Shift, effect.Spread)
+		default:
+			line(effect.Field+"="+effect.Value.String(), effect.Shift, effect.Spread)
+		}
+	}
+	if rest := len(e.Effects) - shownEffects; rest > 0 {
+		line(Count(rest, "other field"), shift, spread)
+	}
+	t.end()
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -14,12 +12,13 @@ import (
 
 // Description says what a fit chose, and why.
 func Description(w io.Writer, d schemas.Description) {
-	fmt.Fprintf(w, "%s given %s, fitted to %s", strings.Join(d.Targets, " and "), Count(len(d.Features), "feature"), Count(d.Rows, "row"))
+	fmt.Fprintf(w, "%s given %s, fitted to %s", list(d.Targets), Count(len(d.Features), "feature"), Count(d.Rows, "row"))
 	if d.Span != nil {
 		fmt.Fprintf(w, " from %.10s to %.10s", d.Span.First, d.Span.Last)
 	}
 	fmt.Fprint(w, "\n\n")
 	Fields(w, d.Fields, d.Skipped)
+	entities(w, d.Key, d.History)
 	if d.Density != nil {
 		density(w, d.Targets[0], d.Density)
 	}
@@ -29,6 +28,9 @@ func Description(w io.Writer, d schemas.Description) {
 	for _, margin := range d.Margins {
 		if margin.Density != nil {
 			density(w, margin.Target, margin.Density)
+		} else if len(margin.Importance) > 0 {
+			fmt.Fprintf(w, "\nGaussian margin of %s\n", margin.Target)
+			importance(w, margin.Importance)
 		}
 	}
 }
@@ -53,6 +55,39 @@ func Fields(w io.Writer, fields []schemas.FieldDescription, skipped []schemas.Sk
 	}
 	if len(fields)+len(skipped) == 0 {
 		t.row("none, so every row gets the same answer")
+	}
+	t.end()
+}
+
+func entities(w io.Writer, key *schemas.KeyDescription, h *schemas.HistoryDescription) {
+	if key == nil && h == nil {
+		return
+	}
+	fmt.Fprintln(w, "\nEntities and time")
+	t := newTable(w, "  ")
+	if key != nil {
+		origin := "named by --by"
+		if key.Inferred {
+			origin = "inferred; --by overrides it"
+		}
+		t.fact("key", "%s, with %s (%s)", strings.Join(key.Fields, ", "), Count(key.Entities, "value"), origin)
+	}
+	if h == nil {
+		t.end()
+		return
+	}
+	t.row("step", cmp.Or(string(h.Step), "none, since the times are irregular"))
+	if len(h.Seasons) > 0 {
+		t.fact("seasons", "%s steps", list(strings.Fields(strings.Trim(fmt.Sprint(h.Seasons), "[]"))))
+	}
+	t.fact("horizon", "%s, from each entity's last %s", Count(h.Horizon, "step"), whole(h.Length))
+	if len(h.Fields) > 0 {
+		t.row("also the past of", some(h.Fields, 5, len(h.Fields)))
+	}
+	for k, e := range h.Errors {
+		if k == 0 || k == len(h.Errors)-1 {
+			t.fact(fmt.Sprint("error at step ", e.Step), "%s, where the seasonal naive has %s", number(e.Model), number(e.SeasonalNaive))
+		}
 	}
 	t.end()
 }
@@ -85,7 +120,12 @@ func density(w io.Writer, target string, d *schemas.DensityDescription) {
 		}
 	}
 	t.end()
-	movers := slices.DeleteFunc(slices.Clone(d.Importance), func(f schemas.FeatureImportance) bool { return f.Location+f.Spread+f.Shape < 0.001 })
+	importance(w, d.Importance)
+}
+
+func importance(w io.Writer, all []schemas.FeatureImportance) {
+	t := newTable(w, "  ")
+	movers := slices.DeleteFunc(slices.Clone(all), func(f schemas.FeatureImportance) bool { return f.Location+f.Spread+f.Shape < 0.001 })
 	if len(movers) > 0 {
 		fmt.Fprintln(w)
 		t.row("what moves it", "location", "spread", "shape")
@@ -123,63 +163,4 @@ func series(s schemas.StartDescription) string {
 	}
 	return fmt.Sprintf("%d %s terms of %d tried: the held-out risk falls from %s to %s",
 		s.Terms, s.Basis, len(s.Risk), number(s.Risk[0]), number(s.Risk[s.Terms-1]))
-}
-
-func copula(w io.Writer, c *schemas.CopulaDescription) {
-	fmt.Fprintln(w, "\nDependence")
-	t := newTable(w, "  ")
-	t.row("copula", family(c.Family, c.Rotation, c.Nu))
-	t.fact("calibration", "%s: %s", c.Calibration, c.Reason)
-	if len(c.Curve) > 0 {
-		byTau := func(a, b schemas.TauPoint) int { return cmp.Compare(a.Tau, b.Tau) }
-		if least, most := slices.MinFunc(c.Curve, byTau), slices.MaxFunc(c.Curve, byTau); len(c.Curve) == 1 {
-			t.fact("Kendall's τ", "%.3f (95%% credible: %.3f to %.3f)", least.Tau, least.Lo, least.Hi)
-		} else {
-			t.fact("Kendall's τ", "from %.3f to %.3f along the index", least.Tau, most.Tau)
-		}
-	}
-	if s := c.Simplifying; s != nil {
-		verdict := "not rejected"
-		if s.Rejected {
-			verdict = "rejected"
-		}
-		t.fact("constant copula", "%s by the permutation test (evidence %.3f by CVML, %.3f by CCVML)", verdict, s.EvidenceCVML, s.EvidenceCCVML)
-	}
-	t.fact("margins", "%s: %s", c.Margins, c.MarginsReason)
-	t.fact("sampler", "%s, %s; effective size %.0f, R-hat %.3f", Count(c.Chains, "chain"), Count(c.Draws, "draw"), c.ESS, c.RHat)
-	for _, warning := range c.Warnings {
-		t.row("warning", warning)
-	}
-	t.end()
-
-	if len(c.Beta) > 0 {
-		fmt.Fprintln(w)
-		t.row("index", "β", "95% credible")
-		for _, name := range slices.SortedFunc(maps.Keys(c.Beta), func(a, b string) int {
-			return cmp.Or(cmp.Compare(math.Abs(c.Beta[b]), math.Abs(c.Beta[a])), cmp.Compare(a, b))
-		}) {
-			t.row(name, number(c.Beta[name]), number(c.BetaLo[name])+" to "+number(c.BetaHi[name]))
-		}
-		t.end()
-	}
-	fmt.Fprintln(w)
-	t.row("candidate", "calibration", "CVML", "CCVML (higher is better)")
-	for _, k := range c.Candidates[:min(len(c.Candidates), 8)] {
-		calibration := k.Calibration
-		if len(k.Features) > 0 {
-			calibration += " of " + some(k.Features, 3, len(k.Features))
-		}
-		t.row(family(k.Family, k.Rotation, k.Nu), calibration, fmt.Sprintf("%.1f", k.CVML), fmt.Sprintf("%.1f", k.CCVML))
-	}
-	t.end()
-}
-
-func family(name string, rotation int, nu float64) string {
-	if nu > 0 {
-		name += fmt.Sprintf(" (ν = %s)", number(nu))
-	}
-	if rotation != 0 {
-		name += fmt.Sprintf(" rotated %d°", rotation)
-	}
-	return name
 }

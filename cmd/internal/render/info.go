@@ -30,6 +30,9 @@ func Listing(w io.Writer, listing schemas.Listing) {
 		if m.Held {
 			updated += ", held"
 		}
+		if m.Incidents > 0 {
+			updated += ", " + Count(m.Incidents, "open incident")
+		}
 		t.row(m.Model, strings.Join(m.Target, ","), fmt.Sprint(m.Version), whole(m.Rows.Accepted), whole(m.Rows.Rejected), updated)
 	}
 	t.end()
@@ -41,6 +44,7 @@ func Info(w io.Writer, info *schemas.Info) {
 	t := newTable(w, "  ")
 	rows := info.Rows
 	t.fact("rows", "%s accepted, %s rejected, %s in the window, %s fitted", whole(rows.Accepted), whole(rows.Rejected), whole(rows.Window), whole(rows.Fitted))
+	rowFacts(t, info)
 	if info.Pending > 0 {
 		t.fact("pending", "%s stored and not yet counted", Count(info.Pending, "message"))
 	}
@@ -66,8 +70,32 @@ func Info(w io.Writer, info *schemas.Info) {
 	if info.Scores != nil {
 		rolling(w, info.Scores)
 	}
+	worstKeys(w, info.Keys)
+	if info.Incidents != nil {
+		incidents(w, info.Incidents)
+	}
 	if len(info.Versions) > 0 {
 		versions(w, info.Versions)
+	}
+}
+
+// rowFacts adds the counts that most models have no need of.
+func rowFacts(t table, info *schemas.Info) {
+	rows := info.Rows
+	if rows.Skipped > 0 {
+		t.fact("skipped", "%s that did not match --where, or had been imported before", Count(rows.Skipped, "row"))
+	}
+	if len(info.Spec.ID) > 0 {
+		t.fact("by id", "%s waiting, %s expired, %s replaced", whole(rows.Waiting), whole(rows.Expired), whole(rows.Replaced))
+	}
+	if rows.WindowLimit > 0 {
+		t.fact("window", "shortened to %s, so that every feature fits in memory; --features or --ignore leaves room for more", Count(rows.WindowLimit, "row"))
+	}
+	if rows.SetAside > 0 {
+		t.fact("set aside", "%s of incidents, which refits leave out", Count(rows.SetAside, "row"))
+	}
+	if rows.Keys > 1 || rows.EvictedKeys > 0 {
+		t.fact("keys", "%s remembered, %s evicted", whole(rows.Keys), whole(rows.EvictedKeys))
 	}
 }
 
@@ -104,13 +132,25 @@ func rolling(w io.Writer, scores *schemas.Rolling) {
 		}
 		t.row(cells...)
 	}
-	if len(scores.Targets) == 2 {
+	if len(scores.Targets) > 1 {
 		t.row("joint", "", number(scores.NLL))
 	}
 	t.end()
 	if scores.Share < 1 {
 		fmt.Fprintf(w, "  %s of the arriving rows were scored.\n", percent(scores.Share))
 	}
+}
+
+// shownIncidents is how many open incidents info lists.
+const shownIncidents = 20
+
+func incidents(w io.Writer, open *schemas.Incidents) {
+	fmt.Fprintf(w, "\n%s\n", Count(open.Open, "open incident"))
+	t := newTable(w, "  ")
+	for _, a := range open.List[:min(len(open.List), shownIncidents)] {
+		t.row(a.Opened.Local().Format(time.DateTime), a.What, a.Message)
+	}
+	t.end()
 }
 
 func versions(w io.Writer, kept []schemas.Version) {
@@ -153,7 +193,7 @@ func settings(spec schemas.Spec) map[string]string {
 		}
 		values[strings.ReplaceAll(name, "_", "-")] = text
 	}
-	for flag, d := range map[string]schemas.Duration{"window-age": spec.WindowAge, "refit-every": spec.RefitEvery} {
+	for flag, d := range map[string]schemas.Duration{"window-age": spec.WindowAge, "refit-every": spec.RefitEvery, "await": spec.Await, "alert-silent": spec.AlertSilent} {
 		if d > 0 {
 			values[flag] = duration(time.Duration(d))
 		}

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Count spells a number of things: "1 row", "20,000 rows".
@@ -39,6 +40,18 @@ func within(x, spread float64) string {
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+// level spells a probability as it was asked for: "2.5%".
+func level(p float64) string { return strconv.FormatFloat(100*p, 'g', 12, 64) + "%" }
+
+// fixed keeps so many decimals, and no sign on a value that rounds to zero.
+func fixed(x float64, decimals int) string {
+	scale := math.Pow10(decimals)
+	return strconv.FormatFloat(math.Round(x*scale)/scale+0, 'f', decimals, 64)
+}
+
+// list joins items as a sentence does: "a, b and c".
+func list(items []string) string { return english.WordSeries(items, "and") }
 
 // table aligns rows of cells in columns.
 type table struct {
