@@ -6,41 +6,22 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"syscall"
 	"time"
 
-	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ogive-project/ogive/schemas"
 )
 
 func init() {
-	cmd := &cobra.Command{
-		Use:   "scale OGIVE",
-		Short: "Measure the memory and idle CPU of the binary OGIVE with many models",
-		Long: `Measure the memory and idle CPU of the binary OGIVE with many models. One process
-has every role and embeds NATS, so the figures include the NATS server's.`,
-		Args: cobra.ExactArgs(1),
-	}
 	b := new(scaleBench)
+	cmd := b.command("scale OGIVE", "Measure the memory and idle CPU of the binary OGIVE with many models", b.run)
+	cmd.Long = cmd.Short + `. One process
+has every role and embeds NATS, so the figures include the NATS server's.`
 	cmd.Flags().IntVar(&b.models, "models", 1000, "models, each with ten features and the default spec")
 	cmd.Flags().IntVar(&b.rows, "rows", 250, "rows of each model's first fit")
 	cmd.Flags().DurationVar(&b.idle, "idle", time.Minute, "time to let the process settle, and then to watch it")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		b.binary = args[0]
-		if b.folder, err = os.MkdirTemp("", "ogive-bench"); err != nil {
-			return err
-		}
-		defer os.RemoveAll(b.folder)
-		b.figures = newTable(fmt.Sprint(b.models, " models"), "Wall s", "CPU, % of a core", "Resident MB at the end", "Goroutines")
-		if err := b.run(cmd.Context()); err != nil {
-			return err
-		}
-		return b.figures.print(cmd.OutOrStdout())
-	}
-	root.AddCommand(cmd)
 }
 
 type scaleBench struct {
@@ -50,16 +31,13 @@ type scaleBench struct {
 	figures *table
 }
 
-func (b *scaleBench) run(ctx context.Context) error {
+func (b *scaleBench) run(ctx context.Context) ([]*table, error) {
 	const scored = 10
 	data, err := simulatedRows(b.folder, b.rows+scored+b.models)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := b.start(ctx); err != nil {
-		return err
-	}
-	defer func() { b.stop(syscall.SIGTERM) }()
+	b.figures = newTable(fmt.Sprint(b.models, " models"), "Wall s", "CPU, % of a core", "Resident MB at the end", "Goroutines")
 	query := func(model string, i int) error {
 		return failure(b.client.Query(ctx, model, &schemas.Query{Row: data[0].Row(i, nil)}))
 	}
@@ -90,10 +68,10 @@ func (b *scaleBench) run(ctx context.Context) error {
 		}},
 	} {
 		if err := b.phase(ctx, phase.name, phase.work); err != nil {
-			return fmt.Errorf("%s: %w", phase.name, err)
+			return nil, fmt.Errorf("%s: %w", phase.name, err)
 		}
 	}
-	return nil
+	return []*table{b.figures}, nil
 }
 
 func (b *scaleBench) each(work func(model string, i int) error) func() error {
@@ -108,7 +86,6 @@ func (b *scaleBench) each(work func(model string, i int) error) func() error {
 }
 
 func (b *scaleBench) phase(ctx context.Context, name string, work func() error) error {
-	const cpu = "process_cpu_seconds_total"
 	notef("%s", name)
 	before, err := b.server.metrics(ctx)
 	start, server := time.Now(), b.server
@@ -118,8 +95,8 @@ func (b *scaleBench) phase(ctx context.Context, name string, work func() error) 
 	wall := time.Since(start).Seconds()
 	after, err := b.server.metrics(ctx)
 	if b.server != server {
-		before[cpu] = 0
+		before[cpuSeconds] = 0
 	}
-	b.figures.add(name, figure(wall, 2), figure(100*(after[cpu]-before[cpu])/wall, 2), figure(after["process_resident_memory_bytes"]/1e6, 3), fmt.Sprint(after["go_goroutines"]))
+	b.figures.add(name, figure(wall, 2), figure(100*(after[cpuSeconds]-before[cpuSeconds])/wall, 2), figure(after[residentBytes]/1e6, 3), fmt.Sprint(after["go_goroutines"]))
 	return err
 }

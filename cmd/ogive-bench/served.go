@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -90,4 +91,20 @@ func (s *served) metrics(ctx context.Context) (map[string]float64, error) {
 		}
 	}
 	return sums, err
+}
+
+// The metrics of the process itself.
+const (
+	cpuSeconds    = "process_cpu_seconds_total"
+	residentBytes = "process_resident_memory_bytes"
+)
+
+// cpuOf returns the CPU seconds that the process spends while work runs.
+func (s *served) cpuOf(ctx context.Context, work func() error) (float64, error) {
+	before, err := s.metrics(ctx)
+	if err := cmp.Or(err, work()); err != nil {
+		return 0, err
+	}
+	after, err := s.metrics(ctx)
+	return after[cpuSeconds] - before[cpuSeconds], err
 }

@@ -4,8 +4,8 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,24 +23,39 @@ import (
 )
 
 func init() {
-	cmd := &cobra.Command{
-		Use:   "service OGIVE",
-		Short: "Time queries, ingest, promotion and restart on the binary OGIVE, beside bare NATS",
-		Args:  cobra.ExactArgs(1),
-	}
 	b := new(serviceBench)
+	var parts []string
+	cmd := b.command("service OGIVE", "Time queries, ingest, promotion and restart on the binary OGIVE, beside bare NATS",
+		func(ctx context.Context) ([]*table, error) { return b.run(ctx, parts) })
 	cmd.Flags().IntVar(&b.rows, "rows", 20_000, "rows of the model that is queried; two targets get a tenth")
 	cmd.Flags().DurationVar(&b.span, "span", 10*time.Second, "length of each run of ingest; each kind of query gets a tenth")
-	parts := cmd.Flags().StringSlice("parts", []string{"query", "promotion", "ingest", "single", "restart"}, "what to time")
+	cmd.Flags().StringSliceVar(&parts, "parts", []string{"query", "promotion", "ingest", "single", "restart"}, "what to time")
+}
+
+// command adds a subcommand that starts the binary in a new folder, and prints the
+// tables that run returns. If run fails, it prints those that were finished.
+func (b *serviceBench) command(use, short string, run func(context.Context) ([]*table, error)) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1)}
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		b.binary = args[0]
 		if b.folder, err = os.MkdirTemp("", "ogive-bench"); err != nil {
 			return err
 		}
 		defer os.RemoveAll(b.folder)
-		return b.run(cmd.Context(), *parts, cmd.OutOrStdout())
+		defer b.stop(syscall.SIGTERM)
+		if err := b.start(cmd.Context()); err != nil {
+			return err
+		}
+		tables, err := run(cmd.Context())
+		for _, t := range tables {
+			if t != nil {
+				err = errors.Join(err, t.print(cmd.OutOrStdout()))
+			}
+		}
+		return err
 	}
 	root.AddCommand(cmd)
+	return cmd
 }
 
 // serviceBench is a client of one `ogive serve` with default flags, and so with
@@ -78,18 +93,14 @@ func simulatedRows(folder string, rows int) (data [2]*schemas.Table, err error) 
 	return data, nil
 }
 
-func (b *serviceBench) run(ctx context.Context, names []string, out io.Writer) (err error) {
+func (b *serviceBench) run(ctx context.Context, names []string) (tables []*table, err error) {
 	// More than a default window, so that a window never holds a row twice.
 	if b.data, err = simulatedRows(b.folder, max(b.rows, schemas.DefaultWindow+ingestBatch)); err != nil {
-		return err
+		return nil, err
 	}
-	if err := b.start(ctx); err != nil {
-		return err
-	}
-	defer func() { b.stop(syscall.SIGTERM) }()
 	for k, rows := range []int{b.rows, b.rows / 10} {
 		if err := b.load(ctx, serviceModels[k], serviceSpec(k+1), b.data[k].Slice(0, rows)); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	parts := map[string]func(context.Context) (*table, error){
@@ -97,18 +108,16 @@ func (b *serviceBench) run(ctx context.Context, names []string, out io.Writer) (
 	}
 	for _, name := range names {
 		if parts[name] == nil {
-			return fmt.Errorf("there is no part %q", name)
+			return tables, fmt.Errorf("there is no part %q", name)
 		}
 		notef("timing %s", name)
 		figures, err := parts[name](ctx)
-		if err == nil {
-			err = figures.print(out)
-		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return tables, fmt.Errorf("%s: %w", name, err)
 		}
+		tables = append(tables, figures)
 	}
-	return nil
+	return tables, nil
 }
 
 func (b *serviceBench) start(ctx context.Context) (err error) {

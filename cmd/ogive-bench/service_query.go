@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,9 +113,9 @@ func (b *serviceBench) overNATS(subject string, encoding schemas.Encoding, queri
 
 const echoSubject = "bench.echo"
 
-// queries times each kind of question through each interface. The echo returns the
-// JSON request, from a connection of its own. HTTP's echo is GET /healthz.
-func (b *serviceBench) queries(ctx context.Context) (*table, error) {
+// besideEcho has work fill a table of queries, while an echo answers. The echo returns
+// the JSON request, from a connection of its own. HTTP's echo is GET /healthz.
+func (b *serviceBench) besideEcho(work func(figures *table) error) (*table, error) {
 	echo, err := connect.Options{Server: b.server.nats}.Dial()
 	if err != nil {
 		return nil, err
@@ -124,22 +125,28 @@ func (b *serviceBench) queries(ctx context.Context) (*table, error) {
 	if err := errors.Join(err, echo.Flush()); err != nil {
 		return nil, err
 	}
-	figures := newTable("Query: median µs (× echo), p99", "Targets", "NATS echo", "NATS JSON", "NATS MessagePack", "Go client", "HTTP echo", "HTTP JSON", "Following client")
-	for _, c := range queryCases {
-		if err := b.timeQuery(ctx, figures, c, c.name, lasting(b.span/10)); err != nil {
-			return nil, err
-		}
-	}
-	for _, c := range []queryCase{queryCases[0], queryCases[4]} {
-		if err := b.timeQueryInRefits(ctx, figures, c); err != nil {
-			return nil, err
-		}
-	}
-	return figures, nil
+	figures := newTable("Query: median µs (× echo), p99", "NATS echo", "NATS JSON", "NATS MessagePack", "Go client", "HTTP echo", "HTTP JSON", "Following client")
+	return figures, work(figures)
 }
 
-func (b *serviceBench) timeQuery(ctx context.Context, figures *table, c queryCase, label string, goOn func() bool) error {
-	model, queries := serviceModels[c.targets-1], c.queries(b.data[c.targets-1])
+// queries times each kind of question through each interface.
+func (b *serviceBench) queries(ctx context.Context) (*table, error) {
+	return b.besideEcho(func(figures *table) error {
+		for _, c := range queryCases {
+			if err := b.timeCase(ctx, figures, c, "", lasting(b.span/10)); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(b.timeQueryInRefits(ctx, figures, queryCases[0]), b.timeQueryInRefits(ctx, figures, queryCases[4]))
+	})
+}
+
+func (b *serviceBench) timeCase(ctx context.Context, figures *table, c queryCase, when string, goOn func() bool) error {
+	k := c.targets - 1
+	return b.timeQuery(ctx, figures, serviceModels[k], c.queries(b.data[k]), targetsLabel(k)+": "+c.name+when, goOn)
+}
+
+func (b *serviceBench) timeQuery(ctx context.Context, figures *table, model string, queries []*schemas.Query, label string, goOn func() bool) error {
 	follower, err := b.client.Follow(ctx, model)
 	if err != nil {
 		return err
@@ -160,7 +167,7 @@ func (b *serviceBench) timeQuery(ctx context.Context, figures *table, c queryCas
 	if err != nil {
 		return err
 	}
-	cells := []string{label, fmt.Sprint(c.targets)}
+	cells := []string{label}
 	for k, echo := range []int{0, 0, 0, 0, 4, 4, 6} {
 		cell := figure(median(times[k]), 2)
 		if echo != k {
@@ -184,7 +191,7 @@ func (b *serviceBench) timeQueryInRefits(ctx context.Context, figures *table, c 
 		}
 		done(err)
 	}()
-	err := b.timeQuery(ctx, figures, c, c.name+", during refits", func() bool { return refits.Err() == nil })
+	err := b.timeCase(ctx, figures, c, ", during refits", func() bool { return refits.Err() == nil })
 	if cause := context.Cause(refits); err == nil && cause != context.Canceled {
 		return cause
 	}

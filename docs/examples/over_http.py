@@ -17,12 +17,13 @@ from http.client import HTTPResponse
 from typing import Any
 
 SERVER = sys.argv[1] if len(sys.argv) > 1 else "http://127.0.0.1:8420"
-TOKEN = os.environ.get("OGIVE_HTTP_TOKEN")
+TOKEN = os.environ.get("OGIVE_HTTP_ADMIN_TOKEN") or os.environ.get("OGIVE_HTTP_TOKEN")
 
 
-def call(path: str, body: object = None, key: str | None = None) -> HTTPResponse:
+def call(path: str, body: object = None, key: str | None = None, method: str | None = None) -> HTTPResponse:
     """GET a path, or POST a body to it. A repeat under the same key is stored once."""
-    request = urllib.request.Request(SERVER + path, data=None if body is None else json.dumps(body).encode())
+    data = None if body is None else json.dumps(body).encode()
+    request = urllib.request.Request(SERVER + path, data=data, method=method)
     if TOKEN:
         request.add_header("Authorization", f"Bearer {TOKEN}")
     if key:

@@ -1,0 +1,128 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+func init() {
+	b := new(eventsBench)
+	cmd := b.command("events OGIVE", "Measure the CPU that alerts and HTTP event streams cost the binary OGIVE", b.run)
+	cmd.Flags().IntVar(&b.rows, "rows", 30_000, "live rows")
+	cmd.Flags().IntVar(&b.streams, "streams", 256, "open event streams")
+}
+
+type eventsBench struct {
+	serviceBench
+	streams int
+}
+
+const (
+	// eventsFitRows is the size of the model that scores the rows.
+	eventsFitRows = 2000
+	// spikeInterval is the rows from one spike to the next. It lets each incident
+	// resolve, so that 30,000 rows give about 2,700 alerts.
+	spikeInterval = 22
+)
+
+func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
+	data, err := simulatedRows(b.folder, eventsFitRows+b.rows)
+	if err != nil {
+		return nil, err
+	}
+	history, steady := data[0].Slice(0, eventsFitRows), data[0].Slice(eventsFitRows, data[0].Rows)
+	spiky := &schemas.Table{Rows: steady.Rows, Columns: slices.Clone(steady.Columns)}
+	y := spiky.Find("y")
+	y.Numbers = slices.Clone(y.Numbers)
+	for i := spikeInterval; i < len(y.Numbers); i += spikeInterval {
+		y.Numbers[i] += 1000
+	}
+	figures := newTable(fmt.Sprint(b.rows, " rows"), "Alerts", "Event streams", "CPU s", "× the first")
+	var first float64
+	for i, c := range []struct {
+		name    string
+		rows    *schemas.Table
+		streams int
+	}{{"Steady rows", steady, 0}, {"With spikes", spiky, 0}, {"With spikes and streams", spiky, b.streams}} {
+		model, spec := fmt.Sprint("events", i), serviceSpec(1)
+		spec.AlertTail, spec.RefitRows = "upper", math.MaxInt32
+		// A rollback holds the model, so that no refit after a drift is counted.
+		if err := cmp.Or(b.load(ctx, model, spec, history), failure(b.client.Rollback(ctx, model, 1))); err != nil {
+			return nil, err
+		}
+		alerts, cpu, err := b.timeEvents(ctx, model, c.rows, c.streams)
+		if err != nil {
+			return nil, err
+		}
+		first = cmp.Or(first, cpu)
+		figures.add(c.name, fmt.Sprint(alerts), fmt.Sprint(c.streams), figure(cpu, 2), figure(cpu/first, 2))
+	}
+	return []*table{figures}, nil
+}
+
+// timeEvents sends the rows, and returns the server's CPU seconds until every stream
+// has every event. A row with no target comes last, and its event marks the end.
+func (b *eventsBench) timeEvents(ctx context.Context, model string, rows *schemas.Table, streams int) (alerts int, cpu float64, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var readers errgroup.Group
+	counts := make([]int, streams)
+	for k := range streams {
+		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, b.server.http+"/v1/events?model="+model, nil) // the URL is the server's own
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return 0, 0, err
+		}
+		defer response.Body.Close()
+		readers.Go(func() error {
+			lines := bufio.NewScanner(response.Body)
+			lines.Buffer(make([]byte, 256<<10), 1<<20)
+			for lines.Scan() {
+				if bytes.Equal(lines.Bytes(), []byte("event: alert")) {
+					counts[k]++
+				} else if bytes.Equal(lines.Bytes(), []byte("event: rejected")) {
+					return nil
+				}
+			}
+			return fmt.Errorf("an event stream ended early: %s, %v", response.Status, lines.Err())
+		})
+	}
+	events, err := b.nc.SubscribeSync(schemas.Subjects{Prefix: schemas.DefaultPrefix}.Event(model, "*"))
+	if err != nil {
+		return 0, 0, err
+	}
+	defer events.Unsubscribe()
+	cpu, err = b.server.cpuOf(ctx, func() error {
+		if err := cmp.Or(b.client.ObserveTable(ctx, model, rows), b.client.Observe(ctx, model, schemas.Row{})); err != nil {
+			return err
+		}
+		for {
+			m, err := events.NextMsgWithContext(ctx)
+			if err != nil {
+				return err
+			}
+			switch schemas.LastToken(m.Subject) {
+			case schemas.EventAlert:
+				alerts++
+			case schemas.EventRejected:
+				return readers.Wait()
+			}
+		}
+	})
+	if err == nil && slices.ContainsFunc(counts, func(n int) bool { return n != alerts }) {
+		err = fmt.Errorf("there were %d alerts, and the streams got from %d to %d", alerts, slices.Min(counts), slices.Max(counts))
+	}
+	return alerts, cpu, err
+}
