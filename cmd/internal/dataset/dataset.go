@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
+
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Credit names the makers of the flights and weather data.
@@ -33,6 +36,7 @@ var All = []Dataset{
 	{"weather", "a year of hourly weather at JFK airport", func() []byte { return Weather }},
 	{"latency", "3,000 simulated requests to three routes, with a time-out of 2 seconds", latency},
 	{"demand", "two simulated years of daily sales in three stores", demand},
+	{"returns", "six simulated years of daily returns of four assets, in percent", returns},
 }
 
 // latency is log-normal about a route's cost, and grows with the size of the reply.
@@ -77,4 +81,36 @@ func demand() []byte {
 		}
 	}
 	return out.Bytes()
+}
+
+// returns has calm and stormy spells: each shock follows a GARCH(1,1) with the
+// persistence of daily stock returns. Three assets fall with the market, and bonds rise a little.
+func returns() []byte {
+	rng := rand.New(rand.NewPCG(3, 3))
+	assets := []struct {
+		name      string
+		beta, own float64
+	}{{"banks", 1.3, 0.8}, {"energy", 0.9, 1.1}, {"retail", 0.7, 0.7}, {"bonds", -0.1, 0.3}}
+	variances := slices.Repeat([]float64{1}, len(assets)+1)
+	shock := func(k int) float64 {
+		const freedom = 6
+		x := math.Sqrt(variances[k]*(freedom-2)/freedom) * distuv.StudentsT{Sigma: 1, Nu: freedom, Src: rng}.Rand()
+		variances[k] = 0.02 + 0.08*x*x + 0.9*variances[k]
+		return x
+	}
+	out := bytes.NewBufferString("date")
+	for _, asset := range assets {
+		out.WriteString("," + asset.name)
+	}
+	for day := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC); day.Year() < 2026; day = day.AddDate(0, 0, 1) {
+		if day.Weekday() == time.Saturday || day.Weekday() == time.Sunday {
+			continue
+		}
+		out.WriteString("\n" + day.Format(time.DateOnly))
+		market := shock(len(assets))
+		for k, asset := range assets {
+			fmt.Fprintf(out, ",%.4f", asset.beta*market+asset.own*shock(k))
+		}
+	}
+	return append(out.Bytes(), '\n')
 }
