@@ -130,17 +130,21 @@ func (b *block) mixCompletions(x, readable []float32, excess float64) {
 // meet its neighbours. All are widened by the excess share of their variance.
 func (d *distribution) smoothTerms(counts []float64, excess float64) {
 	var memory [completions]int
-	var variance float64
 	order := memory[:len(counts)]
-	for i, m := range d.terms {
-		order[i], variance = i, variance+m.weight*(m.center-d.center)*(m.center-d.center)
+	for i := range order {
+		order[i] = i
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(d.terms[a].center, d.terms[b].center) })
+	// The mean distance from the median keeps one far level from widening all the others.
+	var deviation float64
+	for _, m := range d.terms {
+		deviation += normalDeviation * m.weight * math.Abs(m.center-d.terms[order[len(order)/2]].center)
+	}
 	for rank, i := range order {
 		var gap float64
 		if from, to := max(rank-1, 0), min(rank+1, len(order)-1); counts[i] == 1 && to > from {
 			gap = gapShare * (d.terms[order[to]].center - d.terms[order[from]].center) / float64(to-from)
 		}
-		d.terms[i].widen(math.Sqrt(gap*gap + excess*variance))
+		d.terms[i].widen(math.Sqrt(gap*gap + excess*deviation*deviation))
 	}
 }

@@ -15,6 +15,11 @@ const (
 	// at the edge and one that goes on as a parabola.
 	trendError       = 0.4
 	trendErrorGrowth = 0.8
+	// meanSlopeShare lets a 90% interval hold the change at a feature's mean slope,
+	// for up to one range, even where the model shows none at the edge.
+	meanSlopeShare = 0.65
+	// uniformSquares is a linear effect's squared range, in units of its variance.
+	uniformSquares = 12
 	// farthest, in ranges, keeps the arithmetic finite.
 	farthest = 1e4
 )
@@ -28,8 +33,7 @@ func (p *profile) influenceBeyond(v float32) float64 {
 	distance := max(p.Min-v, v-p.Max)
 	// The effect need not be smooth, so a new value counts as several steps.
 	ranges := float64((distance + 3*min(distance, p.Step)) / (p.Max - p.Min))
-	// A linear effect's variance is a twelfth of its squared range.
-	return 12 * p.Influence * ranges * ranges
+	return uniformSquares * p.Influence * ranges * ranges
 }
 
 // An extrapolation is the change from the distribution at the edge of the fitted
@@ -52,7 +56,8 @@ func (e extrapolation) apply(m *term) {
 func (b *block) extrapolate(x []float32) extrapolation {
 	m, d, width := b.model, b.distribution, len(x)
 	// The path's length is in units of the distance from the edge to x.
-	length, longest, ranges, steps := 1.0, math.Inf(1), 0.0, 0.0
+	length, longest := 1.0, math.Inf(1)
+	var ranges, steps, influence float64
 	b.direction = resized(b.direction, width)
 	for j, v := range x {
 		p := &m.Profiles[j]
@@ -62,6 +67,7 @@ func (b *block) extrapolate(x []float32) extrapolation {
 			distance := min(math.Abs(float64(v-x[j])), farthest*span)
 			b.direction[j] = float32(math.Copysign(distance, float64(x[j]-v)))
 			length, longest = max(length, pathSteps*step/distance), min(longest, max(span/2, min(pathSteps*step, span))/distance)
+			influence += uniformSquares * p.Influence * math.Pow(min(distance/span, 1), 2)
 			ranges, steps = max(ranges, distance/span), max(steps, distance/step)
 		}
 	}
@@ -82,10 +88,12 @@ func (b *block) extrapolate(x []float32) extrapolation {
 	_, growth, _ := fitTrend(along[:], spreads[:])
 	// Within one step of the edge, a value is partly the edge's own.
 	fresh := min(steps, 1)
+	// Learners flatten toward the edge, so the features' mean slope sets a floor.
+	trendSD := max(math.Abs(trend)*(trendError+trendErrorGrowth*ranges), meanSlopeShare*spreads[0]*math.Sqrt(influence))
 	return extrapolation{
 		shift:  fresh*(atEdge-centers[0]) + trend,
 		growth: max(growth, 0) / spreads[0],
-		sd:     math.Hypot(fresh*scatter, trend*(trendError+trendErrorGrowth*ranges)),
+		sd:     math.Hypot(fresh*scatter, trendSD),
 	}
 }
 

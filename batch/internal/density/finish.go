@@ -85,7 +85,7 @@ func (f *fitter) draw(row int32) float64 { return fold.Uniform(f.spec.Seed+2, f.
 // heldOutRow is what the mixture of starts says of a row that it did not learn from.
 type heldOutRow struct {
 	row int32
-	// inSubgroup says that the row's subgroup has replaced the mixture.
+	// inSubgroup says that a subgroup corrects the mixture at the row.
 	inSubgroup bool
 	// score is the row's level, as a quantile of the standard normal.
 	score, likelihood float64

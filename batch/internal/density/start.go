@@ -23,6 +23,9 @@ const (
 	maxStarts = 3
 )
 
+// normalDeviation is a normal's standard deviation over its mean absolute one.
+const normalDeviation = 1.25
+
 // start is a first guess at the distribution on the working scale, with the
 // series that corrects it.
 type start struct {
@@ -157,6 +160,5 @@ func (c *component) bulk() (center, spread float64) {
 	for i, r := range &c.middles {
 		spread += shares[i] * math.Abs(r-center)
 	}
-	// A normal's deviation is 1.25 times its mean absolute one.
-	return c.center + center/c.rate, max(1.25*spread, 1e-9) / c.rate
+	return c.center + center/c.rate, max(normalDeviation*spread, 1e-9) / c.rate
 }

@@ -25,6 +25,10 @@ const (
 	subgroupOdds = 20
 	// logScaleRange is the width, in nats, of the prior on a subgroup's log scale.
 	logScaleRange = 8
+	// A subgroup that is merely too narrow needs less evidence, since widening
+	// does little harm. leastWideningGain is in nats, and one level in 25 reaches
+	// it by chance.
+	leastWideningGain = 1.5
 )
 
 // subgroupShape is close to Student's t with 8 degrees of freedom, and has the
@@ -32,24 +36,39 @@ const (
 var subgroupShape = mixture.Pack(mixture.Mixture{{Weight: 0.6, Rate: 1.13, Kind: mixture.Light}, {Weight: 0.4, Rate: 1.13, Kind: mixture.Heavy}})
 
 // A subgroup is the rows with certain values of one feature, which the learners
-// describe badly: usually a rare level on another scale than the rest. They get
-// a location and a scale of their own, in place of the mixture of starts.
+// describe badly: usually a rare level on another scale than the rest.
 type subgroup struct {
 	Column int                     `json:"column"`
 	Values schemas.Packed[float32] `json:"values"`
-	// Center and Scale place subgroupShape on the working scale. If Relative is
-	// set, they are in spreads from the centre that the starts give the row.
-	Center   float64 `json:"center"`
-	Scale    float64 `json:"scale"`
-	Relative bool    `json:"relative"`
+	Remedy remedy                  `json:"remedy"`
+	Center float64                 `json:"center"`
+	Scale  float64                 `json:"scale"`
 }
 
-// place returns the subgroup's centre and scale at a row, given those of the starts.
-func (g *subgroup) place(center, spread float64) (float64, float64) {
-	if g.Relative {
-		return center + g.Center*spread, g.Scale * spread
+// A remedy says what a subgroup does to the mixture of starts. Its values are stored.
+type remedy uint8
+
+const (
+	// absolute replaces it by subgroupShape, at Center and Scale on the working scale.
+	absolute remedy = iota
+	// relative does the same, in spreads from the mixture's own centre.
+	relative
+	// widened keeps it, stretched by the factor Scale.
+	widened
+)
+
+// apply changes the term that the starts give one of the subgroup's rows.
+func (g *subgroup) apply(m *term) {
+	switch g.Remedy {
+	case widened:
+		m.stretch(g.Scale)
+		return
+	case relative:
+		m.center, m.spread = m.center+g.Center*m.spread, g.Scale*m.spread
+	default:
+		m.center, m.spread = g.Center, g.Scale
 	}
-	return g.Center, g.Scale
+	m.law, m.offset, m.rate = subgroupShape, m.center, 1/m.spread
 }
 
 // featureLevel is one value of one feature. All missing values are one level.
@@ -114,16 +133,24 @@ type subgroupFit struct {
 // together, by their number of rows. It marks the rows of the subgroups that it keeps.
 func (f *fitter) findSubgroups(rows []heldOutRow) (err error) {
 	levels, classes := make([][]*subgroupFit, len(f.Names)), make([][]*subgroupFit, len(f.Names))
+	all := make([]*heldOutRow, len(rows))
+	for i := range rows {
+		all[i] = &rows[i]
+	}
+	usual, _ := f.meanSquaredScore(all)
+	test := func(g *subgroupFit) bool { return f.testSubgroup(g) || f.testWidening(g, usual) }
 	err = f.pool.Each(len(f.Names), func(j int) {
-		levels[j], classes[j] = f.levelsOf(j, rows)
-		levels[j] = slices.DeleteFunc(levels[j], func(g *subgroupFit) bool { return !f.testSubgroup(g) })
+		levels[j], classes[j] = f.levelsOf(j, all)
+		levels[j] = slices.DeleteFunc(levels[j], func(g *subgroupFit) bool { return !test(g) })
 	})
 	if err != nil {
 		return err
 	}
-	likeliest := slices.SortedStableFunc(slices.Values(slices.Concat(levels...)), func(a, b *subgroupFit) int { return cmp.Compare(b.logOdds, a.logOdds) })
+	likeliest := slices.SortedStableFunc(slices.Values(slices.Concat(levels...)), func(a, b *subgroupFit) int {
+		return cmp.Or(cmp.Compare(b.logOdds, a.logOdds), cmp.Compare(b.Scale, a.Scale))
+	})
 	for _, g := range slices.Concat(likeliest, slices.Concat(classes...)) {
-		if g.members = slices.DeleteFunc(g.members, func(r *heldOutRow) bool { return r.inSubgroup }); f.testSubgroup(g) {
+		if g.members = slices.DeleteFunc(g.members, func(r *heldOutRow) bool { return r.inSubgroup }); test(g) {
 			f.model.Subgroups = append(f.model.Subgroups, g.subgroup)
 			for _, r := range g.members {
 				r.inSubgroup = true
@@ -136,14 +163,14 @@ func (f *fitter) findSubgroups(rows []heldOutRow) (err error) {
 
 // levelsOf returns the levels of a column, and the classes of its levels with
 // up to 3, 15 and 63 rows. A number with many values has only its blanks.
-func (f *fitter) levelsOf(column int, rows []heldOutRow) (levels, classes []*subgroupFit) {
+func (f *fitter) levelsOf(column int, rows []*heldOutRow) (levels, classes []*subgroupFit) {
 	isCategory := f.X.Levels[column] > 0
 	hasLevels := isCategory || len(f.features.Column(column).Summary().Edges) < mostCodes
 	members := map[uint32][]*heldOutRow{}
-	for i := range rows {
-		if v := f.X.Row(int(rows[i].row))[column]; (hasLevels || v != v) && f.weights[rows[i].row] > 0 {
+	for _, r := range rows {
+		if v := f.X.Row(int(r.row))[column]; (hasLevels || v != v) && f.weights[r.row] > 0 {
 			level := levelOf(column, v).bits
-			members[level] = append(members[level], &rows[i])
+			members[level] = append(members[level], r)
 		}
 	}
 	for range 3 {
@@ -165,20 +192,42 @@ func (f *fitter) testSubgroup(g *subgroupFit) bool {
 	if g.logOdds = 0; len(g.members) < fewestSubgroupRows {
 		return false
 	}
-	for _, relative := range []bool{false, true} {
-		fitted := subgroup{Column: g.Column, Values: g.Values, Relative: relative}
+	for _, remedy := range []remedy{absolute, relative} {
+		fitted := subgroup{Column: g.Column, Values: g.Values, Remedy: remedy}
 		rows, occam := f.estimateSubgroup(&fitted, g.members)
-		var gain float64
+		own, gain := new(term), 0.0
 		for _, r := range g.members {
-			center, scale := fitted.place(r.center, r.spread)
-			own := cellLikelihood(&term{law: subgroupShape, offset: center, rate: 1 / scale}, f.cells[r.row])
-			gain += float64(f.weights[r.row]) * math.Log(own/r.likelihood)
+			own.center, own.spread = r.center, r.spread
+			fitted.apply(own)
+			gain += float64(f.weights[r.row]) * math.Log(cellLikelihood(own, f.cells[r.row])/r.likelihood)
 		}
 		if logOdds := gain - occam - math.Log(g.priorOdds); logOdds > g.logOdds && gain > leastSubgroupGain*rows {
 			g.subgroup, g.logOdds = fitted, logOdds
 		}
 	}
 	return g.logOdds > 0
+}
+
+// testWidening reports whether the members' normal scores are clearly larger
+// than the usual mean square, and if so makes g widen them to match.
+func (f *fitter) testWidening(g *subgroupFit, usual float64) bool {
+	mean, rows := f.meanSquaredScore(g.members)
+	ratio := mean / usual
+	gain := (ratio - 1 - math.Log(ratio)) / 2
+	if !(ratio > 1 && gain > leastSubgroupGain/2 && gain*rows > leastWideningGain && len(g.members) >= fewestSubgroupRows) {
+		return false
+	}
+	g.Remedy, g.Center, g.Scale = widened, 0, math.Sqrt(ratio)
+	return true
+}
+
+// meanSquaredScore returns that of the rows' normal scores, and the rows' weight.
+func (f *fitter) meanSquaredScore(rows []*heldOutRow) (mean, weight float64) {
+	for _, r := range rows {
+		w := float64(f.weights[r.row])
+		mean, weight = mean+w*r.score*r.score, weight+w
+	}
+	return mean / weight, weight
 }
 
 // estimateSubgroup sets g's centre and scale to those of the predictive
@@ -189,7 +238,7 @@ func (f *fitter) estimateSubgroup(g *subgroup, members []*heldOutRow) (rows, occ
 	for _, r := range members {
 		w, cell, point := float64(f.weights[r.row]), f.cells[r.row], float64(f.points[r.row])
 		width := 2 * min(cell.Hi-point, point-cell.Lo, 1)
-		if g.Relative {
+		if g.Remedy == relative {
 			point, width = (point-r.center)/r.spread, width/r.spread
 		}
 		rows += w

@@ -103,8 +103,7 @@ func (d *distribution) add(o *outputs, x []float32, weight float64) {
 	added := term{law: s, weight: weight, rate: 1}
 	added.center, added.spread = setComponents(s.components, o)
 	if g := m.subgroups.of(x); g != nil {
-		added.center, added.spread = g.place(added.center, added.spread)
-		added.law, added.offset, added.rate = subgroupShape, added.center, 1/added.spread
+		g.apply(&added)
 	}
 	if m.Atoms != nil {
 		added.weight *= m.Atoms.probabilities(d.termAtoms, o.atoms)
