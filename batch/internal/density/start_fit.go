@@ -19,6 +19,11 @@ const (
 	maxResponses = 1 << 25
 	// codes is how many levels of u a forest's leaves tell apart.
 	codes = 256
+	// On n rows, held-out residuals are too small by a factor of 1 + optimism/n.
+	// These values, in rows, gave 90% coverage on simulations of 30 to 300 rows:
+	// the first for the lasso, and the second for the other learners.
+	linearOptimism   = 8
+	flexibleOptimism = 16
 )
 
 // startFit is a start while it is being fitted.
@@ -66,9 +71,9 @@ func (f *fitter) fitKernels(d *startFit) {
 func (d *startFit) optimism() (rows float64) {
 	for _, m := range d.Location.Members {
 		if m.Learner == lasso.Name {
-			rows += 8 * m.Share
+			rows += linearOptimism * m.Share
 		} else {
-			rows += 16 * m.Share
+			rows += flexibleOptimism * m.Share
 		}
 	}
 	return rows

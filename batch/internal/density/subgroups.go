@@ -26,9 +26,11 @@ const (
 	// logScaleRange is the width, in nats, of the prior on a subgroup's log scale.
 	logScaleRange = 8
 	// A subgroup that is merely too narrow needs less evidence, since widening
-	// does little harm. leastWideningGain is in nats, and one level in 25 reaches
+	// does little harm. leastWideningGain is in nats, and one level in 40 reaches
 	// it by chance.
-	leastWideningGain = 1.5
+	leastWideningGain = 2
+	// mostOptimism bounds the allowance for optimism, as a ratio of variances.
+	mostOptimism = 2
 )
 
 // subgroupShape is close to Student's t with 8 degrees of freedom, and has the
@@ -137,7 +139,7 @@ func (f *fitter) findSubgroups(rows []heldOutRow) (err error) {
 	for i := range rows {
 		all[i] = &rows[i]
 	}
-	usual, _ := f.meanSquaredScore(all)
+	usual := f.sumErrors(all)
 	test := func(g *subgroupFit) bool { return f.testSubgroup(g) || f.testWidening(g, usual) }
 	err = f.pool.Each(len(f.Names), func(j int) {
 		levels[j], classes[j] = f.levelsOf(j, all)
@@ -209,25 +211,31 @@ func (f *fitter) testSubgroup(g *subgroupFit) bool {
 }
 
 // testWidening reports whether the members' normal scores are clearly larger
-// than the usual mean square, and if so makes g widen them to match.
-func (f *fitter) testWidening(g *subgroupFit, usual float64) bool {
-	mean, rows := f.meanSquaredScore(g.members)
-	ratio := mean / usual
+// than those of all rows, and if so makes g widen them to match.
+func (f *fitter) testWidening(g *subgroupFit, all errorSums) bool {
+	own := f.sumErrors(g.members)
+	// The learners stop, and are weighed, on the held-out rows. That makes those
+	// rows' errors too small, and most of all the errors that dominate the loss.
+	optimism := max((1+flexibleOptimism*own.variances/all.variances/own.rows)/(1+flexibleOptimism/all.rows), 1)
+	ratio := min(optimism*optimism, mostOptimism) * (own.scores / own.rows) / (all.scores / all.rows)
 	gain := (ratio - 1 - math.Log(ratio)) / 2
-	if !(ratio > 1 && gain > leastSubgroupGain/2 && gain*rows > leastWideningGain && len(g.members) >= fewestSubgroupRows) {
+	if !(ratio > 1 && gain > leastSubgroupGain/2 && gain*own.rows > leastWideningGain && len(g.members) >= fewestSubgroupRows) {
 		return false
 	}
 	g.Remedy, g.Center, g.Scale = widened, 0, math.Sqrt(ratio)
 	return true
 }
 
-// meanSquaredScore returns that of the rows' normal scores, and the rows' weight.
-func (f *fitter) meanSquaredScore(rows []*heldOutRow) (mean, weight float64) {
+// errorSums holds the weight of some rows, and the weighted sums of their
+// squared normal scores and of their squared spreads.
+type errorSums struct{ rows, scores, variances float64 }
+
+func (f *fitter) sumErrors(rows []*heldOutRow) (s errorSums) {
 	for _, r := range rows {
 		w := float64(f.weights[r.row])
-		mean, weight = mean+w*r.score*r.score, weight+w
+		s = errorSums{s.rows + w, s.scores + w*r.score*r.score, s.variances + w*r.spread*r.spread}
 	}
-	return mean / weight, weight
+	return s
 }
 
 // estimateSubgroup sets g's centre and scale to those of the predictive
