@@ -31,7 +31,11 @@ const (
 	// closeTimeout is how long a stopping process has to finish what it has in hand.
 	closeTimeout = 5 * time.Second
 	// reviewInterval is how often every model is looked at, whatever has been heard.
+	// With many models it is reviewPerModel for each, which takes 0.02% of a core.
 	reviewInterval = time.Second
+	reviewPerModel = 10 * time.Millisecond
+	// reconnectPoll is how often the connection is checked for having been made anew.
+	reconnectPoll = 500 * time.Millisecond
 	// censusInterval is how often the bucket of heads is checked to be the same one.
 	censusInterval = 30 * time.Second
 )
@@ -52,7 +56,7 @@ type Service struct {
 	life    context.Context
 	end     context.CancelFunc
 	running sync.WaitGroup
-	// regroup is sent when the membership changes.
+	// regroup is sent when the membership changes, or the connection is made anew.
 	regroup pace.Nudge
 	// watching ends as soon as the service starts to close.
 	watching     context.Context
@@ -133,7 +137,7 @@ func (s *Service) run(e *engine) {
 
 // watchGroup shares the work out again when processes come and go.
 func (s *Service) watchGroup() {
-	for s.regroup.Wait(s.watching, reviewInterval) == nil {
+	for s.regroup.Wait(s.watching, max(reviewInterval, time.Duration(s.engine.Load().Catalog.Count())*reviewPerModel)) == nil {
 		standby := ""
 		if link := s.group.Silent(); link != "" {
 			standby = "standby-" + link
@@ -147,10 +151,13 @@ func (s *Service) watchGroup() {
 // watchStore starts afresh if the server comes back without its data, or with older data.
 func (s *Service) watchStore() {
 	reconnects, checked := s.config.Conn.Stats().Reconnects, time.Now()
-	for pace.Sleep(s.watching, reviewInterval/2) == nil {
+	for pace.Sleep(s.watching, reconnectPoll) == nil {
 		e, now := s.engine.Load(), s.config.Conn.Stats().Reconnects
 		if now == reconnects && time.Since(checked) < censusInterval || !s.config.Conn.IsConnected() {
 			continue
+		}
+		if now != reconnects { // notices were lost, so the followers must look for themselves
+			s.regroup.Send()
 		}
 		current, err := e.current(s.watching)
 		if err == nil && !current {

@@ -4,11 +4,17 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/internal/contracttest"
 	"github.com/ogive-project/ogive/stream/streamtest"
 	"github.com/ogive-project/ogive/stream/web"
@@ -56,11 +62,100 @@ func TestEvents(t *testing.T) {
 		{"?last=9", updated["id"], rejected},
 		{"?last=1", "", rejected},
 		{"?last=1&model=a", "", updated},
+		{"?last=1&kind=updated,alert", "", updated},
+		{"?kind=rejected", opening["id"], rejected},
 	} {
 		next := s.listen(t, c.query, "Last-Event-ID: "+c.lastID)
 		if _, got := next(), next(); got["id"] != c.first["id"] || got["data"] != c.first["data"] {
 			t.Errorf("%q after %q begins with %v, want %v", c.query, c.lastID, got, c.first)
 		}
+	}
+}
+
+// announce stores made-up events with the numbers from..to. Each hundredth is an
+// alert and each seventh a drift, and the others are rejections.
+func (s site) announce(t *testing.T, model string, from, to uint64) {
+	js, err := jetstream.New(s.Conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for n := from; n <= to; n++ {
+		event := schemas.Event{Model: model, Number: n, Kind: schemas.EventRejected}
+		if n%100 == 0 {
+			event.Kind = schemas.EventAlert
+		} else if n%7 == 0 {
+			event.Kind = schemas.EventDrift
+		}
+		body, _ := json.Marshal(event)
+		if _, err := js.Publish(t.Context(), "ogive.event."+model+"."+event.Kind, body); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestEventsPageBackByKindAndPollForward(t *testing.T) {
+	s := start(t, "")
+	s.announce(t, "m", 1, 150)
+	s.announce(t, "other", 100, 100)
+	s.announce(t, "m", 151, 350)
+	page := func(query string) (p schemas.EventPage, numbers []uint64) {
+		p = decoded[schemas.EventPage](t, want(t, 200, s.open(t, "GET /v1/models/m/events?"+query, nil)))
+		for _, event := range p.Events {
+			numbers = append(numbers, event.Number)
+		}
+		return p, numbers
+	}
+	for kinds, total := range map[string]int{"": 350, "alert": 3, "drift,alert,drift": 53, "failed": 0} {
+		var all []uint64
+		for before, more := "", true; more; {
+			p, numbers := page("limit=25&kind=" + kinds + "&before=" + before)
+			all, before, more = append(numbers, all...), p.Before, p.Before != ""
+		}
+		if !slices.IsSorted(all) || len(all) != total || len(slices.Compact(all)) != total {
+			t.Errorf("the pages of %q hold %v, want %d events", kinds, all, total)
+		}
+	}
+
+	newest, _ := page("kind=alert")
+	s.announce(t, "m", 399, 501)
+	after := newest.After
+	for _, wanted := range [][]uint64{{400}, {500}, nil} {
+		p, numbers := page("kind=alert&limit=1&after=" + after)
+		if after = p.After; !slices.Equal(numbers, wanted) {
+			t.Errorf("a poll gave %v, want %v", numbers, wanted)
+		}
+	}
+}
+
+// Streams that open while events flow pass from the stored events to the shared
+// reader's, and must neither miss nor repeat one.
+func TestStreamsShareAReaderAndMissNothing(t *testing.T) {
+	s := start(t, "")
+	var streams []func() map[string]string
+	var sending sync.WaitGroup
+	for round := range uint64(10) {
+		sending.Go(func() { s.announce(t, "m", 20*round+1, 20*round+20) })
+		streams = append(streams, s.listen(t, "?model=m&last=1000"))
+		sending.Wait()
+		s.announce(t, "other", 1, 1)
+	}
+	for k, next := range streams {
+		next()
+		for n := uint64(1); n <= 200; n++ {
+			if event := decoded[schemas.Event](t, []byte(next()["data"])); event.Number != n || event.Model != "m" {
+				t.Fatalf("stream %d got %+v, want event %d", k, event, n)
+			}
+		}
+	}
+}
+
+func TestAQuietStreamHasAHeartbeat(t *testing.T) {
+	t.Parallel()
+	lines := bufio.NewScanner(start(t, "").open(t, "GET /v1/events", nil).Body)
+	for lines.Scan() && lines.Text() != ":" {
+	}
+	if lines.Text() != ":" {
+		t.Errorf("the stream ended with %v", lines.Err())
 	}
 }
 

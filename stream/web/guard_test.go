@@ -9,11 +9,15 @@ import (
 	"github.com/ogive-project/ogive/stream/web"
 )
 
+// managing lists the routes that change models, in an order in which all succeed.
+var managing = []string{"PUT /v1/models/m", "POST /v1/models/m/refit", "DELETE /v1/models/m"}
+
 // guarded lists every route that reads or writes data.
-var guarded = []string{
+var guarded = append([]string{
 	"POST /v1/models/m/observe", "POST /v1/models/m/query", "GET /v1/models", "GET /v1/models/m", "GET /v1/models/m/describe",
-	"GET /v1/models/m/history", "GET /v1/events", "GET /metrics", "GET /console/m", "POST /console/m/at", "POST /console/m/along",
-}
+	"GET /v1/models/m/history", "GET /v1/models/m/keys", "GET /v1/models/m/past", "GET /v1/models/m/incidents", "GET /v1/models/m/events",
+	"GET /v1/events", "GET /metrics", "GET /console/m", "POST /console/m/at", "POST /console/m/along",
+}, managing...)
 
 var unguarded = []string{"GET /", "GET /assets/console.css", "GET /healthz", "GET /readyz", "GET /v1/schemas/query.json"}
 
@@ -72,11 +76,14 @@ func TestToken(t *testing.T) {
 // Each of these is refused before a port is bound.
 func TestListenRefuses(t *testing.T) {
 	for config, cause := range map[web.Config]string{
-		{Address: "0.0.0.0:0"}:                      "needs a token",
-		{Address: ":0"}:                             "needs a token",
-		{Address: "[::]:0"}:                         "needs a token",
-		{Address: "8420"}:                           "HOST:PORT",
-		{Address: "127.0.0.1:0", Token: "s3cret\n"}: "line break",
+		{Address: "0.0.0.0:0"}:                                          "needs a token",
+		{Address: ":0"}:                                                 "needs a token",
+		{Address: "[::]:0"}:                                             "needs a token",
+		{Address: "8420"}:                                               "HOST:PORT",
+		{Address: "127.0.0.1:0", Token: "s3cret\n"}:                     "line break",
+		{Address: "127.0.0.1:0", AdminToken: "s3cret\n"}:                "line break",
+		{Address: "0.0.0.0:0", AdminToken: "s3cret"}:                    "needs a token",
+		{Address: "127.0.0.1:0", Token: "s3cret", AdminToken: "s3cret"}: "the same",
 	} {
 		server, err := web.Listen(config)
 		if err == nil {

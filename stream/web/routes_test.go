@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,12 +115,18 @@ func (s site) followsOpenAPI(t *testing.T) {
 	bodies := map[string]string{
 		"one observe": string(schemas.JSON.AppendRows(nil, streamtest.Rows(20, 3))),
 		"two observe": `{"x":0.5,"y":1,"y2":2}`,
+		"spare put":   `{"target":"y"}`,
 		"one query":   `{"rows":[{"x":0.5,"y":1},{"typo":1}],` + options + `}`,
 		"two query":   `{"row":{"y":1,"y2":1},"given":{"target":"y","op":">","value":0},"rectangle":{"y":[null,0]},"joint_grid":3,` + options + `}`,
 	}
 	for path, operations := range document.Paths {
 		for method, operation := range operations {
-			for _, model := range []string{"one", "two"} {
+			models := []string{"one", "two"}
+			if slices.Contains([]string{"put", "refit", "delete"}, operation.OperationID) {
+				models = []string{"spare"}
+				want(t, 200, s.open(t, "PUT /v1/models/spare", strings.NewReader(bodies["spare put"])))
+			}
+			for _, model := range models {
 				pointer := "openapi.json#/paths/" + strings.ReplaceAll(path, "/", "~1") + "/" + method
 				const schema = "/content/application~1json/schema"
 				body := bodies[model+" "+operation.OperationID]
@@ -203,6 +210,12 @@ func (s site) hasCodedErrors(t *testing.T) {
 		{"POST /v1/models/one/observe", `y=1`, 400, schemas.CodeBadRequest},
 		{"POST /v1/models/one.%3E/observe", `{"y":1}`, 400, schemas.CodeBadRequest},
 		{"GET /v1/events?model=a.b", ``, 400, schemas.CodeBadRequest},
+		{"GET /v1/events?kind=alarm", ``, 400, schemas.CodeBadRequest},
+		{"GET /v1/models/one/events?before=yesterday", ``, 400, schemas.CodeBadRequest},
+		{"GET /v1/models/one/keys?sort=size", ``, 400, schemas.CodeBadRequest},
+		{"GET /v1/models/one/keys?reverse=maybe", ``, 400, schemas.CodeBadRequest},
+		{"GET /v1/models/one/past?key.typo=a", ``, 400, schemas.CodeBadRequest},
+		{"GET /v1/models/unfitted/past", ``, 503, schemas.CodeNotReady},
 		{"GET /v1/events?last=some", ``, 400, schemas.CodeBadRequest},
 		{"POST /console/one/along?feature=none", `{"row":{}}`, 400, schemas.CodeBadRequest},
 		{"POST /v1/models/none/query", `{"row":{}}`, 404, schemas.CodeUnknownModel},

@@ -45,6 +45,8 @@ type Catalog struct {
 
 	mu      sync.RWMutex
 	entries map[string]*entry
+	// heads holds those of the entries that exist, or is nil if one has changed.
+	heads atomic.Pointer[[]*store.Head]
 }
 
 // feed brings in the changes to one bucket.
@@ -213,7 +215,9 @@ func (c *Catalog) edit(model string, change func(*view) bool) bool {
 		return false
 	}
 	v.align()
-	e.view.Store(&v)
+	if e.view.Swap(&v).head != v.head {
+		c.heads.Store(nil)
+	}
 	e.changed.Broadcast()
 	if c.options.Serve {
 		c.startLoading(model, e, &e.loadingModel, (*view).behind, c.loadModel)
@@ -229,6 +233,7 @@ func (c *Catalog) Prune(census store.Census) {
 	for model, e := range c.entries {
 		if head := e.view.Load().head; !census.Names[model] && (head == nil || head.Revision <= census.Revision) {
 			delete(c.entries, model)
+			c.heads.Store(nil)
 			e.view.Store(new(view))
 			e.changed.Broadcast()
 			c.announce(model)
@@ -310,14 +315,25 @@ func (c *Catalog) Names() []string {
 }
 
 // Heads lists the heads of the models that exist, in no order.
-func (c *Catalog) Heads() []*store.Head {
+func (c *Catalog) Heads() []*store.Head { return slices.Clone(c.existing()) }
+
+// Count is the number of models that exist.
+func (c *Catalog) Count() int { return len(c.existing()) }
+
+// existing is read-only. It is made again only after a head has changed, since
+// idle work asks for it often and there may be thousands of models.
+func (c *Catalog) existing() []*store.Head {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
+	if heads := c.heads.Load(); heads != nil {
+		return *heads
+	}
 	heads := make([]*store.Head, 0, len(c.entries))
 	for _, e := range c.entries {
 		if head := e.view.Load().head; head.Exists() {
 			heads = append(heads, head)
 		}
 	}
+	c.heads.Store(&heads)
 	return heads
 }

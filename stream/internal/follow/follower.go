@@ -26,6 +26,9 @@ const (
 	// its last message, and then at intervals that double up to lastPoll.
 	firstPoll = 250 * time.Millisecond
 	lastPoll  = 20 * time.Second
+	// With many models the longest interval is pollPerModel for each. A read costs
+	// about 0.2 ms of CPU with the server's part, so polls take 0.1% of a core.
+	pollPerModel = 250 * time.Millisecond
 	// loadRetryInterval is the pause after a snapshot has failed to load.
 	loadRetryInterval = time.Second
 )
@@ -86,7 +89,7 @@ func (f *follower) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		poll = min(2*poll, lastPoll)
+		poll = min(2*poll, max(lastPoll, time.Duration(f.Catalog.Count())*pollPerModel))
 		switch {
 		case readErr != nil:
 			if readErr != errNotCreated {
@@ -173,19 +176,22 @@ func (f *follower) observe(m store.Message) {
 	f.published.stale = true
 }
 
-// decode leaves the rows nil in a message that cannot be read.
-func decode(m store.Message) (message online.Message, err error) {
-	message = online.Message{At: m.Time, Source: m.Header.Get(schemas.HeaderSource)}
-	if message.Source != "" {
-		offset, err := strconv.ParseUint(m.Header.Get(schemas.HeaderOffset), 10, 62)
-		if err != nil || len(message.Source) > schemas.MaxSourceBytes {
-			return message, fmt.Errorf("the header %s must have at most %d bytes, and come with a row number in %s",
-				schemas.HeaderSource, schemas.MaxSourceBytes, schemas.HeaderOffset)
-		}
-		message.Offset = int64(offset)
+// decode leaves the rows nil in a message that cannot be read, and counts them as lost.
+func decode(m store.Message) (online.Message, error) {
+	rows, err := rpc.EncodingOf(m.Header).DecodeRows(m.Data)
+	if err != nil {
+		return online.Message{At: m.Time, Lost: schemas.RowsLost(err)}, err
 	}
-	message.Rows, err = rpc.EncodingOf(m.Header).DecodeRows(m.Data)
-	return message, err
+	source := m.Header.Get(schemas.HeaderSource)
+	if source == "" {
+		return online.Message{At: m.Time, Rows: rows}, nil
+	}
+	offset, err := strconv.ParseUint(m.Header.Get(schemas.HeaderOffset), 10, 62)
+	if err != nil || len(source) > schemas.MaxSourceBytes {
+		return online.Message{At: m.Time, Lost: rows.Rows}, fmt.Errorf("the header %s must have at most %d bytes, and come with a row number in %s",
+			schemas.HeaderSource, schemas.MaxSourceBytes, schemas.HeaderOffset)
+	}
+	return online.Message{At: m.Time, Rows: rows, Source: source, Offset: int64(offset)}, nil
 }
 
 // replaying reports whether an earlier follower has already read the next message.

@@ -49,18 +49,18 @@ func New(life context.Context, n *node.Node) *Followers {
 func (s *Followers) Review(model string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	head, p := s.Catalog.Head(model), s.byModel[model]
+	head, a := s.Catalog.Head(model), s.byModel[model]
 	mine := head.Exists() && s.Group.Follower(model) == s.Group.Self() && !s.closed
 	switch {
-	case p != nil && (!mine || head.Epoch != p.rows.Epoch):
-		p.unassign()
-	case p != nil:
-		p.wake(head)
+	case a != nil && (!mine || head.Epoch != a.rows.Epoch):
+		a.unassign()
+	case a != nil:
+		a.wake(head)
 	case mine:
-		p = s.assign(head)
-		s.byModel[model] = p
+		a = s.assign(head)
+		s.byModel[model] = a
 		s.running.Go(func() {
-			p.run()
+			a.run()
 			s.mu.Lock()
 			delete(s.byModel, model)
 			s.mu.Unlock()
@@ -73,8 +73,8 @@ func (s *Followers) Review(model string) {
 func (s *Followers) Close(ctx context.Context) {
 	s.mu.Lock()
 	s.closed = true
-	for _, p := range s.byModel {
-		p.unassign()
+	for _, a := range s.byModel {
+		a.unassign()
 	}
 	s.mu.Unlock()
 	pace.Join(ctx, &s.running)
@@ -90,12 +90,12 @@ func (s *Followers) closing() bool {
 func (s *Followers) Followed() (all []metrics.Followed) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for model, p := range s.byModel {
-		if head, f := s.Catalog.Head(model), p.current.Load(); f != nil && head.SameLease(f.lease) {
+	for model, a := range s.byModel {
+		if head, f := s.Catalog.Head(model), a.current.Load(); f != nil && head.SameLease(f.lease) {
 			status := s.Catalog.Status(head)
 			all = append(all, metrics.Followed{
-				Head: head, Status: status, Pending: max(p.notifier.Announced(), status.Cursor) - status.Cursor,
-				Bytes: p.room.bytes.Load(), Limit: p.room.limit.Load(),
+				Head: head, Status: status, Pending: max(a.notifier.Announced(), status.Cursor) - status.Cursor,
+				Bytes: a.room.bytes.Load(), Limit: a.room.limit.Load(),
 			})
 		}
 	}

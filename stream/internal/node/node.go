@@ -36,5 +36,5 @@ func (n *Node) Fault(part, model string, err error) {
 
 // RestingCapacity is the disk that a quiet model's stream reserves.
 func (n *Node) RestingCapacity() int64 {
-	return store.RestingCapacity(len(n.Catalog.Heads()), n.MaxBacklog)
+	return store.RestingCapacity(n.Catalog.Count(), n.MaxBacklog)
 }
