@@ -26,7 +26,7 @@ func (s *Store) scoreStreamConfig() jetstream.StreamConfig {
 		MaxBytes:    maxScoreBytes,
 		MaxAge:      maxScoreAge,
 		AllowDirect: true,
-		RePublish:   s.notices(s.Score("*"), "scores", "*"),
+		RePublish:   s.notices(s.Score(">"), "scores", ">"),
 	}
 }
 
