@@ -103,6 +103,9 @@ func density(w io.Writer, target string, d *schemas.DensityDescription) {
 	if d.Block > 1 {
 		folds += fmt.Sprintf(" in blocks of %s, since neighbouring rows are alike", Count(d.Block, "row"))
 	}
+	if g := d.Groups; g != nil {
+		t.fact("groups", "%s, told apart by %s; a new one gets the spread between them", whole(g.Count), list(g.Fields))
+	}
 	t.fact("held-out NLL", "%s, over %s", number(d.HeldOutNLL), folds)
 	for _, start := range d.Starts {
 		t.fact("start", "%s, weight %.2f by held-out score", start.Name, start.Weight)
