@@ -111,7 +111,7 @@ func CompactTime(x float64, zone *time.Location) (at time.Time, ok bool) {
 		parts[k], n = int(n%100), n/100
 	}
 	// With an hour the number is as long as today's Unix times, so fewer years are believed.
-	if n < firstYear || n > lastYear || pairs > 2 && (n < 1900 || n > 2100) || parts[2] > 23 || parts[3] > 59 || parts[4] > 59 {
+	if n < firstYear || n > lastYear || pairs > 2 && (n < 1900 || n > 2100) || 3600*parts[2]+60*parts[3]+parts[4] > 86400 || parts[3] > 59 || parts[4] > 59 {
 		return at, false
 	}
 	day := time.Date(int(n), time.Month(parts[0]), parts[1], 0, 0, 0, 0, time.UTC)
@@ -119,4 +119,9 @@ func CompactTime(x float64, zone *time.Location) (at time.Time, ok bool) {
 		return at, false
 	}
 	return time.Date(int(n), day.Month(), day.Day(), parts[2], parts[3], parts[4], 0, zone), true
+}
+
+// IsISO is a quick test for a time that begins as ISO 8601 does, and so is in no doubt.
+func IsISO(text string) bool {
+	return len(text) >= 10 && text[4] == '-' && text[7] == '-' && text[2] != '-' && text[1] != '-' && !strings.HasSuffix(text, "m")
 }

@@ -42,6 +42,9 @@ type answerNotes struct{ unreadable, unseen, outside faults }
 // add counts those of a chunk: in features, and in targets and times that are there.
 func (n *answerNotes) add(model *batch.Model, chunk *datafile.Chunk) {
 	spec, t := model.Spec(), model.Bind(chunk.Table)
+	for _, fault := range t.Faults {
+		n.unreadable.add([]batch.Rejection{{Row: fault.Row, Cause: fault.Cause}}, chunk.Lines)
+	}
 	n.unreadable.add(model.Unreadable(t), chunk.Lines)
 	for _, name := range spec.Target {
 		n.unreadable.add(unreadableIn(t, name, "a number", func(_ int, v schemas.Value) bool { return v.Kind == schemas.Number }), chunk.Lines)
@@ -86,10 +89,6 @@ func (n *answerNotes) print(r *datafile.Reader) {
 	}
 }
 
-func takenAsMissing(model *batch.Model, t *schemas.Table) []batch.Rejection {
-	return model.Unreadable(t)
-}
-
 func (f faults) rows() (n int) {
 	for _, field := range f {
 		n += field.Rows
@@ -100,6 +99,10 @@ func (f faults) rows() (n int) {
 // note tells the user. outcome says what became of the rows, such as "left out".
 func (f faults) note(r *datafile.Reader, outcome string) {
 	for _, field := range f {
+		if field.Field == "" {
+			status.Notef("%s: %s %s that cannot be read; %s: %s", r.Name(), outcome, render.Count(field.Rows, "row"), field.place(r), field.Cause)
+			continue
+		}
 		status.Notef("%s: %s %s for an unusable %q; %s: %s",
 			r.Name(), outcome, render.Count(field.Rows, "row"), field.Field, field.place(r), field.Cause)
 	}
@@ -118,4 +121,8 @@ func (f faults) noRows(r *datafile.Reader) error {
 		return fmt.Errorf("%s has no rows below its header", r.Name())
 	}
 	return fmt.Errorf("%s has no usable row; %s, column %q: %s", r.Name(), r.Locate(f[0].Line), f[0].Field, f[0].Cause)
+}
+
+func takenAsMissing(model *batch.Model, t *schemas.Table) []batch.Rejection {
+	return model.Unreadable(t)
 }

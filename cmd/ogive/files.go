@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/cmd/internal/render"
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/schemas/datafile"
 )
@@ -23,6 +26,7 @@ func (f *fileFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(funcFlag{"CHAR", f.setDelimiter}, "delimiter", "separator of cells, or tab (default: found in the file)")
 	cmd.Flags().Var(funcFlag{"MARK", f.setDecimal}, "decimal", "point or comma, for a file where 1.234 is ambiguous")
 	cmd.Flags().Var(funcFlag{"ORDER", f.setDates}, "dates", "dmy, mdy, serial or unix, for ambiguous times")
+	cmd.Flags().Var(funcFlag{"NAME", f.setEncoding}, "encoding", "of a text file, such as windows-1252 or shift_jis (default: utf-8)")
 	completeWith(cmd, "decimal", "point", "comma")
 	completeWith(cmd, "dates", dateForms...)
 }
@@ -32,6 +36,13 @@ var dateForms = []string{datafile.DayFirst, datafile.MonthFirst, datafile.Serial
 func (f *fileFlags) setDates(text string) error {
 	f.options.Dates = text
 	return schemas.CheckChoice("the form", text, dateForms...)
+}
+
+func (f *fileFlags) setEncoding(name string) (err error) {
+	if f.options.Encoding, err = htmlindex.Get(name); err != nil {
+		return errors.New("write a name that web browsers know, such as windows-1252, latin1, shift_jis, gbk or utf-16le")
+	}
+	return nil
 }
 
 func (f *fileFlags) setDecimal(text string) error {
@@ -55,7 +66,7 @@ func (f *fileFlags) setDelimiter(text string) error {
 
 // openFor opens a file of rows to learn from, which must have every field that spec names.
 func (f *fileFlags) openFor(path string, spec schemas.Spec) (*datafile.Reader, error) {
-	return openToLearn(path, f.options.For(spec), spec, datafile.Named(spec))
+	return openToLearn(path, f.options.For(spec), spec, slices.Concat(spec.Required(), spec.Features, spec.Categorical))
 }
 
 func openToLearn(path string, options datafile.Options, spec schemas.Spec, required []string) (*datafile.Reader, error) {
@@ -64,10 +75,9 @@ func openToLearn(path string, options datafile.Options, spec schemas.Spec, requi
 		return nil, err
 	}
 	// A mistyped --ignore would let a field that gives the answer away into the model.
-	have := schemas.Names(r.Names())
-	others := slices.DeleteFunc(r.Names(), slices.Concat(spec.Ignore, datafile.Named(spec)).Has)
+	others := slices.DeleteFunc(r.Names(), spec.Named().Has)
 	for _, name := range spec.Ignore {
-		if have.Has(name) {
+		if r.Has(name) {
 			continue
 		}
 		if match, ok := schemas.Nearest(name, others); ok && len(name) > 3 {
@@ -84,13 +94,13 @@ func (f *fileFlags) openAbout(path string, model *batch.Model, required []string
 	options, features := f.optionsKnowing(model.Spec(), model.Describe().Fields)
 	options.Expect = append(options.Expect, required...)
 	options.Checked = append(options.Checked, features...)
-	options.Only = slices.Concat(datafile.Named(model.Spec()), features)
+	options.Only = slices.Concat(model.Spec().Required(), features)
 	r, err := openRequiring(path, options, required)
 	if err != nil {
 		return nil, err
 	}
-	if time := model.Spec().Time; len(features) < len(model.Features().Fields) {
-		features = append(features, time)
+	if len(features) < len(model.Features().Fields) {
+		features = append(features, model.Spec().TimeFields()...)
 	}
 	have := schemas.Names(r.Names())
 	absent := slices.DeleteFunc(slices.Clone(features), have.Has)
@@ -107,7 +117,7 @@ func noteAbsent(r *datafile.Reader, absent []string, spec schemas.Spec, known fu
 	unknown := slices.DeleteFunc(r.Names(), known)
 	for _, name := range absent {
 		meaning := "missing"
-		if name == spec.Time {
+		if slices.Index(spec.TimeFields(), name) == 0 {
 			meaning = "now"
 		}
 		if match, ok := schemas.Nearest(name, unknown); ok {
@@ -130,6 +140,8 @@ func (f *fileFlags) optionsKnowing(spec schemas.Spec, fields []schemas.FieldDesc
 		words := slices.DeleteFunc(slices.Clone(field.Levels), func(level string) bool { return schemas.Parse(level).Kind == schemas.Number })
 		if 2*len(words) > len(field.Levels) {
 			options.Labels = append(options.Labels, field.Name)
+		} else if field.Type == schemas.FieldNumber {
+			options.Numbers = append(options.Numbers, field.Name)
 		}
 	}
 	options.Expect = append(options.Expect, features...)
@@ -176,18 +188,27 @@ func (f *fileFlags) readUsable(ctx context.Context, path string, spec schemas.Sp
 func readRows(ctx context.Context, r *datafile.Reader, spec schemas.Spec, visit func(*datafile.Chunk)) (*schemas.Table, error) {
 	table := new(schemas.Table)
 	var rejected faults
+	skipped := 0
 	if err := eachChunk(ctx, r, "reading", func(chunk *datafile.Chunk) error {
 		if table.AppendTable(chunk.Table); visit != nil {
 			visit(chunk)
 		}
-		rejected.add(batch.Screen(spec, chunk.Table).Rejected, chunk.Lines)
+		screened := batch.Screen(spec, chunk.Table)
+		rejected.add(screened.Rejected, chunk.Lines)
+		skipped += len(screened.Skipped)
 		return nil
 	}); err != nil {
 		return nil, err
 	}
-	if rejected.rows() == table.Rows {
+	switch {
+	case skipped > 0 && skipped == table.Rows:
+		return nil, fmt.Errorf("%s has no row that matches --where %s", r.Name(), strings.Join(spec.Where, " --where "))
+	case rejected.rows()+skipped == table.Rows:
 		return nil, rejected.noRows(r)
+	case skipped > 0:
+		status.Notef("%s: skipped %s that --where does not match", r.Name(), render.Count(skipped, "row"))
 	}
 	rejected.note(r, "left out")
+	noteSentinels(r, spec, table)
 	return table, nil
 }

@@ -26,11 +26,13 @@ const stallNotice = 5 * time.Second
 type imported struct {
 	Model string `json:"model"`
 	Rows  int64  `json:"rows"`
-	// Skipped counts the rows that the model already had.
-	Skipped  int64  `json:"skipped"`
-	Accepted int64  `json:"accepted"`
-	Rejected int64  `json:"rejected"`
-	Causes   faults `json:"causes,omitempty"`
+	// Skipped counts the rows that the model already had, and the Unmatched ones, which
+	// fail a condition of its spec.
+	Skipped   int64  `json:"skipped"`
+	Unmatched int64  `json:"unmatched,omitempty"`
+	Accepted  int64  `json:"accepted"`
+	Rejected  int64  `json:"rejected"`
+	Causes    faults `json:"causes,omitempty"`
 	// Version comes with --wait.
 	Version uint64 `json:"version,omitempty"`
 }
@@ -121,8 +123,11 @@ func (im *importer) learnFields(ctx context.Context) error {
 }
 
 func (im *importer) plan(ctx context.Context) (plan resume.Plan, err error) {
-	roles := schemas.Spec{Target: im.spec.Target, Time: im.spec.Time, Weight: im.spec.Weight}
-	r, err := openToLearn(im.path, im.options, im.spec, datafile.Named(roles))
+	required := im.spec.ID // with which a file may bring any part of its rows
+	if len(required) == 0 {
+		required = schemas.Spec{Target: im.spec.Target, Time: im.spec.Time, Weight: im.spec.Weight, Count: im.spec.Count, Where: im.spec.Where}.Required()
+	}
+	r, err := openToLearn(im.path, im.options, im.spec, required)
 	if err != nil {
 		return plan, err
 	}
@@ -131,24 +136,48 @@ func (im *importer) plan(ctx context.Context) (plan resume.Plan, err error) {
 	if err != nil {
 		return plan, err
 	}
-	planner := resume.NewPlanner(sources)
-	if err := eachChunk(ctx, r, "checking", func(chunk *datafile.Chunk) error {
-		planner.Add(chunk.Table)
-		return nil
-	}); err != nil {
+	if plan, err = digest(ctx, r, sources); err != nil {
 		return plan, err
 	}
+	if plan.Known < plan.Rows && len(sources) > 0 && r.Revised() {
+		plan = plan.With(im.planByFirstRules(ctx, sources))
+	}
 	expected := schemas.Names(slices.Compact(slices.Sorted(slices.Values(im.options.Expect))))
-	absent := slices.DeleteFunc(slices.Clone(expected), slices.Concat(im.spec.Ignore, r.Names()).Has)
-	noteAbsent(r, absent, im.spec, expected.Has)
-	switch plan = planner.Plan(r.Unfinished()); {
+	absent := slices.DeleteFunc(slices.Clone(expected), func(name string) bool { return im.spec.Ignore.Has(name) || r.Has(name) })
+	if len(im.spec.ID) == 0 {
+		noteAbsent(r, absent, im.spec, expected.Has)
+	}
+	switch {
 	case im.again:
 		return plan.Again(sources), nil
-	case plan.Resembles > 0:
+	case plan.Resembles > 0 && len(im.spec.ID) == 0: // rows with an id replace their earlier selves
 		return plan, fmt.Errorf("%s begins like a file of %s that %s already has, but is not that file with rows added, so some rows would count twice; "+
 			"import a file of the new rows alone, or all of this one with --again", r.Name(), render.Count(plan.Resembles, "row"), im.model)
 	}
 	return plan, nil
+}
+
+func digest(ctx context.Context, r *datafile.Reader, sources map[string]int64) (resume.Plan, error) {
+	planner := resume.NewPlanner(sources)
+	err := eachChunk(ctx, r, "checking", func(chunk *datafile.Chunk) error {
+		planner.Add(chunk.Table)
+		return nil
+	})
+	return planner.Plan(r.Unfinished()), err
+}
+
+// planByFirstRules finds the file among the imports whose digests were taken under the
+// first rules for reading it. A file that those rules refuse cannot be one of them.
+func (im *importer) planByFirstRules(ctx context.Context, sources map[string]int64) resume.Plan {
+	options := im.options
+	options.Note, options.FirstRules = nil, true
+	r, err := datafile.Open(im.path, options)
+	if err != nil {
+		return resume.Plan{}
+	}
+	defer r.Close()
+	plan, _ := digest(ctx, r, sources) // the rows before a refusal may still be known
+	return plan
 }
 
 func (im *importer) publish(ctx context.Context, plan resume.Plan) (imported, error) {
@@ -174,7 +203,9 @@ func (im *importer) publish(ctx context.Context, plan resume.Plan) (imported, er
 			return nil
 		}
 		table := chunk.Table.Slice(from, to)
-		result.Causes.add(batch.Screen(im.spec, table).Rejected, chunk.Lines[from:to])
+		screened := batch.Screen(im.spec, table)
+		result.Causes.add(screened.Rejected, chunk.Lines[from:to])
+		result.Unmatched += int64(len(screened.Skipped))
 		if !im.dryRun {
 			stalled.Reset(stallNotice)
 			if err := im.client.Import(ctx, im.model, plan.Source, next, table); err != nil {
@@ -193,7 +224,8 @@ func (im *importer) publish(ctx context.Context, plan resume.Plan) (imported, er
 		return result, fmt.Errorf("stopped after %s of %d (run the same command to go on): %w", render.Count(next, "row"), plan.Rows, err)
 	}
 	result.Rejected = int64(result.Causes.rows())
-	result.Accepted = plan.Rows - plan.Known - result.Rejected
+	result.Skipped += result.Unmatched
+	result.Accepted = plan.Rows - result.Skipped - result.Rejected
 	result.Causes.note(r, "rejected")
 	return result, nil
 }
@@ -206,8 +238,11 @@ func (r imported) summary(dryRun bool) string {
 	if r.Rejected > 0 {
 		text += fmt.Sprintf(", %d rejected", r.Rejected)
 	}
-	if r.Skipped > 0 {
-		text += fmt.Sprintf(" (skipped %s that it already has)", render.Count(r.Skipped, "row"))
+	if known := r.Skipped - r.Unmatched; known > 0 {
+		text += fmt.Sprintf(" (skipped %s that it already has)", render.Count(known, "row"))
+	}
+	if r.Unmatched > 0 {
+		text += fmt.Sprintf(" (skipped %s that its --where does not match)", render.Count(r.Unmatched, "row"))
 	}
 	return text
 }

@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -24,29 +25,36 @@ const (
 
 // column holds what is known of how one column is written.
 type column struct {
-	name          string
-	isTime, label bool
-	unused        bool // so doubts about it do not matter
-	content       content
-	marks         marks  // proved by its cells
-	unit          string // which its numbers may carry
-	order         string // of day and month, or Serial or Unix
-	spellings     map[string]string
-	noted         bool
-	remark        string // a note that is yet to be passed on
+	name            string
+	isTime, isClock bool
+	label           bool
+	unused          bool // so doubts about it do not matter
+	content         content
+	marks           marks   // proved by its cells
+	unit            string  // which its numbers may carry
+	scaled          bool    // a K or an M after one of its numbers multiplies it
+	order           string  // of day and month, or what its numbers count
+	largest         float64 // of a clock's numbers
+	spellings       map[string]string
+	noted           bool
+	remark          string // a note that is yet to be passed on
 }
 
 // isMissing also knows what spreadsheets and people put for a number they lack.
-func isMissing(text string) bool {
+func (r *rules) isMissing(text string) bool {
 	switch text {
 	case "-", "--", "–", "—", ".", "?", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!":
 		return true
 	}
-	return schemas.Parse(text).Kind == schemas.Missing
+	return schemas.Parse(text).Kind == schemas.Missing || strings.Trim(text, "-–—.") == "" && r.revised()
 }
 
-// survey settles the column on the first chunk in which it has values.
-func (c *column) survey(chunk *Chunk, j int) {
+// surveyCells is how many cells show that a column holds no numbers. Words and dates
+// are slow to try, and need no more evidence.
+const surveyCells = 200
+
+// survey settles column j on the first chunk in which it has values.
+func (r *Reader) survey(c *column, chunk *Chunk, j int) {
 	if c.label {
 		c.content = words
 	}
@@ -55,6 +63,7 @@ func (c *column) survey(chunk *Chunk, j int) {
 	}
 	var present, numerals, dated int
 	var proved marks
+	var suffixed []scaled
 	units := map[string]int{}
 	for i := range chunk.Table.Rows {
 		cell := chunk.cell(i, j)
@@ -62,17 +71,35 @@ func (c *column) survey(chunk *Chunk, j int) {
 			present, numerals = present+1, numerals+1
 			continue
 		}
+		if len(r.options.Missing) > 0 && r.options.Missing.Has(schemas.Parse(cell.text)) {
+			continue
+		}
+		s, isScaled := parseScaled(cell.text)
+		if isScaled {
+			suffixed = append(suffixed, s)
+		}
 		if n, ok := parseNumeral(cell.text); ok {
 			numerals++
 			proved |= n.evidence()
 			units[n.unit]++
-		} else if isMissing(cell.text) {
+		} else if r.rules.isMissing(cell.text) {
 			continue
-		} else if parseDate(cell.text).valid() {
+		} else if !isScaled && isDate(cell.text) {
 			dated++
 		}
-		if present++; present == 200 && 4*numerals < present {
-			break // words and dates are slow to try, and need no more evidence
+		if present++; present == surveyCells && 4*(numerals+len(suffixed)) < present {
+			break
+		}
+	}
+	if r.isScaled(c, suffixed, numerals) {
+		c.scaled = true
+		for _, s := range suffixed {
+			if s.spaced || s.suffix == "m" { // it was counted as a unit
+				numerals--
+				delete(units, s.unit+s.suffix)
+			}
+			numerals, proved = numerals+1, proved|s.evidence()
+			units[s.unit]++
 		}
 	}
 	for unit, count := range units {
@@ -91,22 +118,52 @@ func (c *column) survey(chunk *Chunk, j int) {
 	}
 }
 
+// isScaled reports whether the suffixes in a column with so many numerals multiply.
+func (r *Reader) isScaled(c *column, suffixed []scaled, numerals int) bool {
+	sizes := map[string]bool{}
+	for _, s := range suffixed {
+		if sizes[s.exponent] = true; s.spaced || s.suffix == "m" {
+			numerals--
+		}
+	}
+	several := len(sizes) > 1 || numerals > 0
+	known := slices.Contains(r.options.Numbers, c.name)
+	return slices.ContainsFunc(suffixed, func(s scaled) bool {
+		return s.certain() || s.likely() && (several || known && !s.spaced)
+	}) && r.rules.revised()
+}
+
 // convertColumn fills column j of the chunk's table.
 func (r *Reader) convertColumn(chunk *Chunk, j int) error {
 	c, out := r.columns[j], &chunk.Table.Columns[j]
 	out.Name, out.Numbers = c.name, make(schemas.Packed[float64], 0, chunk.Table.Rows)
+	fail := func(i int, err error) error {
+		return fmt.Errorf("%s, column %q: %w", r.Locate(chunk.Lines[i]), c.name, err)
+	}
+	var times []schemas.Value // which wait until all are known
 	for i, line := range chunk.Lines {
 		v, err := r.value(c, chunk.cell(i, j), line)
-		if err == nil && c.isTime {
-			v, err = c.serial(v)
-		}
 		if err != nil {
-			return fmt.Errorf("%s, column %q: %w", r.Locate(line), c.name, err)
+			return fail(i, err)
+		}
+		if c.isClock || c.isTime && c.content == numbers {
+			times = append(times, v)
+			continue
 		}
 		known := len(out.Texts)
 		if out.Append(v); len(out.Texts) > known && v.Kind == schemas.Text && c.content == words {
 			r.noteTwin(c, v.Text, line)
 		}
+	}
+	if c.isClock {
+		c.numericClocks(times)
+	} else if times != nil {
+		if i, err := r.numericTimes(c, times); err != nil {
+			return fail(i, err)
+		}
+	}
+	for _, v := range times {
+		out.Append(v)
 	}
 	return nil
 }
@@ -120,8 +177,8 @@ func (r *Reader) value(c *column, cell cell, line int) (schemas.Value, error) {
 	case c.content == numbers:
 		return r.number(c, cell.text, line)
 	case c.content == dates:
-		return r.date(c, cell.text)
-	case c.content == unsettled && isMissing(cell.text):
+		return c.date(cell.text)
+	case c.content == unsettled && r.rules.isMissing(cell.text):
 		return schemas.Value{}, nil
 	}
 	return schemas.Parse(norm.NFC.String(cell.text)), nil
@@ -129,12 +186,15 @@ func (r *Reader) value(c *column, cell cell, line int) (schemas.Value, error) {
 
 // number reads a cell of a column of numbers.
 func (r *Reader) number(c *column, text string, line int) (schemas.Value, error) {
-	if c.marks == point && r.options.Decimal != ',' {
+	if c.marks == point && r.options.Decimal != ',' || !strings.Contains(text, ".") {
 		if v := schemas.Parse(text); v.Kind == schemas.Number {
 			return v, nil
 		}
 	}
 	n, ok := parseNumeral(text)
+	if s, isScaled := parseScaled(text); isScaled && (c.scaled || (s.certain() || s.likely() && !s.spaced) && r.rules.revised()) {
+		n, ok = s.numeral, true
+	}
 	switch {
 	case ok && n.unit != "" && n.unit != c.unit:
 		if c.unused {
@@ -143,12 +203,12 @@ func (r *Reader) number(c *column, text string, line int) (schemas.Value, error)
 		return schemas.Value{}, fmt.Errorf("%q is in another unit than the %q of other rows; write them all in one, or name the column in --categorical", text, c.unit)
 	case ok:
 		mark, err := r.decimalMark(c, n)
-		return schemas.NumberValue(n.value(mark)), err
-	case isMissing(text):
+		return n.value(mark), err
+	case r.rules.isMissing(text):
 		return schemas.Value{}, nil
 	}
 	v := schemas.Parse(norm.NFC.String(text))
-	if v.Kind == schemas.Text && !c.noted {
+	if v.Kind == schemas.Text && !c.noted && !r.options.Missing.Has(v) {
 		c.noted = true
 		c.remark = fmt.Sprintf("%s, column %q: %.40q is not a number, unlike most of the column", r.Locate(line), c.name, text)
 	}
@@ -185,78 +245,7 @@ func (r *Reader) decimalMark(c *column, n numeral) (marks, error) {
 		return point, nil
 	}
 	return point, fmt.Errorf("%s is %v with a decimal point and %v with a decimal comma; say which with --decimal point or --decimal comma",
-		n.digits, n.value(point), n.value(comma))
-}
-
-// date rewrites a cell of a column of dates in ISO 8601.
-func (r *Reader) date(c *column, text string) (schemas.Value, error) {
-	if IsISO(text) {
-		return schemas.Parse(text), nil
-	}
-	d := parseDate(text)
-	if !d.valid() {
-		return schemas.Parse(text), nil
-	}
-	if d.dayFirst == d.monthFirst || !c.isTime { // a fit leaves other dates out
-		return schemas.Parse(max(d.dayFirst, d.monthFirst)), nil
-	}
-	if c.order != DayFirst && c.order != MonthFirst {
-		return schemas.Value{}, fmt.Errorf("%q can be %.10s or %.10s, and no other row tells; say which with --dates dmy or --dates mdy", text, d.dayFirst, d.monthFirst)
-	}
-	if proved := d.evidence(); proved != "" && proved != c.order {
-		return schemas.Value{}, fmt.Errorf("%q is in %s order, and the column is in %s order; write every date as 2024-01-31", text, proved, c.order)
-	}
-	if c.order == DayFirst {
-		return schemas.Parse(d.dayFirst), nil
-	}
-	return schemas.Parse(d.monthFirst), nil
-}
-
-// settleOrder looks for a date that proves the order of day and month in time column
-// j: in the chunk and, if one of its dates is in doubt, in the rest of a regular file.
-func (r *Reader) settleOrder(chunk *Chunk, j int) {
-	c := r.columns[j]
-	if !c.isTime || c.content != dates || c.order != "" {
-		return
-	}
-	doubt := false
-	search := func(chunk *Chunk) {
-		for i := 0; i < chunk.Table.Rows && c.order == ""; i++ {
-			if text := chunk.cell(i, j).text; !IsISO(text) {
-				d := parseDate(text)
-				c.order, doubt = d.evidence(), doubt || d.dayFirst != d.monthFirst
-			}
-		}
-	}
-	if search(chunk); c.order != "" || !doubt || chunk.last || r.path == "-" || r.path == "" || r.input.size == 0 {
-		return
-	}
-	options := r.options
-	options.Note = nil
-	ahead, err := openSource(r.path, options)
-	if err != nil {
-		return
-	}
-	defer ahead.Close()
-	for c.order == "" && !ahead.ended {
-		if chunk, err := ahead.readCells(); err == nil {
-			search(chunk)
-		}
-	}
-}
-
-// serial converts a time in a spreadsheet's days, or refuses a first one that may be.
-func (c *column) serial(v schemas.Value) (schemas.Value, error) {
-	switch {
-	case v.Kind != schemas.Number || c.content != numbers:
-	case c.order == Serial:
-		return schemas.Parse(serialDate(v.Number)), nil
-	case c.order == "" && mayBeSerial(v.Number):
-		return v, fmt.Errorf("%v can be a spreadsheet's date (%.10s) or seconds; say which with --dates serial or --dates unix", v, serialDate(v.Number))
-	default:
-		c.order = Unix
-	}
-	return v, nil
+		n.digits, n.value(point).Number, n.value(comma).Number)
 }
 
 // noteTwin points out, once, two labels that differ only as a slip of the hand would.

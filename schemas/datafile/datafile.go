@@ -1,12 +1,15 @@
 // Package datafile reads tables as people save them: CSV and its relatives, JSON,
-// JSON Lines and Parquet, plain or gzipped. A file is read as a stream of chunks, in
-// constant memory. What a spelling leaves in doubt is an error that names the line,
-// the column and the remedy.
+// JSON Lines, Parquet and .xlsx, plain or gzipped. [ReadAll] reads a whole file in one
+// call, and [Open] reads one as a stream of chunks, in constant memory.
+//
+// What a spelling leaves in doubt is an error that names the line, the column and the
+// remedy.
 package datafile
 
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -32,65 +35,20 @@ const (
 
 var errWide = fmt.Errorf("there are more than %d columns, the limit", maxColumns)
 
-// Options tell a [Reader] what the file cannot. The zero value suits most files.
-type Options struct {
-	// Name stands for the file in messages. The default is its path.
-	Name string
-	// Delimiter separates cells, and Decimal is '.' or ','. Zero finds them in the file.
-	Delimiter, Decimal rune
-	// Dates is [DayFirst], [MonthFirst], [Serial] or [Unix], for a Time column that is ambiguous.
-	Dates string
-	// Time names the column of event times.
-	Time string
-	// Expect lists names that the file may have. They help to find the header, and
-	// a column that is one of them in another spelling (see [Respell]) takes its name.
-	Expect []string
-	// Labels lists columns of categories, whose text is never read as a number or a date.
-	Labels []string
-	// Levels lists known categories, so that a last row of the kind "sum" is not taken for a total.
-	Levels []string
-	// Ignore lists columns that will not be used, so that a doubt about one is no error.
-	// If Only is set, every column that is not in it is such a column too.
-	Ignore, Only schemas.Names
-	// EveryRow keeps the rows of empty cells that lie among the data, for output that
-	// must line up with the file.
-	EveryRow bool
-	// Checked lists columns whose stray words the caller reports, so that Note need not.
-	Checked []string
-	// Note, if set, is told of whatever is left out or looks mistaken. It may be
-	// called from several goroutines at once.
-	Note func(message string)
-}
-
-// For returns the options for a file of rows for spec.
-func (o Options) For(spec schemas.Spec) Options {
-	o.Time = spec.Time
-	o.Expect = slices.Concat(o.Expect, Named(spec), spec.Ignore)
-	o.Labels = slices.Concat(o.Labels, spec.Categorical)
-	o.Ignore = slices.Concat(o.Ignore, spec.Ignore)
-	if len(spec.Features) > 0 {
-		o.Only = Named(spec)
-	}
-	o.Checked = slices.Concat(o.Checked, spec.Target, []string{spec.Time, spec.Weight})
-	return o
-}
-
-// Named returns the columns that a file must have to be fitted under spec.
-func Named(spec schemas.Spec) []string {
-	names := slices.Concat(spec.Target, []string{spec.Time, spec.Weight}, spec.Features, spec.Categorical)
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
-}
-
 // source decodes one format.
 type source interface {
 	// names returns the columns so far. More may be added at the end.
 	names() []string
 	// next appends a row's cells, one for each name, and gives its line; or returns io.EOF.
+	// A [rowFault] stands for a row that could not be read.
 	next(cells []cell) (_ []cell, line int, err error)
 	// decimalMarks returns the marks that the format's users write, or 0 if
 	// nearly all write points but its commas could be either.
 	decimalMarks() marks
 }
+
+// rowFault is a source's error for one row, after which it can go on.
+type rowFault struct{ error }
 
 // Reader reads one file. Its methods are for one goroutine.
 type Reader struct {
@@ -102,6 +60,7 @@ type Reader struct {
 	marks   marks // proved by any column
 	first   *Chunk
 	notes   atomic.Int64
+	rules   rules
 
 	// These belong to the goroutine that reads cells.
 	rows  int
@@ -136,7 +95,9 @@ func openSource(path string, options Options) (*Reader, error) {
 }
 
 func (r *Reader) findSource() (err error) {
-	r.source, err = r.input.source(&r.options, r.note)
+	r.rules.first = r.options.FirstRules
+	r.options.Expect = slices.Concat(r.options.Expect, schemas.ParseNames(r.options.Time))
+	r.source, err = r.input.source(&r.options, &r.rules, r.note)
 	return r.closeIf(err)
 }
 
@@ -201,15 +162,46 @@ func (r *Reader) Names() []string {
 	return names
 }
 
+// Has reports whether one of the columns met so far has the name, or lies within it as
+// "user.age" does within "user".
+func (r *Reader) Has(name string) bool { return has(r.Names(), name) }
+
+func has(columns schemas.Names, name string) bool {
+	return columns.Has(name) || slices.ContainsFunc(columns, schemas.Names{name}.Covers)
+}
+
 // Require checks that the file has each of the named columns.
 func (r *Reader) Require(names ...string) error {
-	have := schemas.Names(r.Names())
+	have := r.Names()
+	_, growing := r.source.(*jsonRows)
 	for _, name := range names {
-		if !have.Has(name) {
+		if growing && !has(have, name) {
+			r.lookAhead(func(chunk *Chunk) bool { have = chunk.names; return has(have, name) })
+		}
+		if !has(have, name) {
 			return fmt.Errorf("%s has no column %q; %s", r.Name(), name, schemas.Hint(name, have, "columns"))
 		}
 	}
 	return nil
+}
+
+// lookAhead reads a regular file's cells again from the start, until found says so.
+func (r *Reader) lookAhead(found func(*Chunk) bool) {
+	if r.path == "-" || r.path == "" || r.input.size == 0 {
+		return
+	}
+	options := r.options
+	options.Note = nil
+	ahead, err := openSource(r.path, options)
+	if err != nil {
+		return
+	}
+	defer ahead.Close()
+	for !ahead.ended {
+		if chunk, err := ahead.readCells(); err != nil || found(chunk) {
+			return
+		}
+	}
 }
 
 // Progress returns a function that gives the share of the file that has been read, and
@@ -230,7 +222,7 @@ func (r *Reader) Unfinished() bool {
 
 // Locate names a place in the file: "line 7", or "row 7" in a format without lines.
 func (r *Reader) Locate(line int) string {
-	if _, binary := r.source.(*parquetRows); binary {
+	if r.input.binary {
 		return fmt.Sprintf("row %d", line)
 	}
 	return fmt.Sprintf("line %d", line)
@@ -290,7 +282,7 @@ func (r *Reader) convert(chunk *Chunk) error {
 		}
 		group.Wait()
 	}
-	eachColumn(func(j int, c *column) { c.survey(chunk, j) })
+	eachColumn(func(j int, c *column) { r.survey(c, chunk, j) })
 	for j, c := range r.columns {
 		r.settleOrder(chunk, j)
 		r.marks |= c.marks
@@ -315,7 +307,9 @@ func (r *Reader) readCells() (*Chunk, error) {
 	}
 	for size := 0; !r.ended && len(chunk.Lines) < chunkRows && len(chunk.cells) < chunkCells && size < chunkBytes; {
 		cells, line, err := r.source.next(chunk.cells)
-		if err != nil {
+		if fault, ok := errors.AsType[rowFault](err); ok {
+			chunk.Table.Faults = append(chunk.Table.Faults, schemas.Fault{Row: len(chunk.Lines), Cause: fault.Error()})
+		} else if err != nil {
 			if r.ended = true; err != io.EOF {
 				return nil, err
 			}
@@ -340,18 +334,19 @@ func (r *Reader) addColumns(written []string) error {
 		if len(name) > schemas.MaxNameBytes {
 			return fmt.Errorf("the column name %.40q… is longer than the limit of %d bytes; is the header missing?", name, schemas.MaxNameBytes)
 		}
-		known := Respell(norm.NFC.String(name), r.options.Expect)
-		if known != name && !slices.Contains(written, known) && !slices.Contains(r.Names(), known) {
-			name = known
+		o := &r.options
+		if k := o.Expect.Index(norm.NFC.String(name)); k >= 0 && !slices.Contains(written, o.Expect[k]) && !slices.Contains(r.Names(), o.Expect[k]) {
+			name = o.Expect[k]
 		}
-		unused := slices.Contains(r.options.Ignore, name) || r.options.Only != nil && !r.options.Only.Has(name)
+		timePart := slices.Index(schemas.ParseNames(o.Time), name)
 		r.columns = append(r.columns, &column{
-			name:   name,
-			isTime: name == r.options.Time && name != "",
-			label:  slices.Contains(r.options.Labels, name),
-			order:  r.options.Dates,
-			unused: unused,
-			noted:  unused || slices.Contains(r.options.Checked, name),
+			name:    name,
+			isTime:  timePart == 0,
+			isClock: timePart == 1,
+			label:   timePart == 1 || timePart < 0 && o.Labels.Covers(name),
+			order:   o.Dates,
+			unused:  o.unused(name),
+			noted:   o.unused(name) || slices.Contains(o.Checked, name),
 		})
 	}
 	return nil

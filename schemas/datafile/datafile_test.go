@@ -164,7 +164,7 @@ func TestDoubtsAndDamageNameTheirPlace(t *testing.T) {
 		"time,y\n13/02/2024,1\n2/13/2024,1\n": `line 3, column "time": "2/13/2024" is in mdy order`,
 		"time,y\n45300.5,1\n":                 "--dates serial",
 		edit("New York", "New York, NY"):      "line 3 has 5 cells, and the header on line 1 has 4",
-		edit("Oslo,,", "Oslo,"):               "line 4 has 3 cells",
+		edit("y\n", "y\n2024\n"):              "line 2 has 1 cell",
 		"y,a\n1,\"x\n2,b\n3,c\n":              "line 2, cell 2: a quote opens",
 		edit("New York", "K\xf6ln"):           "line 3 is not UTF-8",
 		gzipped(many)[:100]:                   "cut short",

@@ -51,9 +51,10 @@ type delimited struct {
 
 	blanks                  int // rows of empty cells since the last other row
 	keepBlanks, notedBlanks bool
+	notedShort              bool
 }
 
-func newDelimited(lines *lineReader, head []byte, options *Options, note func(string, ...any)) (*delimited, error) {
+func newDelimited(lines *lineReader, head []byte, options *Options, rules *rules, note func(string, ...any)) (*delimited, error) {
 	delimiter := options.Delimiter
 	declared := sepLine.FindSubmatch(head)
 	switch {
@@ -74,7 +75,7 @@ func newDelimited(lines *lineReader, head []byte, options *Options, note func(st
 		d.ahead = d.ahead[1:]
 	}
 	var err error
-	d.header, d.ahead, err = findHeader(d.ahead, options, note)
+	d.header, d.ahead, err = findHeader(d.ahead, options, rules, note)
 	return d, err
 }
 
@@ -288,8 +289,13 @@ func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && 
 func (d *delimited) checkWidth(row textRow) error {
 	width := d.header.width
 	switch {
+	case len(row.fields) < width && (len(row.fields) > 1 || width == 2):
+		if !d.notedShort {
+			d.note("line %d has %d cells of %d; took its last ones as empty, and those of any other short row", row.line, len(row.fields), width)
+		}
+		d.notedShort = true
 	case len(row.fields) < width:
-		return fmt.Errorf("line %d has %d cells, and the header on line %d has %d; add the missing cells, empty if need be",
+		return fmt.Errorf("line %d has %d cell, and the header on line %d has %d; add the missing cells, empty if need be",
 			row.line, len(row.fields), d.header.row.line, width)
 	case len(row.fields) > width && (textRow{fields: row.fields[width:]}).filled() > 0:
 		return fmt.Errorf("line %d has %d cells, and the header on line %d has %d; put quotes around a cell that contains %q, or name the delimiter with --delimiter",

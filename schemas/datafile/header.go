@@ -5,16 +5,38 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
-	"unicode"
-
-	"golang.org/x/text/unicode/norm"
+	"time"
 
 	"github.com/ogive-project/ogive/schemas"
 )
 
 // indexName matches what R, readr and pandas call a column of row labels.
 var indexName = regexp.MustCompile(`^(|Unnamed: 0(\.\d+)?|\.\.\.1|__index_level_\d+__)$`)
+
+// keptIndex returns the name for a data frame's index, or "" if it is left out, as one
+// that only labels the rows is. An index of times is the column "index".
+func keptIndex(name string, dated bool, others schemas.Names, options *Options, rules *rules) string {
+	switch {
+	case name == "" && options.Time == "index":
+		return "index"
+	case name != "" && options.Checked.Has(name) && rules.revised():
+		return name
+	case (dated || options.Time == "index") && !others.Has("index") && rules.revised():
+		return "index"
+	}
+	return ""
+}
+
+func isWrittenTime(text string) bool {
+	parser := schemas.TimeParser{Zone: time.UTC}
+	_, ok := parser.Parse(schemas.Value{Kind: schemas.Text, Text: text})
+	return ok || isDate(text)
+}
+
+// positionName matches the names of columns that have none.
+var positionName = regexp.MustCompile(`^column\d+$`)
+
+func nameByPosition(j int) string { return fmt.Sprintf("column%d", j+1) }
 
 // header says which cells of a delimited row are data.
 type header struct {
@@ -25,19 +47,24 @@ type header struct {
 }
 
 // findHeader finds the header among a file's first rows, and returns the data rows below it.
-func findHeader(rows []textRow, options *Options, note func(string, ...any)) (header, []textRow, error) {
+func findHeader(rows []textRow, options *Options, rules *rules, note func(string, ...any)) (header, []textRow, error) {
 	if len(rows) == 0 {
 		return header{}, nil, errors.New("the file is empty; it needs a header and rows")
 	}
 	at := headerRow(rows, options.Expect)
 	row, data := rows[at], rows[at+1:]
-	if at > 0 {
+	if matches(row, options.Expect) == 0 && holdsValues(row, data, rules) {
+		if !slices.ContainsFunc(options.Expect, positionName.MatchString) {
+			return header{}, nil, fmt.Errorf("line %d holds values, not column names; add a header line above it, or call the columns column1, column2 and so on", rows[0].line)
+		}
+		row, data = textRow{fields: make([]string, len(row.fields)), line: rows[0].line}, rows
+		for j := range row.fields {
+			row.fields[j] = nameByPosition(j)
+		}
+	} else if at > 0 {
 		note("the header is on line %d; left out what is above it", row.line)
 	}
-	if matches(row, options.Expect) == 0 && slices.ContainsFunc(row.fields, looksNumeric) && len(data) > 0 && sameKinds(row, data[0]) {
-		return header{}, nil, fmt.Errorf("line %d holds values, not column names; add a header line above it", row.line)
-	}
-	if len(data) > 1 && isUnitsRow(data[0], data[1:]) {
+	if len(data) > 1 && isUnitsRow(data[0], data[1:], rules) {
 		note("line %d: left out a row of units", data[0].line)
 		data = data[1:]
 	}
@@ -52,15 +79,19 @@ func findHeader(rows []textRow, options *Options, note func(string, ...any)) (he
 		switch {
 		case name == "" && !slices.ContainsFunc(data, filled):
 			continue
-		case name == "" && j == 0 && options.Time == "index":
-			name = "index"
 		case name == "" && j > 0:
-			name = fmt.Sprintf("column%d", j+1)
+			name = nameByPosition(j)
 		case indexName.MatchString(name):
-			continue
+			dated := slices.ContainsFunc(data, func(r textRow) bool { return filled(r) && isWrittenTime(r.fields[j]) })
+			if name = keptIndex(name, dated, slices.Concat(names, h.names), options, rules); name == "" {
+				continue
+			}
 		}
 		if first := slices.Index(h.names, name); first >= 0 {
-			return header{}, nil, fmt.Errorf("line %d: columns %d and %d are both named %q; rename one", row.line, h.positions[first]+1, j+1, name)
+			if !options.unused(name) && (!options.Ignore.Has(name) || options.Checked.Has(name)) {
+				return header{}, nil, fmt.Errorf("line %d: columns %d and %d are both named %q; rename one, or leave both out with --ignore", row.line, h.positions[first]+1, j+1, name)
+			}
+			name += "." + nameByPosition(j)
 		}
 		h.names, h.positions, h.width = append(h.names, name), append(h.positions, j), j+1
 	}
@@ -105,23 +136,36 @@ func blankCorner(row textRow) int {
 func matches(row textRow, expected []string) (n int) {
 	keys := make(map[string]bool, len(expected))
 	for _, name := range expected {
-		keys[NameKey(name)] = true
+		keys[schemas.NameKey(name)] = true
 	}
 	for _, field := range row.fields {
-		if keys[NameKey(field)] {
+		if keys[schemas.NameKey(field)] {
 			n++
 		}
 	}
 	return n
 }
 
-func sameKinds(a, b textRow) bool {
-	return slices.EqualFunc(a.fields, b.fields, func(x, y string) bool { return looksNumeric(x) == looksNumeric(y) })
+// holdsValues reports whether row has a number or a date, and no word above a column of them.
+func holdsValues(row textRow, below []textRow, rules *rules) bool {
+	isValue := func(text string) bool { return looksNumeric(text) || isDate(text) }
+	for j, field := range row.fields {
+		values := 0
+		for _, r := range below {
+			if j < len(r.fields) && isValue(r.fields[j]) {
+				values++
+			}
+		}
+		if 2*values > len(below) && !isValue(field) && !rules.isMissing(field) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(row.fields, isValue)
 }
 
 // isUnitsRow reports whether row has no number, and words over at least two columns
 // of numbers. A word over a single one may be a stray cell of a data row.
-func isUnitsRow(row textRow, below []textRow) bool {
+func isUnitsRow(row textRow, below []textRow, rules *rules) bool {
 	words, others := 0, 0
 	for j, field := range row.fields {
 		numbers := 0
@@ -133,7 +177,7 @@ func isUnitsRow(row textRow, below []textRow) bool {
 		switch {
 		case looksNumeric(field), schemas.Parse(field).Kind == schemas.Invalid: // such as R's Inf
 			return false
-		case isMissing(field):
+		case rules.isMissing(field):
 		case 2*numbers > len(below):
 			words++
 		default:
@@ -157,27 +201,4 @@ func hasRowNames(header textRow, data []textRow) bool {
 	}
 	// Unquoted decimal commas also lengthen rows, but do not count 1, 2, 3.
 	return lastFilled && len(data) > 1 && (!looksNumeric(data[0].fields[0]) || data[0].fields[0] == "1" && data[1].fields[0] == "2")
-}
-
-// NameKey is equal for spellings of one name, such as "Dep Delay" and "dep_delay".
-func NameKey(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || strings.ContainsRune("_-.", r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, norm.NFKC.String(name))
-}
-
-// Respell returns the member of known that name is a spelling of, or else name.
-// Spellings differ in letter case, spaces, underscores, hyphens and points.
-func Respell(name string, known []string) string {
-	if slices.Contains(known, name) {
-		return name
-	}
-	key := NameKey(name)
-	if i := slices.IndexFunc(known, func(k string) bool { return NameKey(k) == key }); i >= 0 {
-		return known[i]
-	}
-	return name
 }

@@ -40,6 +40,7 @@ type input struct {
 	size    int64 // 0 for a pipe
 	read    atomic.Int64
 	spooled *Spooled
+	binary  bool // so it has rows, and no lines
 }
 
 func openInput(path string) (*input, error) {
@@ -89,7 +90,7 @@ func (in *input) close() {
 }
 
 // source returns the decoder that the file's first bytes call for.
-func (in *input) source(options *Options, note func(string, ...any)) (source, error) {
+func (in *input) source(options *Options, rules *rules, note func(string, ...any)) (source, error) {
 	raw := bufio.NewReaderSize(in, bufferBytes)
 	zipped := startsWith(raw, "\x1f\x8b")
 	if zipped {
@@ -99,21 +100,33 @@ func (in *input) source(options *Options, note func(string, ...any)) (source, er
 		}
 		raw = bufio.NewReaderSize(unzipped, bufferBytes)
 	}
-	switch {
-	case startsWith(raw, "PAR1\x15") && in.size > 0 && !zipped:
-		return newParquet(in, in.size, note)
-	case startsWith(raw, "PAR1\x15"):
+	isParquet, isWorkbook := startsWith(raw, "PAR1\x15"), startsWith(raw, "PK\x03\x04")
+	switch in.binary = isParquet || isWorkbook; {
+	case isParquet && in.size > 0 && !zipped:
+		return newParquet(in, in.size, options, rules, note)
+	case isParquet:
 		// Parquet's index is at the end of the file, so a stream must be stored first.
 		var err error
 		if in.spooled, err = spool(raw); err != nil {
 			return nil, err
 		}
-		return newParquet(in.spooled.file, in.spooled.size, note)
-	case startsWith(raw, "PK\x03\x04"), startsWith(raw, "\xd0\xcf\x11\xe0"):
-		return nil, errors.New("this is a workbook or a zip archive; save the sheet as CSV, or unpack it")
+		return newParquet(in.spooled.file, in.spooled.size, options, rules, note)
+	case isWorkbook:
+		sheet, err := workbookAsCSV(raw, note)
+		if err != nil {
+			return nil, err
+		}
+		options.Delimiter, options.Decimal = ',', '.'
+		return newDelimited(&lineReader{text: bufio.NewReader(bytes.NewReader(sheet))}, nil, options, rules, note)
+	case startsWith(raw, "\xd0\xcf\x11\xe0"):
+		return nil, errors.New("this is an .xls workbook, or one with a password; save the sheet as CSV, or as .xlsx with no password")
 	}
 
-	text := bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(encoding.UTF8Validator)), bufferBytes)
+	decoder := encoding.UTF8Validator
+	if options.Encoding != nil && options.Encoding != unicode.UTF8 {
+		decoder = options.Encoding.NewDecoder()
+	}
+	text := bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(decoder)), bufferBytes)
 	head, err := text.Peek(bufferBytes)
 	if err != nil && err != io.EOF {
 		return nil, readError(bytes.Count(head, []byte("\n"))+1, err)
@@ -122,9 +135,9 @@ func (in *input) source(options *Options, note func(string, ...any)) (source, er
 		return nil, errors.New("the file is empty; it needs a header and rows")
 	}
 	if jsonStart.Match(head) || hasJSONExtension(options.Name) {
-		return newJSON(&lineReader{text: text}, note), nil
+		return newJSON(&lineReader{text: text}, options, rules, note), nil
 	}
-	return newDelimited(&lineReader{text: text}, head, options, note)
+	return newDelimited(&lineReader{text: text}, head, options, rules, note)
 }
 
 func startsWith(r *bufio.Reader, magic string) bool {
@@ -144,7 +157,7 @@ func hasJSONExtension(name string) bool {
 func readError(line int, err error) error {
 	switch {
 	case errors.Is(err, encoding.ErrInvalidUTF8):
-		return fmt.Errorf(`line %d is not UTF-8; save the file as "CSV UTF-8", or convert it with iconv`, line)
+		return fmt.Errorf(`line %d is not UTF-8; name the file's encoding, as in --encoding windows-1252, or save it as "CSV UTF-8"`, line)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("line %d: the file is cut short; copy or export it again", line)
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-faster/jx"
@@ -12,7 +14,7 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-const jsonShape = `write an array of flat objects, or one object a line (in pandas, orient="records")`
+const jsonShape = `write an array of objects, or one object a line (in pandas, orient="records")`
 
 // jsonRows reads objects that follow one another, bare or in arrays.
 type jsonRows struct {
@@ -24,12 +26,14 @@ type jsonRows struct {
 	note    func(string, ...any)
 	columns []string
 	index   map[string]int
-	nested  map[string]bool
+	lists   map[string]bool
+	options *Options
+	rules   *rules
 	failure error // of the text beneath the decoder
 }
 
-func newJSON(lines *lineReader, note func(string, ...any)) *jsonRows {
-	j := &jsonRows{lines: lines, text: &bareWords{r: lines}, note: note, index: map[string]int{}, nested: map[string]bool{}}
+func newJSON(lines *lineReader, options *Options, rules *rules, note func(string, ...any)) *jsonRows {
+	j := &jsonRows{lines: lines, text: &bareWords{r: lines}, options: options, rules: rules, note: note, index: map[string]int{}, lists: map[string]bool{}}
 	j.decoder = jx.Decode(j, 4096)
 	return j
 }
@@ -49,38 +53,56 @@ func (j *jsonRows) next(cells []cell) ([]cell, int, error) {
 		return cells, 0, err
 	}
 	start, line := len(cells), j.lines.line
-	cells = append(cells, make([]cell, len(j.columns))...)
-	err := j.decoder.ObjBytes(func(d *jx.Decoder, key []byte) error {
-		column, known := j.index[string(key)]
-		name := ""
-		if !known {
-			name = string(key) // key is overwritten by the next read
-		}
-		if kind := d.Next(); kind == jx.Array || kind == jx.Object {
-			if !known && !j.nested[name] && len(j.nested) < maxNotes {
-				j.nested[name] = true
-				j.note("line %d: left out %.60q, which holds a list or an object", line, name)
-			}
-			return d.Skip()
-		}
-		if !known {
-			if column = len(j.columns); column == maxColumns {
-				return errWide
-			}
-			j.index[name], j.columns, cells = column, append(j.columns, name), append(cells, cell{})
-		}
-		var err error
-		cells[start+column], err = jsonCell(d)
-		return err
-	})
-	j.lines.rowBytes = 0
-	switch {
-	case err != nil:
+	row, err := j.decoder.Raw()
+	if j.lines.rowBytes = 0; err != nil {
 		return cells, 0, j.syntaxError(err)
-	case len(j.columns) == 0 && len(j.nested) > 0:
-		return cells, 0, fmt.Errorf("line %d: the object holds only lists and objects; %s", line, jsonShape)
+	}
+	known := len(j.columns)
+	cells = append(cells, make([]cell, known)...)
+	err = schemas.EachLiteral(row, func(name []byte, l schemas.Literal) {
+		if l.Nested && !j.rules.revised() {
+			return
+		}
+		if l.List {
+			j.noteList(string(name), line)
+			return
+		}
+		column, seen := j.index[string(name)]
+		if !seen {
+			column = len(j.columns)
+			j.index[string(name)], j.columns, cells = column, append(j.columns, string(name)), append(cells, cell{})
+		}
+		if cells[start+column] = (cell{text: strings.TrimSpace(l.Text)}); l.Number {
+			cells[start+column].kind = plainText
+		}
+	})
+	switch {
+	case known == 0 && len(j.columns) > 0 && !slices.ContainsFunc(j.columns, func(name string) bool { return !numberedName.MatchString(name) }):
+		return cells, 0, fmt.Errorf("line %d: the object holds whole columns; %s", line, jsonShape)
+	case err != nil:
+		for _, name := range j.columns[known:] {
+			delete(j.index, name)
+		}
+		j.columns = j.columns[:known]
+		return cells[:start], line, rowFault{err}
+	case len(j.columns) > maxColumns:
+		return cells, 0, readError(line, errWide)
+	case len(j.columns) == 0 && len(j.lists) > 0:
+		return cells, 0, fmt.Errorf("line %d: the object holds only lists; %s", line, jsonShape)
 	}
 	return cells, line, nil
+}
+
+// numberedName matches the names in a data frame that was written column by column.
+var numberedName = regexp.MustCompile(`.\.\d+$`)
+
+func (j *jsonRows) noteList(name string, line int) {
+	if j.lists[name] || len(j.lists) >= maxColumns {
+		return
+	}
+	if j.lists[name] = true; !j.options.unused(name) {
+		j.note("line %d: left out %.60q, which holds a list", line, name)
+	}
 }
 
 // seekObject moves to the start of the next row, or returns io.EOF.
@@ -112,29 +134,12 @@ func (j *jsonRows) seekObject() error {
 
 func (j *jsonRows) syntaxError(err error) error {
 	switch {
-	case errors.Is(err, errWide):
-		return readError(j.lines.line, errWide)
 	case j.failure == io.EOF:
 		return readError(j.lines.line, io.ErrUnexpectedEOF)
 	case j.failure != nil:
 		return readError(j.lines.line, j.failure)
 	}
 	return fmt.Errorf("line %d is not valid JSON (%s); look for a comment, or a comma after the last item", j.lines.line, strings.TrimPrefix(err.Error(), "callback: "))
-}
-
-func jsonCell(d *jx.Decoder) (cell, error) {
-	switch d.Next() {
-	case jx.String:
-		text, err := d.Str()
-		return cell{text: strings.TrimSpace(text)}, err
-	case jx.Null:
-		return cell{}, d.Null()
-	case jx.Bool:
-		b, err := d.Bool()
-		return cell{text: fmt.Sprint(b)}, err
-	}
-	number, err := d.Num()
-	return cell{text: string(number), kind: plainText}, err
 }
 
 // bareWords reads a text with quotes around its [schemas.BareWords].

@@ -1,11 +1,13 @@
 package datafile
 
 import (
+	"math"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"golang.org/x/text/width"
+
+	"github.com/ogive-project/ogive/schemas"
 )
 
 // marks is a set of decimal marks.
@@ -20,6 +22,7 @@ const (
 type numeral struct {
 	negative bool
 	digits   string // with any separators and exponent
+	exponent string // that a suffix such as K stands for
 	unit     string // currency, per cent or unit of measure
 	readings marks  // the decimal marks under which digits is a number
 }
@@ -98,15 +101,22 @@ func (n numeral) evidence() marks {
 	return n.readings
 }
 
-// value returns the number under one decimal mark. It is infinite if out of range.
-func (n numeral) value(mark marks) float64 {
+// value returns the number under one decimal mark. It is invalid if out of range.
+func (n numeral) value(mark marks) schemas.Value {
 	replacer := pointDigits
 	if mark == comma {
 		replacer = commaDigits
 	}
-	x, _ := strconv.ParseFloat(replacer.Replace(n.digits), 64)
+	text := replacer.Replace(n.digits) + n.exponent
 	if n.negative {
-		return -x
+		text = "-" + text
 	}
-	return x
+	v := schemas.Parse(text)
+	switch {
+	case v.Kind != schemas.Number:
+		return schemas.NumberValue(math.Inf(1))
+	case n.unit != "" || n.exponent != "": // an amount is no label
+		return schemas.NumberValue(v.Number)
+	}
+	return v
 }

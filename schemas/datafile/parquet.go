@@ -6,18 +6,21 @@ import (
 	"io"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/ogive-project/ogive/schemas"
 )
 
 // julianEpoch is the Julian day of 1970-01-01, from which INT96 timestamps count.
 const julianEpoch = 2440588
 
-// parquetRows reads the flat columns of a Parquet file.
+// parquetRows reads a Parquet file. A nested column has a dotted name, and a list is left out.
 type parquetRows struct {
 	reader  *parquet.GenericReader[any]
 	columns []string
@@ -32,23 +35,41 @@ type parquetLeaf struct {
 	cell   func(parquet.Value) cell // nil for a column that is left out
 }
 
-func newParquet(r io.ReaderAt, size int64, note func(string, ...any)) (_ *parquetRows, err error) {
+func newParquet(r io.ReaderAt, size int64, options *Options, rules *rules, note func(string, ...any)) (_ *parquetRows, err error) {
 	defer damagedParquet(&err)
 	file, err := parquet.OpenFile(r, size, parquet.SkipBloomFilters(true), parquet.SkipPageIndex(true))
 	if err != nil {
 		return nil, err
 	}
 	p := &parquetRows{reader: parquet.NewGenericReader[any](file), buffer: make([]parquet.Row, 256)}
+	arrowSchema, _ := file.Lookup("ARROW:schema")
+	durations := arrowDurations(arrowSchema)
+	var names schemas.Names
+	for _, field := range file.Schema().Fields() {
+		names = append(names, field.Name())
+	}
 	for _, path := range file.Schema().Columns() {
 		leaf, _ := file.Schema().Lookup(path...)
 		p.leaves = append(p.leaves, parquetLeaf{})
-		switch name := strings.Join(path, "."); {
-		case leaf.MaxRepetitionLevel > 0:
-			note("left out %.60q, which holds lists", name)
-		case !indexName.MatchString(name):
-			p.leaves[leaf.ColumnIndex] = parquetLeaf{len(p.columns), parquetCell(leaf.Node.Type())}
-			p.columns = append(p.columns, name)
+		name, t := strings.Join(path, "."), leaf.Node.Type()
+		if leaf.MaxRepetitionLevel > 0 {
+			if !options.unused(name) {
+				note("left out %.60q, which holds lists", name)
+			}
+			continue
 		}
+		convert := parquetCell(t, rules)
+		if ticks, ok := durations[name]; ok && rules.revised() {
+			note("read the durations in %.60q as seconds", name)
+			convert = func(v parquet.Value) cell { return cell{number: float64(v.Int64()) / ticks, kind: binaryNumber} }
+		}
+		if indexName.MatchString(name) {
+			if name = keptIndex(name, holdsDates(t), slices.Concat(names, p.columns), options, rules); name == "" {
+				continue
+			}
+		}
+		p.leaves[leaf.ColumnIndex] = parquetLeaf{len(p.columns), convert}
+		p.columns = append(p.columns, name)
 	}
 	return p, nil
 }
@@ -92,13 +113,33 @@ func (p *parquetRows) next(cells []cell) (_ []cell, _ int, err error) {
 	return cells, p.row, nil
 }
 
-// parquetCell returns the conversion for one type of column.
-func parquetCell(t parquet.Type) func(parquet.Value) cell {
-	var logical format.LogicalTypeValue
+func logicalType(t parquet.Type) format.LogicalTypeValue {
 	if lt := t.LogicalType(); lt != nil {
-		logical = lt.Value
+		return lt.Value
 	}
-	switch logical := logical.(type) {
+	return nil
+}
+
+func holdsDates(t parquet.Type) bool {
+	switch logicalType(t).(type) {
+	case *format.TimestampType, *format.DateType:
+		return true
+	}
+	return t.Kind() == parquet.Int96
+}
+
+// clockLayout is how a time of day is written.
+const clockLayout = "15:04:05.999999999"
+
+// parquetCell returns the conversion for one type of column.
+func parquetCell(t parquet.Type, rules *rules) func(parquet.Value) cell {
+	switch logical := logicalType(t).(type) {
+	case *format.TimeType:
+		if rules.revised() {
+			return func(v parquet.Value) cell {
+				return cell{text: time.Time{}.Add(time.Duration(v.Int64()) * logical.Unit.Value.Duration()).Format(clockLayout)}
+			}
+		}
 	case *format.TimestampType:
 		perSecond := int64(time.Second / logical.Unit.Value.Duration())
 		return func(v parquet.Value) cell {
@@ -141,7 +182,7 @@ func physicalCell(v parquet.Value) cell {
 
 // timeCell writes an instant, or a reading of a clock in no stated zone.
 func timeCell(t time.Time, instant bool) cell {
-	layout := localLayout
+	layout := schemas.LocalTime
 	if instant {
 		layout = time.RFC3339Nano
 	}

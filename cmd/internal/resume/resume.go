@@ -22,7 +22,6 @@ import (
 	"time"
 
 	"github.com/ogive-project/ogive/schemas"
-	"github.com/ogive-project/ogive/schemas/datafile"
 )
 
 // leadRows is how many first rows two files must share to be taken for versions of one.
@@ -48,6 +47,16 @@ func (p Plan) Again(sources map[string]int64) Plan {
 		}
 	}
 	return Plan{Source: p.Source + "." + rand.Text()[:12], Rows: p.Rows}
+}
+
+// With returns the plan, knowing also what another reading of the same rows has found.
+func (p Plan) With(other Plan) Plan {
+	if other.Known > p.Known {
+		p.Known, p.Resembles = min(other.Known, p.Rows), other.Resembles
+	} else if other.Known == p.Known {
+		p.Resembles = max(p.Resembles, other.Resembles)
+	}
+	return p
 }
 
 // prefix is the start of an earlier source, and how many rows of that source arrived.
@@ -87,7 +96,8 @@ func NewPlanner(sources map[string]int64) *Planner {
 	return p
 }
 
-// Add digests the file's next rows.
+// Add digests the file's next rows. Digests are stored, so their form never changes: a
+// name counts without any of its separators, and a number without its spelling.
 func (p *Planner) Add(t *schemas.Table) {
 	type keyed struct {
 		key string
@@ -95,7 +105,7 @@ func (p *Planner) Add(t *schemas.Table) {
 	}
 	columns := make([]keyed, len(t.Columns))
 	for j := range columns {
-		columns[j] = keyed{datafile.NameKey(t.Columns[j].Name), &t.Columns[j]}
+		columns[j] = keyed{strings.ReplaceAll(schemas.NameKey(t.Columns[j].Name), "_", ""), &t.Columns[j]}
 	}
 	slices.SortStableFunc(columns, func(a, b keyed) int { return strings.Compare(a.key, b.key) })
 
@@ -128,7 +138,7 @@ func (p *Planner) appendValue(b []byte, key string, v schemas.Value) []byte {
 		return binary.LittleEndian.AppendUint64(appendText(append(b, 'n'), key), math.Float64bits(v.Number))
 	case v.Kind != schemas.Text:
 		return b
-	case datafile.IsISO(v.Text):
+	case schemas.IsISO(v.Text):
 		if at, ok := p.times.Parse(v); ok {
 			return binary.AppendVarint(appendText(append(b, 'd'), key), at.UnixNano())
 		}
