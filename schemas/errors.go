@@ -18,6 +18,24 @@ const (
 	CodeInternal     Code = "internal"
 )
 
+// Status is the code's number: its HTTP status, and the value of NATS's header
+// Nats-Service-Error-Code.
+func (c Code) Status() int {
+	switch c {
+	case CodeBadRequest:
+		return 400
+	case CodeUnknownModel:
+		return 404
+	case CodeTooLarge:
+		return 413
+	case CodeOverloaded:
+		return 429
+	case CodeNotReady:
+		return 503
+	}
+	return 500
+}
+
 // Each of these matches, under [errors.Is], every [Error] with its code.
 var (
 	ErrBadRequest   = &Error{CodeBadRequest, "bad request"}

@@ -31,3 +31,46 @@ func ParseSubjectPattern(subject string) (SubjectPattern, error) {
 	}
 	return SubjectPattern{Filter: strings.Join(tokens, "."), Fields: fields}, nil
 }
+
+// Row returns the fields that a message's subject fills. It is nil for a subject
+// that the pattern does not match.
+func (p SubjectPattern) Row(subject string) (row Row) {
+	if !SubjectCovers(p.Filter, subject) {
+		return nil
+	}
+	for _, field := range p.Fields {
+		var token string
+		if token, subject, _ = strings.Cut(subject, "."); field != "" {
+			row = append(row, TextField(field, token))
+		}
+	}
+	return row
+}
+
+// SubjectCovers reports whether every subject that matches inner also matches outer.
+func SubjectCovers(outer, inner string) bool {
+	return matchTokens(outer, inner, func(a, b string) (match, rest bool) { return a == b || a == "*" && b != ">", a == ">" })
+}
+
+// SubjectsOverlap reports whether some subject matches both filters.
+func SubjectsOverlap(one, other string) bool {
+	return matchTokens(one, other, func(a, b string) (match, rest bool) { return a == b || a == "*" || b == "*", a == ">" || b == ">" })
+}
+
+// matchTokens compares two filters token by token. compare says whether a pair
+// matches, or whether all the rest does.
+func matchTokens(one, other string, compare func(a, b string) (match, rest bool)) bool {
+	for one != "" && other != "" {
+		var a, b string
+		a, one, _ = strings.Cut(one, ".")
+		b, other, _ = strings.Cut(other, ".")
+		if match, rest := compare(a, b); rest || !match {
+			return rest
+		}
+	}
+	return one == other
+}
+
+// FailedSource is the reason of a failed event which says that no rows can come from
+// the model's subject, for now.
+const FailedSource = "source"

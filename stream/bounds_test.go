@@ -70,12 +70,27 @@ func TestAStaleMeasurementNeverResizesAStream(t *testing.T) {
 	r := newRig(t)
 	r.serve(schemas.RoleQuery)
 	epoch := must(r.Create(r.ctx, "m", streamtest.Spec())).Epoch
-	rows := must(store.Open(r.ctx, r.nc, schemas.DefaultPrefix, "test", 0)).Rows("m", epoch)
+	rows := must(store.Open(r.ctx, r.reader, "test", 0)).Rows("m", epoch)
 	empty := must(rows.Usage(r.ctx))
-	must(r.Publish(r.ctx, "m", schemas.JSON, bulky, ""))
-	r.refused(rows.Resize(r.ctx, empty, 50_000), store.ErrFenced, "")
-	check(rows.Resize(r.ctx, empty, 4*empty.Capacity))
-	r.refused(rows.Resize(r.ctx, empty, 2*empty.Capacity), store.ErrFenced, "")
+	grow := store.Bounds{Most: stream.DefaultMaxBacklog, Incoming: empty.Capacity}
+	must(rows.Fit(r.ctx, empty, grow))
+	for _, bounds := range []store.Bounds{grow, {Resting: 50_000}} {
+		_, err := rows.Fit(r.ctx, empty, bounds)
+		r.refused(err, store.ErrFenced, "")
+	}
+}
+
+func TestAStreamNeverShrinksToNearWhatItHolds(t *testing.T) {
+	r := newRig(t)
+	r.serveWith(stream.Config{MaxBacklog: 1 << 20, Roles: []string{schemas.RoleQuery}})
+	epoch := must(r.Create(r.ctx, "m", streamtest.Spec())).Epoch
+	rows := must(store.Open(r.ctx, r.reader, "test", 0)).Rows("m", epoch)
+	empty := must(rows.Usage(r.ctx))
+	for range 2 {
+		must(r.Publish(r.ctx, "m", schemas.JSON, bulky, ""))
+	}
+	_, err := rows.Fit(r.ctx, empty, store.Bounds{Resting: 50_000})
+	r.refused(err, store.ErrFenced, "")
 }
 
 func TestOldAndOrphanedObjectsGo(t *testing.T) {
@@ -93,10 +108,10 @@ func TestOldAndOrphanedObjectsGo(t *testing.T) {
 		must(r.RefitAndWait(r.ctx, "m", nil))
 	}
 
-	// A small object is two messages. There are five streams besides the model's.
+	// A small object is two messages. There are six streams besides the model's.
 	r.eventually("only what the head names is left", func() bool {
 		return r.stored("OBJ_ogive_snapshots") == 2*store.KeptVersions && r.stored("OBJ_ogive_checkpoints") == 2*2 &&
-			r.stored("KV_ogive_heads") == 1 && r.stored("KV_ogive_status") == 1 && must(r.js.AccountInfo(r.ctx)).Streams == 6
+			r.stored("KV_ogive_heads") == 1 && r.stored("KV_ogive_status") == 1 && must(r.js.AccountInfo(r.ctx)).Streams == 7
 	})
 	for object, shelf := range r.head("m").Objects() {
 		must(r.reader.Get(r.ctx, shelf, object))
@@ -111,13 +126,13 @@ func TestALargeHeapGetsLessHeadroom(t *testing.T) {
 	}
 }
 
-// On this server a message has at most 8 kB, and the streams 280 MiB, of which
-// the events take 256.
+// On this server a message has at most 8 kB, and the streams 7 MiB, of which the
+// events, the scores and a model each settle for 2.
 func TestASmallServerIsUsedWithinItsLimits(t *testing.T) {
 	r := newRig(t)
 	small := must(server.NewServer(&server.Options{
 		Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true,
-		MaxPayload: 8000, JetStream: true, StoreDir: t.TempDir(), JetStreamMaxStore: 280 << 20,
+		MaxPayload: 8000, JetStream: true, StoreDir: t.TempDir(), JetStreamMaxStore: 7 << 20,
 	}))
 	small.Start()
 	t.Cleanup(func() {

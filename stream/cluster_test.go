@@ -111,7 +111,7 @@ func TestALaterTermFencesTheStatus(t *testing.T) {
 	r := newRig(t)
 	r.serve(schemas.RoleQuery)
 	must(r.Create(r.ctx, "m", streamtest.Spec()))
-	s := must(store.Open(r.ctx, r.nc, schemas.DefaultPrefix, "test", 0))
+	s := must(store.Open(r.ctx, r.reader, "test", 0))
 	lease := func(holder string) *store.Head {
 		return must(s.Update(r.ctx, "m", func(h *store.Head) error {
 			h.Lease = store.Lease{Holder: holder, Term: h.Lease.Term + 1}
@@ -133,7 +133,7 @@ func TestAnEventOutlivesTheProcessThatCommittedIt(t *testing.T) {
 	r := newRig(t)
 	r.serve()
 	must(r.Create(r.ctx, "m", streamtest.Spec()))
-	dead := must(store.Open(r.ctx, r.nc, schemas.DefaultPrefix, "dead", 0))
+	dead := must(store.Open(r.ctx, r.reader, "dead", 0))
 	head := must(dead.Update(r.ctx, "m", func(h *store.Head) error {
 		h.Fail(schemas.FailedFit, "first")
 		h.Fail(schemas.FailedFit, "second")

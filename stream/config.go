@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/internal/refit"
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
@@ -30,11 +31,20 @@ type Config struct {
 	Conn *nats.Conn
 	// Prefix starts every subject and stream name. It is "ogive" by default.
 	Prefix string
+	// Domain names the JetStream domain that holds the state, if that is not the one
+	// which the connection reaches by default.
+	Domain string
+	// OpenSubjects are the filters, such as "telemetry.>", within which a model may
+	// learn from users' own subjects. By default there are none. The subjects of NATS
+	// and of the service itself are never open.
+	OpenSubjects []string
+	// Alertmanager is the URL of a Prometheus Alertmanager to send incidents to.
+	Alertmanager string
 	// Roles holds any of [schemas.RoleIngest], [schemas.RoleRefit] and
 	// [schemas.RoleQuery]. None means all.
 	Roles []string
 	// Replicas is how many NATS servers keep each piece of state. With 0, state
-	// that exists keeps its replication, and new state has one copy.
+	// that exists keeps its replication, and new state has three copies on a cluster.
 	Replicas int
 	// Workers is how many cores the refits share. By default it is all of them,
 	// but for one if this process also answers queries.
@@ -48,8 +58,9 @@ type Config struct {
 	Logger   *slog.Logger
 	Registry prometheus.Registerer
 
-	// Tests shorten these.
+	// Tests change these.
 	duplicates, grace time.Duration
+	refitBackoff      time.Duration
 }
 
 var allRoles = []string{schemas.RoleIngest, schemas.RoleRefit, schemas.RoleQuery}
@@ -62,6 +73,7 @@ func (c Config) complete() (Config, error) {
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.MaxBacklog = cmp.Or(c.MaxBacklog, DefaultMaxBacklog)
 	c.duplicates, c.grace = cmp.Or(c.duplicates, store.DuplicateWindow), cmp.Or(c.grace, store.CommitWindow)
+	c.refitBackoff = cmp.Or(c.refitBackoff, refit.FirstBackoff)
 	if len(c.Roles) == 0 {
 		c.Roles = allRoles
 	}
@@ -76,7 +88,14 @@ func (c Config) complete() (Config, error) {
 			return c, fmt.Errorf("the role %q is unknown; choose from %s", role, strings.Join(allRoles, ", "))
 		}
 	}
+	for _, subject := range c.OpenSubjects {
+		if pattern, err := schemas.ParseSubjectPattern(subject); err != nil || pattern.Filter != subject {
+			return c, fmt.Errorf("%q cannot be opened, since it is not a subject; write one such as telemetry.>", subject)
+		}
+	}
 	switch {
+	case strings.ContainsAny(c.Domain, ".*> \t\r\n"):
+		return c, fmt.Errorf("%q cannot be the name of a JetStream domain", c.Domain)
 	case c.Conn == nil:
 		return c, errors.New("the service needs a connection to NATS")
 	case c.Replicas < 0 || c.Replicas > 5:

@@ -20,9 +20,19 @@ import (
 	"github.com/ogive-project/ogive/stream/internal/upkeep"
 )
 
-// loadPatience bounds the wait for the served models at the start. One that is
-// still missing then must not keep the others from answering.
-const loadPatience = 30 * time.Second
+const (
+	// loadTimeout bounds the wait for the served models at the start. One that is
+	// still missing then must not keep the others from answering.
+	loadTimeout = 30 * time.Second
+	// readTimeout bounds the first reading of the heads, and outlasts a cluster's start.
+	readTimeout = time.Minute
+	// olderFollowerTimeout is how long an older process that holds a lease has to make
+	// itself known. It is five heartbeats.
+	olderFollowerTimeout = time.Second
+	// tendInterval is how often the account's limits are read and the shared streams
+	// sized. It is how late the readiness probe hears of a full disk.
+	tendInterval = time.Second
+)
 
 // engine is all of a process that holds cursors into JetStream.
 type engine struct {
@@ -30,14 +40,14 @@ type engine struct {
 	life    context.Context
 	end     context.CancelFunc
 	running sync.WaitGroup
-	// born identifies the bucket of heads.
-	born time.Time
+	// created is when the bucket of heads was made.
+	created time.Time
 
-	admin     admin.Admin
-	followers *follow.Followers
-	worker    *refit.Worker // nil without the role
-	courier   *upkeep.Courier
-	janitor   *upkeep.Janitor
+	admin      admin.Admin
+	followers  *follow.Followers
+	worker     *refit.Worker // nil without the role
+	dispatcher *upkeep.Dispatcher
+	janitor    *upkeep.Janitor
 
 	mu      sync.Mutex
 	changed map[string]bool // the models that await a review
@@ -47,7 +57,7 @@ type engine struct {
 // openEngine reads the stored state. Nothing is done about it until the start.
 func (s *Service) openEngine(ctx context.Context) (*engine, error) {
 	config := s.config
-	state, err := store.Open(ctx, config.Conn, config.Prefix, s.id, config.Replicas)
+	state, err := store.Open(ctx, store.NewReader(config.Conn, config.Prefix).InDomain(config.Domain), s.id, config.Replicas)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +65,7 @@ func (s *Service) openEngine(ctx context.Context) (*engine, error) {
 	e.Node = node.Node{Store: state, Metrics: s.metrics, Log: config.Logger, MaxBacklog: config.MaxBacklog, Review: e.review}
 	e.life, e.end = context.WithCancel(s.life)
 	e.admin = admin.Admin{Node: &e.Node, Conn: config.Conn}
-	e.followers, e.courier = follow.New(e.life, &e.Node), upkeep.NewCourier(e.life, &e.Node)
+	e.followers, e.dispatcher = follow.New(e.life, &e.Node), upkeep.NewDispatcher(e.life, &e.Node)
 	e.janitor = upkeep.NewJanitor(&e.Node, config.grace)
 	e.Catalog = catalog.New(state.Reader, catalog.Options{
 		Scope: "*", Serve: config.has(schemas.RoleQuery), Changed: e.review,
@@ -65,31 +75,54 @@ func (s *Service) openEngine(ctx context.Context) (*engine, error) {
 		},
 	})
 	state.Saw, state.Retired, state.Duplicates = e.Catalog.SawHead, e.janitor.Retire, config.duplicates
-	err = pace.Retry(ctx, time.Minute, func(ctx context.Context) error {
+	state.OpenSubjects = config.OpenSubjects
+	err = pace.Retry(ctx, readTimeout, func(ctx context.Context) error {
 		census, err := state.Census(ctx)
 		if err != nil {
 			return err
 		}
-		e.born = census.Born
+		e.created = census.Created
 		return e.Catalog.Follow(ctx)
 	})
 	if err != nil {
 		e.close(ctx)
 		return nil, err
 	}
-	e.Catalog.AwaitLoaded(ctx, loadPatience)
+	e.Catalog.AwaitLoaded(ctx, loadTimeout)
 	return e, nil
 }
 
 func (e *engine) start(group *member.Group, config Config) {
 	e.Group = group
+	e.awaitOlderFollowers()
 	if config.has(schemas.RoleRefit) {
-		e.worker = refit.Start(e.life, &e.Node, config.Workers)
+		e.worker = refit.Start(e.life, &e.Node, config.Workers, config.refitBackoff)
 	}
 	e.running.Go(func() { e.janitor.Run(e.life) })
-	e.running.Go(e.dispatch)
+	e.running.Go(e.tendStore)
+	e.running.Go(e.reviewChanged)
 	for _, model := range e.Catalog.Names() {
 		e.consider(model)
+	}
+}
+
+// awaitOlderFollowers keeps a slow greeting from being taken for a death. A model that
+// this process takes over can never go back to an older one.
+func (e *engine) awaitOlderFollowers() {
+	unheard := func(h *store.Head) bool {
+		return h.Format < store.HeadVersion && h.Lease.Holder != "" && !e.Group.Alive(h.Lease.Holder)
+	}
+	ctx, cancel := context.WithTimeout(e.life, olderFollowerTimeout)
+	defer cancel()
+	for backoff := new(pace.Backoff); slices.ContainsFunc(e.Catalog.Heads(), unheard) && backoff.Wait(ctx) == nil; {
+	}
+}
+
+func (e *engine) tendStore() {
+	for pace.Sleep(e.life, tendInterval) == nil {
+		if err := e.Store.Tend(e.life); !store.IsPassing(err) { // an outage is logged by those whom it holds up
+			e.Fault(metrics.Upkeep, "", err)
+		}
 	}
 }
 
@@ -107,7 +140,7 @@ func (e *engine) reviewAll() {
 	}
 }
 
-func (e *engine) dispatch() {
+func (e *engine) reviewChanged() {
 	for e.nudge.Wait(e.life, pace.Forever) == nil {
 		e.mu.Lock()
 		models := slices.Collect(maps.Keys(e.changed))
@@ -121,7 +154,7 @@ func (e *engine) dispatch() {
 
 func (e *engine) consider(model string) {
 	e.followers.Review(model)
-	e.courier.Review(model)
+	e.dispatcher.Review(model)
 	if e.worker != nil {
 		e.worker.Review(model)
 	}
@@ -138,12 +171,31 @@ func (e *engine) current(ctx context.Context) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if census.Born.Equal(e.born) && census.Revision >= seen && e.life.Err() == nil {
+		same := census.Created.Equal(e.created)
+		if !same && !census.Created.IsZero() {
+			if same, err = e.headSurvives(ctx); err != nil {
+				return false, err
+			}
+		}
+		if same && census.Revision >= seen && e.life.Err() == nil {
+			e.created = census.Created
 			e.Catalog.Prune(census)
 			return true, nil
 		}
-		if err := pace.Sleep(ctx, store.SecondOpinion); err != nil {
+		if err := pace.Sleep(ctx, store.RecheckDelay); err != nil {
 			return false, err
+		}
+	}
+	return false, nil
+}
+
+// headSurvives reports whether a model that the engine knows is still stored. That
+// shows a bucket to be the same one, whatever time of creation the server gives.
+func (e *engine) headSurvives(ctx context.Context) (bool, error) {
+	for _, known := range e.Catalog.Heads() {
+		stored, err := e.Store.Head(ctx, known.Model)
+		if stored == nil || stored.Epoch == known.Epoch {
+			return err == nil, err
 		}
 	}
 	return false, nil
@@ -159,7 +211,7 @@ func (e *engine) close(ctx context.Context) {
 			parts.Go(func() { e.worker.Close(ctx) })
 		}
 		parts.Wait()
-		e.courier.Close(ctx)
+		e.dispatcher.Close(ctx)
 	}
 	e.end()
 	e.running.Wait()

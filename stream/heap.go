@@ -2,12 +2,36 @@ package stream
 
 import (
 	"context"
+	"log/slog"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/ogive-project/ogive/stream/internal/pace"
 )
+
+const (
+	// limitInterval is how soon a container's new memory limit is taken up.
+	limitInterval = time.Minute
+
+	// headroom is the bytes by which a heap may grow between collections, within
+	// leastGrowth and mostGrowth percent of its size. It is about a second of ingest.
+	headroom    = 64 << 20
+	leastGrowth = 25
+	mostGrowth  = 200
+)
+
+// LimitMemory keeps Go's memory limit at 90% of the container's, or else of the
+// machine's, until the context ends. Refits are admitted against that limit. It
+// respects GOMEMLIMIT.
+func LimitMemory(ctx context.Context, log *slog.Logger) {
+	available := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)
+	if _, err := memlimit.Set(memlimit.WithProvider(available), memlimit.WithRefreshInterval(ctx, limitInterval)); err != nil {
+		log.Warn("refits are not held to a memory limit; set GOMEMLIMIT", "error", err)
+	}
+}
 
 // PaceCollector suits Go's garbage collector to a process that is mostly the
 // service, until the context ends. It overrides GOGC, and respects GOMEMLIMIT.
@@ -27,9 +51,7 @@ func PaceCollector(ctx context.Context) {
 	}
 }
 
-// growthPercent lets a heap grow by 64 MiB between collections, within a quarter
-// and twice its size. It moves in steps, since each change pauses the process.
+// growthPercent moves in steps, since each change pauses the process.
 func growthPercent(live uint64) int {
-	const headroom, step = 64 << 20, 25
-	return int(min(max(100*headroom/max(live, 1)/step*step, 25), 200))
+	return int(min(max(100*headroom/max(live, 1)/leastGrowth*leastGrowth, leastGrowth), mostGrowth))
 }

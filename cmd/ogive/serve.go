@@ -47,14 +47,19 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the service, until SIGINT or SIGTERM",
-		Long: `Run the service, until SIGINT or SIGTERM. Without --server or NATS_URL it embeds
+		Long: `Run the service, until SIGINT or SIGTERM. Without --server or --context it embeds
 NATS, and keeps its data in a folder. Port 0 picks a free one.
 
 Both ports are on loopback by default. Any other address needs a token: --token
-guards the embedded NATS and HTTP, and --http-token guards HTTP alone.`,
+guards the embedded NATS and HTTP, and --http-token guards HTTP alone. Managing models
+over HTTP then needs --http-admin-token.
+
+On a server of your own, a model may learn from a --subject only if --open-subject
+covers it. The embedded server opens all but ogive's own.`,
 		Example: `  ogive serve
   NATS_TOKEN=$(cat token) ogive serve --listen 0.0.0.0:4222 --http 0.0.0.0:8420
-  ogive serve --server nats://n1:4222,nats://n2:4222 --replicas 3 --roles query`,
+  ogive serve --server nats://n1:4222,nats://n2:4222 --roles query
+  ogive serve --context production --open-subject 'telemetry.>'`,
 		Args:              arguments(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		Annotations:       map[string]string{drains: ""},
@@ -66,9 +71,11 @@ guards the embedded NATS and HTTP, and --http-token guards HTTP alone.`,
 			}
 			n.connection, n.stream.Prefix = server.connection(), server.prefix
 			n.web.Token = cmp.Or(n.web.Token, os.Getenv("OGIVE_HTTP_TOKEN"))
-			if n.connection.Server != "" && (cmd.Flags().Changed("data") || cmd.Flags().Changed("listen")) {
-				log.Warn("--data and --listen are unused, since --server or NATS_URL names a server to join")
+			n.web.AdminToken = cmp.Or(n.web.AdminToken, os.Getenv("OGIVE_HTTP_ADMIN_TOKEN"))
+			if !n.embeds() && (cmd.Flags().Changed("data") || cmd.Flags().Changed("listen")) {
+				log.Warn("--data and --listen are unused, since --server, --context or a variable names a server to join")
 			}
+			stream.LimitMemory(cmd.Context(), log)
 			if os.Getenv("GOGC") == "" {
 				go stream.PaceCollector(cmd.Context())
 			}
@@ -85,9 +92,12 @@ guards the embedded NATS and HTTP, and --http-token guards HTTP alone.`,
 	flags.StringVar(&n.embedded.Listen, "listen", embedded.DefaultListen, "`ADDRESS` of the embedded NATS server")
 	flags.StringVar(&n.web.Address, "http", "127.0.0.1:8420", "`ADDRESS` of the console, the HTTP routes and the metrics, or off")
 	flags.StringVar(&n.web.Token, "http-token", "", "bearer `TOKEN` that HTTP callers need ($OGIVE_HTTP_TOKEN)")
+	flags.StringVar(&n.web.AdminToken, "http-admin-token", "", "bearer `TOKEN` for managing models over HTTP ($OGIVE_HTTP_ADMIN_TOKEN)")
+	flags.StringSliceVar(&n.stream.OpenSubjects, "open-subject", nil, "let models learn from this `SUBJECT` of yours; repeatable")
+	flags.StringVar(&n.stream.Alertmanager, "alertmanager", "", "send incidents to the Prometheus Alertmanager at this `URL`")
 	flags.Var(funcFlag{"ROLES", n.addRoles}, "roles", "any of ingest, refit, query (default: all)")
 	completeWith(cmd, "roles", schemas.RoleIngest, schemas.RoleRefit, schemas.RoleQuery)
-	flags.IntVar(&n.stream.Replicas, "replicas", 0, "keep `N` copies of all state in a NATS cluster (default: as before, or 1)")
+	flags.IntVar(&n.stream.Replicas, "replicas", 0, "keep `N` copies of all state in a NATS cluster (default: as before, or 3)")
 	flags.IntVar(&n.stream.Workers, "workers", 0, "fit on `N` cores (default: all, but for one kept for queries)")
 	flags.Var(funcFlag{"SIZE", n.setBacklog}, "max-backlog", "most that one model's stream may hold (default 8GiB)")
 	flags.TextVar(&logLevel, "log-level", slog.LevelInfo, "least `LEVEL` to log: debug, info, warn or error")
@@ -122,12 +132,16 @@ func (n *node) setBacklog(text string) error {
 	return nil
 }
 
+// embeds passes over a selected context, so that choosing one for the nats command
+// never moves a service away from its data folder.
+func (n *node) embeds() bool { return n.connection.Server == "" && n.connection.Context == "" }
+
 // start returns once the service answers. The caller closes n, whatever the result.
 func (n *node) start(ctx context.Context, log *slog.Logger) (err error) {
 	if err := schemas.CheckPrefix(n.stream.Prefix); err != nil {
 		return err
 	}
-	if n.connection.Server == "" {
+	if n.embeds() {
 		if err := n.guardEmbedded(); err != nil {
 			return err
 		}
@@ -164,15 +178,23 @@ func (n *node) guardEmbedded() error {
 	if n.stream.Replicas > 1 {
 		return errors.New("the embedded NATS server is a single node; --replicas needs a cluster, named with --server")
 	}
+	if c.JSDomain != "" {
+		return errors.New("the embedded NATS server has no JetStream domain; --js-domain needs a server, named with --server")
+	}
+	if len(n.stream.OpenSubjects) == 0 { // whoever may use this server may read all of it
+		n.stream.OpenSubjects = []string{">"}
+	}
 	n.embedded.Token = cmp.Or(c.Token, c.User)
 	n.web.Token = cmp.Or(n.web.Token, n.embedded.Token)
 	return nil
 }
 
-func (n *node) dial() (*nats.Conn, error) {
-	if n.connection.Server != "" {
-		n.natsURL = n.connection.Address()
-		return n.connection.Dial()
+func (n *node) dial() (nc *nats.Conn, err error) {
+	if !n.embeds() {
+		if nc, n.stream.Domain, err = n.connection.Connect(); err == nil {
+			n.natsURL = connect.Options{Server: cmp.Or(n.connection.Server, nc.ConnectedUrl())}.Address()
+		}
+		return nc, err
 	}
 	server, err := embedded.Start(n.embedded)
 	if err != nil {

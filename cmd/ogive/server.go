@@ -20,8 +20,9 @@ const hintTimeout = time.Second
 
 // serverFlags say where NATS is and how to sign in, as the nats command's flags do.
 type serverFlags struct {
-	options connect.Options
-	prefix  string
+	options   connect.Options
+	prefix    string
+	noContext bool
 }
 
 func (f *serverFlags) register(cmd *cobra.Command) {
@@ -40,16 +41,25 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&o.TLSCA, "tlsca", "", "`FILE` of the authority to trust ($NATS_CA)")
 	flags.BoolVar(&o.TLSFirst, "tlsfirst", false, "shake hands before the server's greeting")
 	flags.StringVar(&o.InboxPrefix, "inbox-prefix", "", "`PREFIX` of reply subjects, in place of _INBOX")
+	flags.StringVar(&o.JSDomain, "js-domain", "", "JetStream `DOMAIN` that holds the models")
+	flags.StringVar(&o.Context, "context", "", "`NAME` of a context of the nats command ($NATS_CONTEXT)")
+	flags.BoolVar(&f.noContext, "no-context", false, "use no context, not even the selected one")
 }
 
-func (f *serverFlags) connection() connect.Options { return f.options.WithEnv(os.Getenv) }
+func (f *serverFlags) connection() connect.Options {
+	options := f.options.WithEnv(os.Getenv)
+	if options.UseSelected = !f.noContext; f.noContext {
+		options.Context = ""
+	}
+	return options
+}
 
 // with calls use with a client of the service.
 func (f *serverFlags) with(use func(*client.Client) error) error {
 	if err := schemas.CheckPrefix(f.prefix); err != nil {
 		return err
 	}
-	conn, err := f.connection().Dial()
+	conn, _, err := f.connection().Connect()
 	if err != nil {
 		return err
 	}

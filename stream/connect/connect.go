@@ -1,5 +1,6 @@
 // Package connect opens NATS connections by the conventions of the nats
-// command: the same credentials, the same TLS settings and the same variables.
+// command: the same credentials, the same TLS settings, the same variables and
+// the same contexts.
 //
 // A connection reconnects for ever, notices a silent server within seconds, and
 // never puts a secret in an error or a log line.
@@ -13,14 +14,27 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/synadia-io/orbit.go/natscontext"
 )
 
 // DefaultServer is used when neither a flag nor NATS_URL names a server.
 const DefaultServer = "nats://127.0.0.1:4222"
+
+const (
+	// reconnectDelay is the pause between rounds of the servers.
+	reconnectDelay = 250 * time.Millisecond
+	// A frozen server keeps its sockets open; only unanswered pings reveal it. So many
+	// at this interval give up within three seconds, before its peers drop their routes.
+	pingInterval = 500 * time.Millisecond
+	maxPings     = 5
+	// writeTimeout ends a write to a frozen server, which would hold up those pings.
+	writeTimeout = 5 * time.Second
+)
 
 // Options says where NATS is and how to sign in. Each field is named after the
 // nats command's flag; its variable is given beside it.
@@ -38,6 +52,14 @@ type Options struct {
 	TLSCA       string // NATS_CA: path of the authority to trust
 	TLSFirst    bool   // shake hands before the server's greeting
 	InboxPrefix string // replaces _INBOX in reply subjects
+	JSDomain    string // the JetStream domain, which [Options.Connect] returns
+
+	// Context (NATS_CONTEXT) names a context of the nats command, or is the absolute
+	// path of its file. The other fields override its settings.
+	Context string
+	// UseSelected takes the context that `nats context select` chose, if neither
+	// Context nor Server is set.
+	UseSelected bool
 
 	Name   string       // shown in the server's monitoring; "ogive" if empty
 	Logger *slog.Logger // hears of lost connections and refused subjects; may be nil
@@ -49,7 +71,7 @@ func (o Options) WithEnv(getenv func(string) string) Options {
 		"NATS_URL": &o.Server, "NATS_USER": &o.User, "NATS_PASSWORD": &o.Password,
 		"NATS_TOKEN": &o.Token, "NATS_CREDS": &o.Creds, "NATS_NKEY": &o.NKey,
 		"NATS_JWT": &o.JWT, "NATS_SEED": &o.Seed,
-		"NATS_CERT": &o.TLSCert, "NATS_KEY": &o.TLSKey, "NATS_CA": &o.TLSCA,
+		"NATS_CERT": &o.TLSCert, "NATS_KEY": &o.TLSKey, "NATS_CA": &o.TLSCA, "NATS_CONTEXT": &o.Context,
 	} {
 		*field = cmp.Or(*field, getenv(name))
 	}
@@ -79,15 +101,48 @@ func (o Options) LogValue() slog.Value { return slog.StringValue(o.Address()) }
 // Dial connects. The first attempt must succeed; after that the connection
 // recovers by itself until it is closed.
 func (o Options) Dial() (*nats.Conn, error) {
+	nc, _, err := o.Connect()
+	return nc, err
+}
+
+// Connect is [Options.Dial], and also returns the JetStream domain to use.
+func (o Options) Connect() (nc *nats.Conn, domain string, err error) {
 	security, err := o.security()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	nc, err := nats.Connect(cmp.Or(o.Server, DefaultServer), append(o.behaviour(), security...)...)
-	if err != nil {
-		return nil, o.explain(err)
+	var context natscontext.Settings
+	var read bool // the options are applied only once the context has been read
+	options := slices.Concat([]nats.Option{func(options *nats.Options) error {
+		read = true
+		o.override(options)
+		return nil
+	}}, o.behaviour(), security)
+	if o.Context != "" || o.UseSelected && o.Server == "" {
+		nc, context, err = natscontext.Connect(o.Context, options...)
+	} else {
+		nc, err = nats.Connect(o.Server, options...)
 	}
-	return nc, nil
+	switch {
+	case err != nil && !read:
+		return nil, "", fmt.Errorf("cannot use the NATS context: %w; see `nats context ls`, or name the server with --server", err)
+	case err != nil:
+		return nil, "", o.explain(err)
+	}
+	return nc, cmp.Or(o.JSDomain, context.JSDomain), nil
+}
+
+// override replaces a context's server and credentials by any that are given. If the
+// server is the context's, it notes that for the messages.
+func (o *Options) override(options *nats.Options) {
+	if o.Server == "" {
+		o.Server = strings.Join(options.Servers, ",")
+	} else if o.Context != "" {
+		options.Servers = strings.Fields(strings.ReplaceAll(o.Server, ",", " "))
+	}
+	if cmp.Or(o.User, o.Token, o.Creds, o.NKey, o.JWT) != "" {
+		options.User, options.Password, options.Token, options.Nkey, options.UserJWT, options.SignatureCB = "", "", "", "", nil, nil
+	}
 }
 
 func (o Options) explain(err error) error {
@@ -109,12 +164,10 @@ func (o Options) behaviour() []nats.Option {
 		nats.Name(cmp.Or(o.Name, "ogive")),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(250 * time.Millisecond),
-		// A frozen server keeps its sockets open; only unanswered pings reveal it.
-		// These give up within three seconds, before its peers drop their routes to it.
-		nats.PingInterval(500 * time.Millisecond),
-		nats.MaxPingsOutstanding(5),
-		nats.FlusherTimeout(5 * time.Second),
+		nats.ReconnectWait(reconnectDelay),
+		nats.PingInterval(pingInterval),
+		nats.MaxPingsOutstanding(maxPings),
+		nats.FlusherTimeout(writeTimeout),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
 			if err != nil {
 				log.Warn("lost the connection to NATS", "error", err)

@@ -2,11 +2,13 @@
 //
 // Its defaults differ from the server's own where those would lose or expose
 // data: it listens on loopback, locks its folder, syncs every write to disk
-// before acknowledging it, and leaves signals to the caller.
+// before acknowledging it, and leaves signals to the caller. It reserves no disk.
+// When the disk is full it refuses what is published, until there is room again.
 package embedded
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +30,9 @@ import (
 
 // DefaultListen is the address of a server whose Config names none.
 const DefaultListen = "127.0.0.1:4222"
+
+// startTimeout bounds the wait for the port, which opens once the data has been read.
+const startTimeout = 10 * time.Second
 
 // Config describes a server. Only Dir is required.
 type Config struct {
@@ -46,6 +52,9 @@ type Server struct {
 	lock   *flock.Flock
 	config Config
 	stop   sync.Once
+	// stopWatching ends the watch over the disk.
+	stopWatching context.CancelFunc
+	watching     sync.WaitGroup
 }
 
 // Start returns once the server has read its data and accepts connections.
@@ -64,14 +73,20 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{nats: inner, lock: lock, config: config}
-	log := &logger{log: config.Logger, fatal: make(chan error, 1)}
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &Server{nats: inner, lock: lock, config: config, stopWatching: cancel}
+	log := &logger{log: config.Logger, fatal: make(chan error, 1), writeFailed: make(chan struct{}, 1)}
+	free, margin := config.space()
+	config.keepSpare(free > margin+spareBytes)
 	inner.SetLogger(log, false, false)
 	inner.Start()
 	select {
 	case err = <-log.fatal:
 	default:
-		if inner.ReadyForConnections(10 * time.Second) {
+		if inner.ReadyForConnections(startTimeout) {
+			d := &disk{Server: s, failed: log.writeFailed}
+			d.measure()
+			s.watching.Go(func() { d.watch(ctx) })
 			return s, nil
 		}
 		err = errors.New("it did not become ready")
@@ -92,14 +107,15 @@ func (c Config) options() (*server.Options, error) {
 		return nil, fmt.Errorf("%s can be reached from other machines, so NATS needs a token there: set NATS_TOKEN, or listen on %s", c.Listen, DefaultListen)
 	}
 	return &server.Options{
-		Host:          host,
-		Port:          cmp.Or(int(port), server.RANDOM_PORT),
-		Authorization: c.Token,
-		MaxPayload:    schemas.MaxMessageBytes,
-		JetStream:     true,
-		StoreDir:      c.Dir,
-		SyncAlways:    true,
-		NoSigs:        true,
+		Host:              host,
+		Port:              cmp.Or(int(port), server.RANDOM_PORT),
+		Authorization:     c.Token,
+		MaxPayload:        schemas.MaxMessageBytes,
+		JetStream:         true,
+		StoreDir:          c.Dir,
+		JetStreamMaxStore: unlimitedStore,
+		SyncAlways:        true,
+		NoSigs:            true,
 	}, nil
 }
 
@@ -131,6 +147,8 @@ func (s *Server) Dial() (*nats.Conn, error) {
 // Close flushes the data, stops the server and unlocks the folder.
 func (s *Server) Close() {
 	s.stop.Do(func() {
+		s.stopWatching()
+		s.watching.Wait()
 		s.nats.Shutdown()
 		s.nats.WaitForShutdown()
 		if err := s.lock.Unlock(); err != nil {
@@ -140,10 +158,11 @@ func (s *Server) Close() {
 }
 
 // logger passes on what an operator should see. The server reports a failure to
-// start only by logging it as fatal.
+// start only by logging it as fatal, and a failed write only by logging it.
 type logger struct {
-	log   *slog.Logger
-	fatal chan error
+	log         *slog.Logger
+	fatal       chan error
+	writeFailed chan struct{}
 }
 
 func (l *logger) Fatalf(format string, v ...any) {
@@ -153,8 +172,18 @@ func (l *logger) Fatalf(format string, v ...any) {
 	}
 }
 
-func (l *logger) Errorf(format string, v ...any) { l.log.Error("NATS: " + fmt.Sprintf(format, v...)) }
-func (l *logger) Warnf(format string, v ...any)  { l.log.Warn("NATS: " + fmt.Sprintf(format, v...)) }
+func (l *logger) Errorf(format string, v ...any) { l.pass(slog.LevelError, fmt.Sprintf(format, v...)) }
+func (l *logger) Warnf(format string, v ...any)  { l.pass(slog.LevelWarn, fmt.Sprintf(format, v...)) }
 func (l *logger) Noticef(string, ...any)         {}
 func (l *logger) Debugf(string, ...any)          {}
 func (l *logger) Tracef(string, ...any)          {}
+
+func (l *logger) pass(level slog.Level, message string) {
+	l.log.Log(context.Background(), level, "NATS: "+message)
+	if level == slog.LevelError && (strings.Contains(strings.ToLower(message), "critical write error") || strings.Contains(message, "will be DISABLED")) {
+		select {
+		case l.writeFailed <- struct{}{}:
+		default:
+		}
+	}
+}

@@ -9,11 +9,18 @@ import (
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/internal/metrics"
+	"github.com/ogive-project/ogive/stream/internal/pace"
+	"github.com/ogive-project/ogive/stream/internal/source"
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
-// maxEarlierSpecs bounds the updates that may wait for the follower.
-const maxEarlierSpecs = 8
+const (
+	// maxEarlierSpecs bounds the updates that may wait for the follower, so that a
+	// head with that many of the largest specs fits NATS's default max_payload.
+	maxEarlierSpecs = 8
+	// eraseTimeout outlasts the embedded server's recovery from a full disk.
+	eraseTimeout = 5 * time.Second
+)
 
 // errDone ends a change that finds nothing to do.
 var errDone = errors.New("already so")
@@ -33,6 +40,10 @@ func (a *Admin) create(ctx context.Context, r request) (*schemas.Info, error) {
 	if err != nil {
 		return nil, err
 	}
+	origin, err := a.sourceFor(ctx, r.Model, spec)
+	if err != nil {
+		return nil, err
+	}
 	var head *store.Head
 	_, err = a.Store.Update(ctx, r.Model, func(h *store.Head) error {
 		switch head = h; {
@@ -40,10 +51,10 @@ func (a *Admin) create(ctx context.Context, r request) (*schemas.Info, error) {
 			return errDone
 		case h.Exists():
 			return schemas.Errorf(schemas.CodeBadRequest, "%s already exists with another spec; change it with `ogive update`, or delete it first", r.Model)
-		case len(a.Catalog.Heads()) >= schemas.MaxModels:
+		case a.Catalog.Count() >= schemas.MaxModels:
 			return schemas.Errorf(schemas.CodeTooLarge, "there are already %d models, which is the limit; delete some, or use another --prefix", schemas.MaxModels)
 		}
-		*h = store.Head{Model: r.Model, Epoch: store.NewID(), Created: time.Now().UTC(), Spec: spec, Writes: h.Writes, Revision: h.Revision}
+		*h = store.Head{Model: r.Model, Epoch: store.NewID(), Created: time.Now().UTC(), Spec: spec, Source: origin, Writes: h.Writes, Revision: h.Revision}
 		return nil
 	})
 	if err != nil && err != errDone {
@@ -58,14 +69,32 @@ func (a *Admin) create(ctx context.Context, r request) (*schemas.Info, error) {
 	return a.info(ctx, r)
 }
 
-// open makes a model's stream. If it never can, a model that is new is withdrawn.
+// sourceFor returns the source that a model would have under a spec.
+func (a *Admin) sourceFor(ctx context.Context, model string, spec schemas.Spec) (store.Source, error) {
+	head, err := a.Store.Head(ctx, model)
+	if err != nil {
+		return store.Source{}, err
+	}
+	if head.Spec.Subject == spec.Subject && head.Spec.Stream == spec.Stream && head.Source.Fault == "" {
+		return head.Source, nil
+	}
+	return source.Resolve(ctx, a.Store, spec, head.Source)
+}
+
+// open makes a model's stream, and starts its source. If it never can, a model that
+// is new is withdrawn.
 func (a *Admin) open(ctx context.Context, head *store.Head, isNew bool) error {
 	err := a.Store.Rows(head.Model, head.Epoch).Provide(ctx, a.RestingCapacity(), 0)
+	if err == nil {
+		err = source.Begin(ctx, a.Node, head)
+	}
 	if errors.Is(err, store.ErrNoRoom) {
 		err = schemas.Errorf(schemas.CodeTooLarge, "%v; delete a model, or raise JetStream's limits", err)
+	} else if store.IsRefusal(err) {
+		err = schemas.Errorf(schemas.CodeBadRequest, "JetStream refuses the model's stream: %v", err)
 	}
 	if isNew && (errors.Is(err, schemas.ErrTooLarge) || errors.Is(err, schemas.ErrBadRequest)) {
-		a.Fault(metrics.Upkeep, head.Model, a.bury(ctx, head))
+		a.Fault(metrics.Upkeep, head.Model, a.remove(ctx, head))
 	}
 	return err
 }
@@ -98,18 +127,37 @@ func (a *Admin) update(ctx context.Context, r request) (*schemas.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.manage(ctx, r, func(h *store.Head, last uint64) error {
-		if h.Spec.Equal(spec) {
+	dropped, err := a.vetUpdate(ctx, r, spec)
+	if err != nil {
+		return nil, err
+	}
+	origin, err := a.sourceFor(ctx, r.Model, spec)
+	if err == nil {
+		err = source.Capture(ctx, a.Store, origin) // the model's follower does the rest
+	}
+	if err != nil {
+		return nil, err
+	}
+	info, err := a.manage(ctx, r, func(h *store.Head, last uint64) error {
+		if h.Spec.Equal(spec) && h.Source.Same(origin) {
 			return errDone
 		}
 		if len(h.Earlier) >= maxEarlierSpecs {
 			return schemas.Errorf(schemas.CodeOverloaded, "%d earlier updates of %s are still waiting for its rows to be read; try again shortly", len(h.Earlier), r.Model)
+		}
+		if !h.Source.Same(origin) {
+			h.Source = origin
 		}
 		if h.Amend(spec, last); !h.Held {
 			h.Ask(last)
 		}
 		return nil
 	})
+	if err == nil {
+		info.Dropped = dropped
+		a.Fault(metrics.Upkeep, r.Model, source.Release(ctx, a.Node))
+	}
+	return info, err
 }
 
 func (a *Admin) refit(ctx context.Context, r request) (*schemas.Info, error) {
@@ -153,7 +201,7 @@ func (a *Admin) rollback(ctx context.Context, r request) (*schemas.Info, error) 
 // so that each rollback goes one step further back.
 func (a *Admin) rollbackTarget(h *store.Head, number uint64) (schemas.Version, error) {
 	if number != 0 || len(h.Versions) == 0 {
-		return a.kept(h, number)
+		return a.Catalog.Kept(h, number)
 	}
 	before := 0
 	for i, v := range h.Versions {
@@ -170,22 +218,44 @@ func (a *Admin) rollbackTarget(h *store.Head, number uint64) (schemas.Version, e
 func (a *Admin) delete(ctx context.Context, r request) (*schemas.Deleted, error) {
 	head, err := a.Catalog.Fetch(ctx, r.Model)
 	if errors.Is(err, schemas.ErrDamaged) {
-		return &schemas.Deleted{Model: r.Model}, cmp.Or(a.Store.BuryDamaged(ctx, r.Model), a.Store.RemoveStrays(ctx, r.Model))
+		return &schemas.Deleted{Model: r.Model}, cmp.Or(a.Store.DeleteDamaged(ctx, r.Model), a.Store.RemoveStrays(ctx, r.Model))
 	}
 	if err == nil {
-		err = a.bury(ctx, head)
+		err = a.remove(ctx, head)
 	}
 	if err != nil {
 		return nil, err
 	}
-	// The model is gone. If these fail, the sweep takes its stream, and its events expire.
-	a.Fault(metrics.Upkeep, r.Model, errors.Join(a.Store.PurgeEvents(ctx, r.Model), a.Store.Rows(head.Model, head.Epoch).Delete(ctx)))
 	return &schemas.Deleted{Model: head.Model, Epoch: head.Epoch}, nil
 }
 
-func (a *Admin) bury(ctx context.Context, head *store.Head) error {
-	return a.change(ctx, head, func(h *store.Head) error {
-		h.Bury()
+// remove deletes a model and all that it has stored. It needs no room.
+func (a *Admin) remove(ctx context.Context, head *store.Head) error {
+	rows := a.Store.Rows(head.Model, head.Epoch)
+	err := a.change(ctx, head, func(h *store.Head) error {
+		h.MarkDeleted()
 		return nil
+	})
+	if store.IsFull(err) {
+		err = a.erase(ctx, rows)
+	}
+	if err == nil { // the model is gone, and what these leave falls to the sweep or expires
+		a.Fault(metrics.Upkeep, head.Model, errors.Join(rows.Delete(ctx), a.Store.PurgeModel(ctx, head.Model), source.Release(ctx, a.Node)))
+	}
+	return err
+}
+
+// erase deletes a model without a write. Its rows go first, since on a disk that is
+// wholly full even the removal of a head needs a few bytes.
+func (a *Admin) erase(ctx context.Context, rows store.Rows) error {
+	return pace.Retry(ctx, eraseTimeout, func(ctx context.Context) error {
+		if err := cmp.Or(rows.Delete(ctx), a.Store.Erase(ctx, rows.Model, rows.Epoch)); err != nil {
+			return err
+		}
+		census, err := a.Store.Census(ctx)
+		if err == nil {
+			a.Catalog.Prune(census)
+		}
+		return err
 	})
 }

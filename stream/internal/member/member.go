@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -27,14 +28,19 @@ import (
 // Silence is counted in echoes of a process's own heartbeat, and not in seconds,
 // so that a process which was itself frozen, starved or cut off accuses no one.
 const (
+	// interval is the time between heartbeats.
 	interval = 200 * time.Millisecond
-	// A link is silent after suspicion echoes, and its process dead after patience.
-	suspicion = 3
-	patience  = 20
-	// memory outlasts the time that NATS takes by default to drop a frozen client.
-	memory = int(10 * time.Minute / interval)
-	// introductions is how long a newcomer waits for the others to greet it.
-	introductions = 50 * time.Millisecond
+	// silentAfter is the echoes after which a link is silent: 0.6 s, well within a
+	// client's first timeout of a second.
+	silentAfter = 3
+	// deadAfter is the echoes after which its process is dead: 4 s, so that its work has
+	// moved within the promised ten.
+	deadAfter = 20
+	// forgetAfter outlasts the time that NATS takes by default to drop a frozen client.
+	forgetAfter = int(10 * time.Minute / interval)
+	// greetingDelay is how long a newcomer waits for the others to greet it, which
+	// takes one round trip.
+	greetingDelay = 50 * time.Millisecond
 )
 
 // beat is a heartbeat on the wire.
@@ -42,8 +48,13 @@ type beat struct {
 	ID string `json:"id"`
 	// Link names the process's present connection. The process listens on a
 	// subject of that name, so NATS can be asked whether it still routes to it.
-	Link    string   `json:"link"`
-	Roles   []string `json:"roles"`
+	Link string `json:"link"`
+	// Format is the newest version of a head that the process reads.
+	Format uint32   `json:"format,omitempty"`
+	Roles  []string `json:"duties,omitempty"`
+	// RolesV1 is where a process of format 1 gives its roles, and looks for the others'.
+	// It finds none in a later process's heartbeat, and so keeps all the work that it can do.
+	RolesV1 []string `json:"roles,omitempty"`
 	Joining bool     `json:"joining,omitempty"`
 	Leaving bool     `json:"leaving,omitempty"`
 }
@@ -58,8 +69,7 @@ type link struct {
 type Group struct {
 	nc      *nats.Conn
 	layout  store.Layout
-	id      string
-	roles   []string
+	self    beat
 	changed func()
 	inbox   string
 	subs    []*nats.Subscription
@@ -67,7 +77,7 @@ type Group struct {
 
 	mu       sync.RWMutex
 	links    map[string]*link
-	alive    map[string][]string // the roles of each living process, this one included
+	alive    map[string]beat // the latest of each living process, this one included
 	silent   string
 	lastEcho time.Time
 }
@@ -75,9 +85,10 @@ type Group struct {
 // Join announces a process, and returns when the others have had time to reply.
 // changed is called when a process comes, goes or falls silent. The caller must then call [Group.Run].
 func Join(ctx context.Context, nc *nats.Conn, layout store.Layout, id string, roles []string, changed func()) (*Group, error) {
+	self := beat{ID: id, Format: store.HeadVersion, Roles: roles}
 	g := &Group{
-		nc: nc, layout: layout, id: id, roles: roles, changed: changed, inbox: nc.NewInbox() + ".",
-		links: make(map[string]*link), alive: map[string][]string{id: roles},
+		nc: nc, layout: layout, self: self, changed: changed, inbox: nc.NewInbox() + ".",
+		links: make(map[string]*link), alive: map[string]beat{id: self},
 	}
 	for subject, hear := range map[string]nats.MsgHandler{layout.Members(): g.hear, g.inbox + "*": g.hearUnrouted} {
 		sub, err := nc.Subscribe(subject, hear)
@@ -90,7 +101,7 @@ func Join(ctx context.Context, nc *nats.Conn, layout store.Layout, id string, ro
 	g.send(beat{Joining: true})
 	err := nc.Flush()
 	if err == nil {
-		err = pace.Sleep(ctx, introductions)
+		err = pace.Sleep(ctx, greetingDelay)
 	}
 	if err != nil {
 		g.leave()
@@ -119,7 +130,7 @@ func (g *Group) leave() {
 	}
 }
 
-func (g *Group) linkName() string { return fmt.Sprintf("%s-%d", g.id, g.nc.Stats().Reconnects) }
+func (g *Group) linkName() string { return fmt.Sprintf("%s-%d", g.self.ID, g.nc.Stats().Reconnects) }
 
 func (g *Group) relink() {
 	if subject := g.layout.Links() + g.linkName(); g.linkSub == nil || g.linkSub.Subject != subject {
@@ -129,7 +140,7 @@ func (g *Group) relink() {
 }
 
 func (g *Group) send(b beat) {
-	b.ID, b.Link, b.Roles = g.id, g.linkName(), g.roles
+	b.ID, b.Link, b.Format, b.Roles = g.self.ID, g.linkName(), g.self.Format, g.self.Roles
 	if body, err := json.Marshal(b); err == nil && g.nc.IsConnected() {
 		_ = g.nc.Publish(g.layout.Members(), body)
 	}
@@ -140,12 +151,15 @@ func (g *Group) hear(msg *nats.Msg) {
 	if json.Unmarshal(msg.Data, &b) != nil || b.ID == "" {
 		return
 	}
-	if b.Joining && b.ID != g.id {
+	if b.Format == 0 {
+		b.Format, b.Roles = 1, b.RolesV1
+	}
+	if b.Joining && b.ID != g.self.ID {
 		g.send(beat{})
 	}
 	g.edit(func() {
 		switch {
-		case b.ID == g.id:
+		case b.ID == g.self.ID:
 			g.echo(time.Now())
 		case b.Leaving:
 			delete(g.links, b.Link)
@@ -167,9 +181,9 @@ func (g *Group) echo(now time.Time) {
 	}
 	g.lastEcho = now
 	for name, l := range g.links {
-		if l.missed++; l.missed > memory {
+		if l.missed++; l.missed > forgetAfter {
 			delete(g.links, name)
-		} else if l.missed >= suspicion {
+		} else if l.missed >= silentAfter {
 			_ = g.nc.PublishRequest(g.layout.Links()+name, g.inbox+name, nil)
 		}
 	}
@@ -179,16 +193,16 @@ func (g *Group) echo(now time.Time) {
 func (g *Group) edit(change func()) {
 	g.mu.Lock()
 	change()
-	alive, silent, least := map[string][]string{g.id: g.roles}, "", memory+1
+	alive, silent, least := map[string]beat{g.self.ID: g.self}, "", forgetAfter+1
 	for name, l := range g.links {
-		if l.missed <= patience {
-			alive[l.ID] = l.Roles
+		if l.missed <= deadAfter {
+			alive[l.ID] = l.beat
 		}
-		if l.missed >= suspicion && (l.missed < least || l.missed == least && name < silent) {
+		if l.missed >= silentAfter && (l.missed < least || l.missed == least && name < silent) {
 			silent, least = name, l.missed
 		}
 	}
-	changed := silent != g.silent || !maps.EqualFunc(alive, g.alive, slices.Equal)
+	changed := silent != g.silent || !maps.EqualFunc(alive, g.alive, func(_, _ beat) bool { return true })
 	g.alive, g.silent = alive, silent
 	g.mu.Unlock()
 	if changed {
@@ -197,7 +211,7 @@ func (g *Group) edit(change func()) {
 }
 
 // Self is this process's id.
-func (g *Group) Self() string { return g.id }
+func (g *Group) Self() string { return g.self.ID }
 
 // Alive reports whether the process with this id has been heard lately.
 func (g *Group) Alive(id string) bool {
@@ -222,24 +236,59 @@ func (g *Group) Silent() string {
 	return g.silent
 }
 
-// Follower returns the process that should follow a model, or "" if none can.
-func (g *Group) Follower(model string) string { return g.elect(model, schemas.RoleIngest) }
+// Follower gives way to [Group.FollowerOf].
+func (g *Group) Follower(model string) string {
+	return g.FollowerOf(&store.Head{Model: model, Format: store.HeadVersion})
+}
+
+// FollowerOf returns the process that should follow a model, or "" if none can.
+func (g *Group) FollowerOf(head *store.Head) string {
+	return g.elect(head.Model, schemas.RoleIngest, g.formatFor(head, schemas.RoleIngest))
+}
+
+// MayRefit reports whether a model's refits are for processes like this one.
+func (g *Group) MayRefit(head *store.Head) bool {
+	return g.formatFor(head, schemas.RoleRefit) == g.self.Format
+}
+
+// formatFor returns the oldest format among the processes that can do a model's work.
+// During an upgrade the work stays with those, since they could not read what a newer
+// process would store, and must go on answering for the model.
+func (g *Group) formatFor(head *store.Head, role string) uint32 {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	oldest := uint32(math.MaxUint32)
+	for _, b := range g.alive {
+		if b.Format >= head.Format && slices.Contains(b.Roles, role) {
+			oldest = min(oldest, b.Format)
+		}
+	}
+	return oldest
+}
+
+// Attends reports whether the process with this id is alive and can read the head.
+func (g *Group) Attends(id string, head *store.Head) bool {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	b, alive := g.alive[id]
+	return alive && b.Format >= head.Format
+}
 
 // Has reports whether a living process has a role.
-func (g *Group) Has(role string) bool { return g.elect("", role) != "" }
+func (g *Group) Has(role string) bool { return g.formatFor(new(store.Head), role) != math.MaxUint32 }
 
 // Chosen reports whether a chore, which any process could do, falls to this one.
-func (g *Group) Chosen(chore string) bool { return g.elect(chore, "") == g.id }
+func (g *Group) Chosen(chore string) bool { return g.elect(chore, "", g.self.Format) == g.self.ID }
 
-// elect is rendezvous hashing: when a process comes or goes, only its own share
-// of the keys moves.
-func (g *Group) elect(key, role string) (winner string) {
+// elect is rendezvous hashing among the processes of one format: when a process comes
+// or goes, only its own share of the keys moves.
+func (g *Group) elect(key, role string, format uint32) (winner string) {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
 	var best uint64
-	for id, roles := range g.alive {
+	for id, b := range g.alive {
 		digest := sha256.Sum256([]byte(id + "." + key))
-		if score := binary.BigEndian.Uint64(digest[:]); score >= best && (role == "" || slices.Contains(roles, role)) {
+		if score := binary.BigEndian.Uint64(digest[:]); score >= best && b.Format == format && (role == "" || slices.Contains(b.Roles, role)) {
 			winner, best = id, score
 		}
 	}

@@ -3,9 +3,13 @@
 // A worker claims a job by compare-and-set, and may commit only while its claim
 // stands. A claim lapses when its process dies, and is void once the spec is
 // updated or a rollback is made.
+//
+// Fits are admitted against the process's memory limit. One that is too large for
+// it, or that has outgrown it before, takes only the newest rows of its window.
 package refit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +26,7 @@ import (
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
-// maxAttempts ends a job that kills every process that takes it.
+// maxAttempts ends a job that no process survives. Its last try has a 64th of the rows.
 const maxAttempts = 4
 
 // claim is a job that this process has set out to do.
@@ -30,7 +34,10 @@ type claim struct {
 	*Worker
 	head  *store.Head // with the job
 	cores int
-	stop  context.CancelFunc
+	// memory is the bytes that the fit may take, and heapBefore those that were live at its start.
+	memory     int64
+	heapBefore float64
+	stop       context.CancelCauseFunc
 }
 
 // is reports whether h still has the job.
@@ -52,19 +59,23 @@ func (c *claim) update(change func(*store.Head)) error {
 	return err
 }
 
-// run claims the job, and then does it unless ctx ends.
+// run claims the job, and then does it unless ctx ends. Of a job whose worker has
+// died it only takes note, and leaves it for the pause that follows.
 func (c *claim) run(ctx context.Context) error {
 	head, err := c.Store.Update(ctx, c.head.Model, func(h *store.Head) error {
-		if !c.is(h) || !c.open(h.Job) {
+		switch {
+		case !c.is(h) || !c.open(h):
 			return store.ErrFenced
-		}
-		if h.Job.Worker != c.Group.Self() {
+		case h.Job.Worker == c.Group.Self():
+		case h.Job.Worker != "" && !c.Group.Alive(h.Job.Worker):
+			noteOverrun(h)
+		default:
 			h.Job.Worker = c.Group.Self()
 			h.Job.Attempt++
 		}
 		return nil
 	})
-	if err != nil {
+	if err != nil || head.Job.Worker == "" {
 		return err
 	}
 	outcome, err := c.work(ctx, head)
@@ -72,8 +83,11 @@ func (c *claim) run(ctx context.Context) error {
 		outcome = metrics.Abandoned
 	}
 	c.Metrics.Refits.WithLabelValues(outcome).Inc()
-	if err != nil && c.ctx.Err() != nil { // stopping is no fault of the job's
+	switch {
+	case err != nil && c.ctx.Err() != nil: // stopping is no fault of the job's
 		return c.update(func(h *store.Head) { h.Job.Worker, h.Job.Attempt = "", h.Job.Attempt-1 })
+	case err != nil && context.Cause(ctx) == errShortOfMemory:
+		return cmp.Or(c.update(noteOverrun), errShortOfMemory)
 	}
 	return err
 }
@@ -81,7 +95,7 @@ func (c *claim) run(ctx context.Context) error {
 // work returns an error if the job is left for another try.
 func (c *claim) work(ctx context.Context, head *store.Head) (outcome string, err error) {
 	if head.Job.Attempt > maxAttempts {
-		return c.fail(fmt.Errorf("%d processes in turn stopped while fitting it; if they ran out of memory, lower the window", maxAttempts))
+		return c.fail(fmt.Errorf("%d times in a row its process stopped or ran short of memory; give it more, or lower the window", maxAttempts))
 	}
 	loop, err := follow.Load(ctx, c.Store, head.Job.Input)
 	if errors.Is(err, schemas.ErrDamaged) {
@@ -90,6 +104,8 @@ func (c *claim) work(ctx context.Context, head *store.Head) (outcome string, err
 		return "", err
 	}
 	options := online.FitOptions{Workers: c.cores}
+	window := loop.WindowRows()
+	rows := affordableRows(head, window, loop.FitBytes(), c.memory)
 	if served, ok := head.Served(); ok {
 		// If it can never be loaded, the fit starts cold.
 		if options.Previous, err = c.Catalog.Load(ctx, head.Model, served.Snapshot); store.IsPassing(err) {
@@ -105,6 +121,9 @@ func (c *claim) work(ctx context.Context, head *store.Head) (outcome string, err
 	}
 	made.version.Seconds = time.Since(start).Seconds()
 	c.Metrics.RefitDuration.Observe(made.version.Seconds)
+	if rows < window {
+		made.note = fmt.Sprintf("; memory was short, so it took only the newest %d of the window's %d", rows, window)
+	}
 	return c.promote(ctx, made)
 }
 
@@ -113,6 +132,8 @@ type result struct {
 	model    *batch.Model
 	snapshot []byte
 	version  schemas.Version
+	// note ends the message of its event.
+	note string
 }
 
 func fit(ctx context.Context, loop *online.Loop, options online.FitOptions) (r result, err error) {
@@ -128,7 +149,7 @@ func fit(ctx context.Context, loop *online.Loop, options online.FitOptions) (r r
 	if r.snapshot, err = fitted.Model.MarshalBinary(); err != nil {
 		return r, err
 	}
-	r.version = schemas.Version{Reason: schemas.ReasonRefit, Bytes: len(r.snapshot), Rows: fitted.Model.Rows(), Recency: fitted.Recency}
+	r.version = schemas.Version{Reason: schemas.ReasonRefit, Bytes: len(r.snapshot), Rows: fitted.Model.Rows(), By: fitted.Model.KeyFields(), Recency: fitted.Recency}
 	r.model, err = batch.Load(r.snapshot)
 	return r, err
 }
@@ -144,7 +165,10 @@ func (c *claim) promote(ctx context.Context, r result) (outcome string, err erro
 				r.version.Snapshot = object
 				h.Settle(h.Job.Request, nil)
 				h.Job, h.Failure = nil, ""
-				h.Promote(r.version, fmt.Sprintf("was fitted to %d rows in %.2g s", r.version.Rows, r.version.Seconds))
+				if r.note == "" {
+					h.Overruns = store.Overruns{}
+				}
+				h.Promote(r.version, fmt.Sprintf("was fitted to %d rows in %.2g s%s", r.version.Rows, r.version.Seconds, r.note))
 			})
 		})
 		if store.IsFull(err) {

@@ -14,13 +14,19 @@ import (
 )
 
 const (
-	// rowsPerCore is the size of window that keeps one more core busy.
+	// rowsPerCore is the size of window that keeps one more core busy: below it, a fit
+	// takes some tens of milliseconds.
 	rowsPerCore = 1000
-	// queuePatience is how long a job waits for an idle process, before one that is
+	// queueDelay is how long a job waits for an idle process, before one that is
 	// busy may take it too. So long fits starve no other model.
-	queuePatience = time.Second
+	queueDelay = time.Second
 	// farLarger is the ratio of windows from which one fit does not wait for another.
 	farLarger = 2
+	// memoryQueueLimit is how long later jobs may pass one that waits for memory. After
+	// that they wait too, so that small fits cannot keep a large one out for ever.
+	memoryQueueLimit = 30 * time.Second
+	// retryDelay follows a failure of NATS, and is about the length of an election.
+	retryDelay = time.Second
 )
 
 // Worker does the refits of one process, oldest job first.
@@ -30,20 +36,26 @@ type Worker struct {
 	life, ctx context.Context
 	stop      context.CancelFunc
 	cores     int
-	nudge     pace.Nudge
-	running   sync.WaitGroup
+	// backoff is the pause after a model's first overrun.
+	backoff time.Duration
+	nudge   pace.Nudge
+	running sync.WaitGroup
 
 	mu     sync.Mutex
 	claims map[string]*claim
 }
 
 // Start returns a worker that shares so many cores among its fits.
-func Start(life context.Context, n *node.Node, cores int) *Worker {
-	w := &Worker{Node: n, life: life, cores: cores, nudge: pace.NewNudge(), claims: make(map[string]*claim)}
+func Start(life context.Context, n *node.Node, cores int, backoff time.Duration) *Worker {
+	w := &Worker{Node: n, life: life, cores: cores, backoff: backoff, nudge: pace.NewNudge(), claims: make(map[string]*claim)}
 	w.ctx, w.stop = context.WithCancel(life)
 	w.running.Go(func() {
-		for w.nudge.Wait(w.ctx, queuePatience/2) == nil {
-			w.schedule()
+		for wait := queueDelay / 2; w.nudge.Wait(w.ctx, wait) == nil; {
+			if w.schedule(); w.guardMemory() {
+				wait = guardInterval
+			} else {
+				wait = queueDelay / 2
+			}
 		}
 	})
 	return w
@@ -54,8 +66,8 @@ func (w *Worker) Review(model string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	head := w.Catalog.Head(model)
-	if c := w.claims[model]; c != nil && !(c.is(head) && w.open(head.Job)) {
-		c.stop()
+	if c := w.claims[model]; c != nil && !(c.is(head) && w.open(head)) {
+		c.stop(nil)
 	} else if c == nil && head.Exists() && head.Job != nil {
 		w.nudge.Send()
 	}
@@ -67,9 +79,9 @@ func (w *Worker) Close(ctx context.Context) {
 	pace.Join(ctx, &w.running)
 }
 
-// open reports whether this process may take a job.
-func (w *Worker) open(job *store.Job) bool {
-	return job.Worker == w.Group.Self() || !w.Group.Alive(job.Worker)
+// open reports whether this process may take a head's job.
+func (w *Worker) open(h *store.Head) bool {
+	return h.Job.Worker == w.Group.Self() || !w.Group.Attends(h.Job.Worker, h) && w.Group.MayRefit(h)
 }
 
 func (w *Worker) schedule() {
@@ -79,13 +91,21 @@ func (w *Worker) schedule() {
 	for _, c := range w.claims {
 		free -= c.cores
 	}
-	queue := slices.DeleteFunc(w.Catalog.Heads(), func(h *store.Head) bool { return h.Job == nil || w.claims[h.Model] != nil || !w.open(h.Job) })
+	queue := slices.DeleteFunc(w.Catalog.Heads(), func(h *store.Head) bool {
+		return h.Job == nil || w.claims[h.Model] != nil || !w.open(h) || w.backingOff(h)
+	})
 	slices.SortFunc(queue, func(a, b *store.Head) int { return a.Job.Queued.Compare(b.Job.Queued) })
 	for _, head := range queue {
-		if free <= 0 && (time.Since(head.Job.Queued).Abs() < queuePatience || !w.hasRoomFor(head.Job)) {
+		if free <= 0 && (time.Since(head.Job.Queued).Abs() < queueDelay || !w.hasRoomFor(head.Job)) {
 			continue
 		}
-		c := &claim{Worker: w, head: head, cores: max(min(1+head.Job.Input.Rows.Window/rowsPerCore, free), 1)}
+		memory, admitted := w.admit(head)
+		if !admitted && time.Since(head.Job.Queued).Abs() > memoryQueueLimit {
+			return
+		} else if !admitted {
+			continue
+		}
+		c := &claim{Worker: w, head: head, memory: memory, heapBefore: liveHeap(), cores: max(min(1+head.Job.Input.Rows.Window/rowsPerCore, free), 1)}
 		free -= c.cores
 		w.start(c)
 	}
@@ -107,13 +127,13 @@ func (w *Worker) hasRoomFor(job *store.Job) bool {
 
 func (w *Worker) start(c *claim) {
 	var ctx context.Context
-	ctx, c.stop = context.WithCancel(w.ctx)
+	ctx, c.stop = context.WithCancelCause(w.ctx)
 	w.claims[c.head.Model] = c
 	w.running.Go(func() {
-		defer c.stop()
+		defer c.stop(nil)
 		if err := c.run(ctx); err != nil && !errors.Is(err, store.ErrFenced) {
 			w.Fault(metrics.Refit, c.head.Model, err)
-			_ = pace.Sleep(ctx, time.Second)
+			_ = pace.Sleep(ctx, retryDelay)
 		}
 		w.mu.Lock()
 		delete(w.claims, c.head.Model)

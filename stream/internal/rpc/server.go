@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -144,7 +145,7 @@ func failure(subject string, encoding schemas.Encoding, err error) *nats.Msg {
 	body, _ := encoding.Marshal(schemas.ErrorReply{Error: coded}) // two strings always encode
 	return &nats.Msg{Subject: subject, Data: body, Header: nats.Header{
 		contentType:           {encoding.ContentType()},
-		micro.ErrorCodeHeader: {string(coded.Code)},
+		micro.ErrorCodeHeader: {strconv.Itoa(coded.Code.Status())},
 		micro.ErrorHeader:     {fmt.Sprintf("%.400s", strings.Join(strings.Fields(coded.Message), " "))},
 	}}
 }

@@ -35,7 +35,7 @@ func sampleHead() *Head {
 		}},
 		Job:     &Job{Input: checkpoint, Queued: noon, Request: 2, Worker: "worker", Attempt: 1},
 		Request: Request{Number: 2, Through: 12, Settled: 1, Error: schemas.ErrNotReady}, Failure: "too few rows",
-		Outbox: []Letter{{9, schemas.EventUpdated, []byte(`{}`), "process"}}, Events: 9,
+		Outbox: []PendingEvent{{9, schemas.EventUpdated, []byte(`{}`), "process"}}, Events: 9,
 		Reported: Reported{Mark{11, 2}, 12, schemas.Rejected{Rows: 1, Causes: []schemas.Cause{{Field: "y", Cause: "missing", Count: 1, Seq: 12}}}, noon},
 		Writes:   []string{"write"},
 	}
@@ -112,8 +112,8 @@ func FuzzStoredRecords(f *testing.F) {
 
 func TestOldServersAreRefused(t *testing.T) {
 	for version, ok := range map[string]bool{"2.9.10": false, "2.10.29": false, "": false, "2.11.0-RC.1": true, "2.15.3": true, "3.0.0": true} {
-		if err := checkVersion(version); (err == nil) != ok {
-			t.Errorf("version %q gives %v", version, err)
+		if atLeast(version, 11) != ok {
+			t.Errorf("version %q passes: %v", version, !ok)
 		}
 	}
 }

@@ -8,13 +8,14 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-var headFormat = schemas.Format{Name: "ogive head", Version: 1}
-
 // KeptVersions is how many versions a rollback can choose from.
 const KeptVersions = 10
 
 // Head is the one record that says what is true of a model. It changes only by
 // compare-and-set, and a Head that has been stored is never modified.
+//
+// Its tags are the stored format, of version [HeadVersion]. A field that an older
+// process would lose or misread needs a new version.
 type Head struct {
 	Model   string    `json:"model"`
 	Epoch   string    `json:"epoch"`
@@ -26,6 +27,8 @@ type Head struct {
 	// under which some messages after the newest checkpoint were sent.
 	Updates int           `json:"updates"`
 	Earlier []EarlierSpec `json:"earlier"`
+	// Source is where the rows of the spec's subject come from.
+	Source Source `json:"source,omitempty"`
 
 	// Version is the newest version, and Versions those kept, the served one first.
 	Version  uint64            `json:"version"`
@@ -43,18 +46,22 @@ type Head struct {
 	Request Request `json:"request"`
 	// Failure is why the latest fit failed.
 	Failure string `json:"failure"`
+	// Overruns are the latest fits that did not end by themselves.
+	Overruns Overruns `json:"overruns,omitempty"`
 
 	// Outbox holds the events that the event stream has not yet acknowledged,
 	// and Events counts all that there have been.
-	Outbox   []Letter `json:"outbox"`
-	Events   uint64   `json:"events"`
-	Reported Reported `json:"reported"`
+	Outbox   []PendingEvent `json:"outbox"`
+	Events   uint64         `json:"events"`
+	Reported Reported       `json:"reported"`
 
 	// Writes identifies the last few changes, so that a writer whose
 	// acknowledgement was lost can tell whether its own took effect.
 	Writes []string `json:"writes"`
 	// Revision is the sequence number under which the head is stored.
 	Revision uint64 `json:"-"`
+	// Format is the version in which it is stored. It never falls within an epoch.
+	Format uint32 `json:"-"`
 }
 
 // EarlierSpec is the spec, after so many Updates, of the messages up to Through.
@@ -98,6 +105,15 @@ type Job struct {
 	// Worker has claimed the job, as its Attempt-th claimant. Only it may commit.
 	Worker  string `json:"worker"`
 	Attempt int    `json:"attempt"`
+	// Bytes estimates the memory that the fit needs at its peak.
+	Bytes int64 `json:"bytes,omitempty"`
+}
+
+// Overruns counts the fits in which a process died or ran short of memory. The
+// last of them was noticed at At.
+type Overruns struct {
+	Count int       `json:"count"`
+	At    time.Time `json:"at"`
 }
 
 // Request tracks the refits that were asked for. The latest, Number, must take
@@ -112,8 +128,8 @@ type Request struct {
 // Open reports whether a request still awaits its outcome.
 func (r Request) Open() bool { return r.Number > r.Settled }
 
-// Letter is an event that waits to be sent, by the process Sender while it lives.
-type Letter struct {
+// PendingEvent is an event that waits to be sent, by the process Sender while it lives.
+type PendingEvent struct {
 	Number uint64 `json:"number"`
 	Kind   string `json:"kind"`
 	Body   []byte `json:"body"`
@@ -198,7 +214,7 @@ func (h *Head) Amend(spec schemas.Spec, through uint64) {
 	if _, updates := h.SpecOf(through); updates == h.Updates && through > h.Checkpoint().Cursor {
 		h.Earlier = append(h.Earlier, EarlierSpec{h.Spec, h.Updates, through})
 	}
-	h.Spec, h.Job = spec, nil
+	h.Spec, h.Job, h.Overruns = spec, nil, Overruns{}
 	h.Updates++
 }
 
@@ -221,9 +237,9 @@ func (h *Head) Queue(input Checkpoint) {
 	}
 }
 
-// Objects returns the objects that the model needs, each with its shelf.
-func (h *Head) Objects() map[string]Shelf {
-	objects := make(map[string]Shelf)
+// Objects returns the objects that the model needs, each with its bucket.
+func (h *Head) Objects() map[string]Bucket {
+	objects := make(map[string]Bucket)
 	if h.Job != nil {
 		objects[h.Job.Input.Object] = Checkpoints
 	}
@@ -241,10 +257,7 @@ func (h *Head) Promote(v schemas.Version, message string) {
 	h.Version++
 	v.Version, v.Time = h.Version, time.Now().UTC()
 	h.Versions = append([]schemas.Version{v}, h.Versions[:min(len(h.Versions), KeptVersions-1)]...)
-	h.Announce(schemas.Event{
-		Kind: schemas.EventUpdated, Message: fmt.Sprintf("version %d %s", v.Version, message), Reason: v.Reason,
-		Rows: v.Rows, Fitted: v.Fitted, Snapshot: v.Snapshot, Restores: v.Restores, Seconds: v.Seconds,
-	})
+	h.Announce(schemas.UpdatedEvent(h.Versions, message))
 }
 
 // Restore serves a kept model again, under the next version number.
@@ -268,7 +281,7 @@ func (h *Head) Announce(event schemas.Event) {
 		event.Drift, event.Alert = nil, nil
 		body, _ = schemas.JSON.Marshal(event)
 	}
-	h.Outbox = append(h.Outbox, Letter{Number: event.Number, Kind: event.Kind, Body: body})
+	h.Outbox = append(h.Outbox, PendingEvent{Number: event.Number, Kind: event.Kind, Body: body})
 }
 
 // Ask requests a refit that takes in every message up to through.
@@ -295,8 +308,8 @@ func (h *Head) HeldError() error {
 	return schemas.Errorf(schemas.CodeBadRequest, "%s is held at version %d by a rollback, so it is not refitted; release it with `ogive rollback %[1]s --release`", h.Model, h.Version)
 }
 
-// Bury turns the head into a tombstone.
-func (h *Head) Bury() {
+// MarkDeleted turns the head into a tombstone.
+func (h *Head) MarkDeleted() {
 	*h = Head{Model: h.Model, Epoch: h.Epoch, Deleted: true, Writes: h.Writes, Revision: h.Revision}
 }
 

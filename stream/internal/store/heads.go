@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,31 +14,11 @@ import (
 	"github.com/ogive-project/ogive/stream/internal/pace"
 )
 
-// updatePatience bounds the retries of one change. It outlasts an election.
-const updatePatience = 10 * time.Second
+// updateTimeout bounds the retries of one change. It outlasts an election.
+const updateTimeout = 10 * time.Second
 
 // rememberedWrites is how many changes may follow one whose fate is unknown.
 const rememberedWrites = 16
-
-// DecodeHead reads a message of the bucket of heads. With an error it returns a
-// tombstone, which holds the name and revision.
-func DecodeHead(m Message) (*Head, error) {
-	name := schemas.LastToken(m.Subject)
-	tombstone := &Head{Model: name, Deleted: true, Revision: m.Seq}
-	if m.Header.Get("KV-Operation") != "" { // deleted by hand
-		return tombstone, nil
-	}
-	head := new(Head)
-	err := headFormat.Decode(m.Data, head)
-	if err == nil && !head.Deleted && (head.Model != name || len(head.Epoch) != idLength || head.Spec.Validate() != nil) {
-		err = fmt.Errorf("its name, epoch or spec is %w", schemas.ErrDamaged)
-	}
-	if err != nil {
-		return tombstone, fmt.Errorf("cannot read the head of %s: %w", name, err)
-	}
-	head.Revision = m.Seq
-	return head, nil
-}
 
 // Head asks the leader for a model's head. A model that never existed has a
 // tombstone of revision 0. Errors are those of [DecodeHead], or come with nil.
@@ -58,7 +39,7 @@ func (r *Reader) TailHeads(model string) *Tail { return r.tailKeys(heads, model)
 // change left it, never a later one. change gets a copy of the current head, and
 // is called again after a conflict. An error from it ends the update, with nothing changed.
 func (s *Store) Update(ctx context.Context, model string, change func(*Head) error) (*Head, error) {
-	ctx, cancel := context.WithTimeout(ctx, updatePatience)
+	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
 	defer cancel()
 	write := NewID()
 	var next *Head
@@ -79,6 +60,8 @@ func (s *Store) Update(ctx context.Context, model string, change func(*Head) err
 			if err = s.swap(ctx, next, write); err == nil {
 				s.retire(current, next)
 				return next, nil
+			} else if IsFull(err) {
+				return nil, fmt.Errorf("changing the head of %s: %w", model, err)
 			}
 		}
 		if backoff.Wait(ctx) != nil {
@@ -90,8 +73,8 @@ func (s *Store) Update(ctx context.Context, model string, change func(*Head) err
 // UpdateWith stores an object, and then lets change name it in the head. An object
 // that ends up unnamed is left to the sweep, since a change that seems to have
 // failed may yet take effect.
-func (s *Store) UpdateWith(ctx context.Context, of *Head, shelf Shelf, content func() ([]byte, error), change func(h *Head, object string) error) (*Head, error) {
-	object, err := s.put(ctx, shelf, of, content)
+func (s *Store) UpdateWith(ctx context.Context, of *Head, bucket Bucket, content func() ([]byte, error), change func(h *Head, object string) error) (*Head, error) {
+	object, err := s.put(ctx, bucket, of, content)
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +83,7 @@ func (s *Store) UpdateWith(ctx context.Context, of *Head, shelf Shelf, content f
 		if time.Since(stored) > CommitWindow/2 {
 			return fmt.Errorf("the process was paused, and %s may have been swept", object)
 		}
+		h.Format = HeadVersion // an older process could not read the object
 		return change(h, object)
 	})
 }
@@ -108,9 +92,9 @@ func (s *Store) UpdateWith(ctx context.Context, of *Head, shelf Shelf, content f
 // them ever again.
 func (s *Store) retire(before, after *Head) {
 	needed := after.Objects()
-	for object, shelf := range before.Objects() {
+	for object, bucket := range before.Objects() {
 		if needed[object] == "" {
-			s.Retired(shelf, object)
+			s.Retired(bucket, object)
 		}
 	}
 }
@@ -123,7 +107,10 @@ func (s *Store) swap(ctx context.Context, head *Head, write string) error {
 			head.Outbox[i].Sender = s.process
 		}
 	}
-	body, err := headFormat.Seal(head)
+	if head.Lease.Holder == s.process { // and so no older process takes the model back
+		head.Format = HeadVersion
+	}
+	body, err := encodeHead(head)
 	if err != nil {
 		return err
 	}
@@ -133,8 +120,8 @@ func (s *Store) swap(ctx context.Context, head *Head, write string) error {
 	return err
 }
 
-// BuryDamaged replaces a head that is damaged with a tombstone.
-func (s *Store) BuryDamaged(ctx context.Context, model string) error {
+// DeleteDamaged replaces a head that is damaged with a tombstone.
+func (s *Store) DeleteDamaged(ctx context.Context, model string) error {
 	head, err := s.Head(ctx, model)
 	if errors.Is(err, schemas.ErrDamaged) {
 		return s.swap(ctx, head, NewID())
@@ -142,27 +129,53 @@ func (s *Store) BuryDamaged(ctx context.Context, model string) error {
 	return err
 }
 
-// ForgetDeleted removes a model's status, and its tombstone if that is older
+// Erase removes a model's head and leaves no tombstone, for when there is no room to
+// write one. Other processes find out at their next census.
+func (s *Store) Erase(ctx context.Context, model, epoch string) error {
+	for erased := new(Head); ; {
+		head, err := s.Head(ctx, model)
+		if err != nil {
+			return err
+		}
+		if head.Epoch != epoch { // or else a write came before the purge
+			s.retire(erased, head)
+			return nil
+		}
+		if err := s.purgeHead(ctx, head); err != nil {
+			return err
+		}
+		erased = head
+	}
+}
+
+// purgeHead spares a later revision, such as that of a model created in the meantime.
+func (s *Store) purgeHead(ctx context.Context, head *Head) error {
+	return s.purge(ctx, s.keyLog(heads), jetstream.WithPurgeSubject(s.keySubject(heads, head.Model)), jetstream.WithPurgeSequence(head.Revision+1))
+}
+
+// ForgetDeleted removes what is left of a model, once its tombstone is older
 // than grace, by when every living process has seen it.
 func (s *Store) ForgetDeleted(ctx context.Context, model string, grace time.Duration) error {
 	m, err := s.keyLog(heads).Last(ctx, s.keySubject(heads, model))
 	if err != nil {
 		return err
 	}
-	if head, err := DecodeHead(m); err != nil || !head.Deleted || time.Since(m.Time) < grace {
+	head, err := DecodeHead(m)
+	if err != nil || !head.Deleted || time.Since(m.Time) < grace {
 		return err
 	}
-	if err := s.purge(ctx, s.keyLog(statuses), jetstream.WithPurgeSubject(s.keySubject(statuses, model))); err != nil {
+	// A follower that was dying may have written after the deletion.
+	if err := cmp.Or(s.PurgeModel(ctx, model), s.purge(ctx, s.keyLog(statuses), jetstream.WithPurgeSubject(s.keySubject(statuses, model)))); err != nil {
 		return err
 	}
-	// The sequence spares a head that was created in the meantime.
-	return s.purge(ctx, s.keyLog(heads), jetstream.WithPurgeSubject(m.Subject), jetstream.WithPurgeSequence(m.Seq+1))
+	return s.purgeHead(ctx, head)
 }
 
 // Census is the state of the bucket of heads.
 type Census struct {
-	// Born is when the bucket was created, or zero if it is gone.
-	Born time.Time
+	// Created is when the bucket was made, or zero if it is gone. A single server
+	// of NATS 2.11 gives another time after each restart.
+	Created time.Time
 	// Revision is that of its latest change.
 	Revision uint64
 	// Names holds the models that have a head or a tombstone.

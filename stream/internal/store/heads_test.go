@@ -47,9 +47,9 @@ func TestAWriterWhoseAcknowledgementIsLostGetsItsOwnHead(t *testing.T) {
 		check(err)
 		return head
 	}
-	first, err := Open(t.Context(), nc, schemas.DefaultPrefix, "first", 1)
+	first, err := Open(t.Context(), NewReader(nc, schemas.DefaultPrefix), "first", 1)
 	check(err)
-	second, err := Open(t.Context(), nc, schemas.DefaultPrefix, "second", 1)
+	second, err := Open(t.Context(), NewReader(nc, schemas.DefaultPrefix), "second", 1)
 	check(err)
 
 	first.keys[heads] = unacknowledged{first.keys[heads], func() { takeLease(second) }}

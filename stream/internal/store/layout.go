@@ -1,7 +1,7 @@
 // Package store keeps all durable state, in JetStream: each model's head, its
 // rows, its checkpoints and snapshots, its live status, and the events.
 //
-// Nothing here creates a consumer. Readers keep their own cursors, fetch batches
+// Nothing here reads through a consumer. Readers keep their own cursors, fetch batches
 // by direct get, and are woken by the notices that streams republish. So an idle
 // model costs the server nothing, a reader that dies leaves nothing behind, a
 // gap cannot pass unseen, and read access can be granted stream by stream.
@@ -18,6 +18,15 @@ import (
 type Layout struct{ schemas.Subjects }
 
 func (l Layout) bucket(name string) string { return l.Prefix + "_" + name }
+
+// CaptureStream holds the users' subjects that no stream of their own does.
+func (l Layout) CaptureStream() string { return l.Prefix + "_subjects" }
+
+// Owns reports whether a stream is one that holds rows for the service.
+func (l Layout) Owns(stream string) bool {
+	_, _, rows := l.parseRowStream(stream)
+	return rows || stream == l.CaptureStream()
+}
 
 func (l Layout) eventStream() string { return l.Prefix + "_events" }
 

@@ -3,29 +3,27 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/ogive-project/ogive/schemas"
 )
 
 // Timeout bounds one exchange with the server. It is short so that a request
 // that went to a dead node is soon sent again.
 const Timeout = 2 * time.Second
 
-// SecondOpinion is the pause before asking again whether something is really
+// RecheckDelay is the pause before asking again whether something is really
 // gone. A leader that was frozen answers from its old state for a moment.
-const SecondOpinion = 500 * time.Millisecond
+const RecheckDelay = 500 * time.Millisecond
 
 const (
+	// One read brings at most so many messages, and stops after the one that
+	// crosses so many bytes. Together they bound a reader's memory.
 	batchMessages = 1024
-	batchBytes    = 1 << 20 // the server stops after the message that crosses it
+	batchBytes    = 1 << 20
 )
 
 // Message is a stored message.
@@ -39,7 +37,7 @@ type Message struct {
 
 // Log reads one stream.
 type Log struct {
-	nc   *nats.Conn
+	nc   conn
 	name string
 }
 
@@ -64,7 +62,7 @@ func (l Log) Read(ctx context.Context, cursor uint64, subject string) (batch []M
 	}
 	defer sub.Unsubscribe()
 	request, _ := json.Marshal(position{Seq: cursor + 1, NextFor: subject, Batch: batchMessages, MaxBytes: batchBytes})
-	if err := l.nc.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+l.name, sub.Subject, request); err != nil {
+	if err := l.nc.PublishRequest(l.nc.api("DIRECT.GET."+l.name), sub.Subject, request); err != nil {
 		return nil, false, err
 	}
 	silence := time.NewTimer(Timeout)
@@ -154,13 +152,34 @@ func (l Log) Last(ctx context.Context, subject string) (Message, error) {
 	return l.askLeader(ctx, position{LastFor: subject})
 }
 
+// askReplica gets one message from any replica. Its body comes as it is, and not
+// in base64, so whatever was published can be read over a leaf node's link, which
+// closes on a message above max_payload.
+func (l Log) askReplica(ctx context.Context, at position) (Message, error) {
+	reply, err := l.request(ctx, "DIRECT.GET.", at)
+	if err != nil {
+		return Message{}, fmt.Errorf("reading %s: %w", l.name, err)
+	}
+	if m, ok := stored(reply); ok {
+		return m, nil
+	}
+	if reply.Header.Get("Status") == "404" {
+		return Message{}, jetstream.ErrMsgNotFound
+	}
+	return l.askLeader(ctx, at) // a producer's malformed headers took the server's with them
+}
+
+func (l Log) request(ctx context.Context, verb string, at position) (*nats.Msg, error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	body, _ := json.Marshal(at)
+	return l.nc.RequestWithContext(ctx, l.nc.api(verb+l.name), body)
+}
+
 // askLeader exists because the client library sends every get to any replica
 // once a stream allows direct gets, and a replica may be behind.
 func (l Log) askLeader(ctx context.Context, at position) (Message, error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	request, _ := json.Marshal(at)
-	reply, err := l.nc.RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM.MSG.GET."+l.name, request)
+	reply, err := l.request(ctx, "STREAM.MSG.GET.", at)
 	var response struct {
 		Error   *jetstream.APIError `json:"error"`
 		Message struct {
@@ -186,38 +205,4 @@ func (l Log) askLeader(ctx context.Context, at position) (Message, error) {
 		header, _ = nats.DecodeHeadersMsg(m.Header) // malformed headers count as none
 	}
 	return Message{m.Seq, m.Subject, m.Time, header, m.Data}, nil
-}
-
-// IsAbsent reports whether err says that a message does not exist.
-func IsAbsent(err error) bool { return errors.Is(err, jetstream.ErrMsgNotFound) }
-
-// IsFull reports whether a publish was refused, for now, for want of room.
-func IsFull(err error) bool {
-	return HasCode(err, codeStoreFailed) || HasCode(err, codeAccountFull) || HasCode(err, codeServerFull) || HasCode(err, codeTooManyRequests)
-}
-
-// NeverServed reports whether a read failed because the service's streams do not exist.
-func NeverServed(err error) bool {
-	return errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, nats.ErrNoResponders)
-}
-
-// IsPassing reports whether err is a failure of NATS that time may mend.
-func IsPassing(err error) bool {
-	api, fromServer := errors.AsType[*jetstream.APIError](err)
-	return fromServer && api.Code == http.StatusServiceUnavailable || errors.Is(err, errLeaderless) || errors.Is(err, jetstream.ErrKeyRevisionMismatch) ||
-		errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) || errors.Is(err, nats.ErrNoResponders)
-}
-
-// Unavailable gives a code to a passing failure, and returns any other error as it is.
-func Unavailable(err error) error {
-	if IsPassing(err) {
-		return schemas.Errorf(schemas.CodeOverloaded, "JetStream is not answering (%v); try again shortly", err)
-	}
-	return err
-}
-
-// HasCode reports whether err is JetStream's error with this number.
-func HasCode(err error, code jetstream.ErrorCode) bool {
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && api.ErrorCode == code
 }

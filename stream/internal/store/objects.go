@@ -17,40 +17,45 @@ import (
 	"github.com/ogive-project/ogive/stream/internal/pace"
 )
 
-// Shelf is one of the two object stores. They are apart so that a querier can
+// Bucket is one of the two object stores. They are apart so that a querier can
 // be allowed the snapshots without the rows that checkpoints hold.
-type Shelf string
+type Bucket string
 
 // The object stores.
 const (
-	Snapshots   Shelf = "snapshots"
-	Checkpoints Shelf = "checkpoints"
+	Snapshots   Bucket = "snapshots"
+	Checkpoints Bucket = "checkpoints"
 )
 
 // CommitWindow is the time in which an object must be stored and then named by
 // its model's head. The sweep leaves younger objects alone.
 const CommitWindow = 2 * time.Minute
 
-// chunkBytes trades the fsync that each chunk costs against NATS's default max_payload.
-const chunkBytes = 512 << 10
+const (
+	// chunkBytes trades the fsync that each chunk costs against NATS's default
+	// max_payload, within which a chunk must fit in base64.
+	chunkBytes = 512 << 10
+	// uploadTimePerMiB allows for a disk or a link of 2 MiB a second.
+	uploadTimePerMiB = time.Second / 2
+)
 
 // ErrLost is wrapped by the error for an object that is wholly or partly gone.
 var ErrLost = fmt.Errorf("lost or %w", schemas.ErrDamaged)
 
-func (r *Reader) shelfLog(shelf Shelf) Log { return Log{r.nc, "OBJ_" + r.bucket(string(shelf))} }
+func (r *Reader) objectLog(bucket Bucket) Log { return r.log("OBJ_" + r.bucket(string(bucket))) }
 
-func (l Layout) chunkSubject(shelf Shelf, id string) string {
-	return "$O." + l.bucket(string(shelf)) + ".C." + id
+func (l Layout) chunkSubject(bucket Bucket, id string) string {
+	return "$O." + l.bucket(string(bucket)) + ".C." + id
 }
 
-func (l Layout) metaSubject(shelf Shelf, token string) string {
-	return "$O." + l.bucket(string(shelf)) + ".M." + token
+func (l Layout) metaSubject(bucket Bucket, token string) string {
+	return "$O." + l.bucket(string(bucket)) + ".M." + token
 }
 
 func nameToken(name string) string { return base64.URLEncoding.EncodeToString([]byte(name)) }
 
 // put stores a new object and returns its name, which is never used again.
-func (s *Store) put(ctx context.Context, shelf Shelf, head *Head, content func() ([]byte, error)) (string, error) {
+func (s *Store) put(ctx context.Context, bucket Bucket, head *Head, content func() ([]byte, error)) (string, error) {
 	// Taking turns bounds the memory, and keeps many puts from all missing their deadlines.
 	if err := s.uploads.Take(ctx); err != nil {
 		return "", err
@@ -60,21 +65,23 @@ func (s *Store) put(ctx context.Context, shelf Shelf, head *Head, content func()
 	if err != nil {
 		return "", err
 	}
-	// The library waits out the whole deadline for a lost acknowledgement.
-	ctx, cancel := context.WithTimeout(ctx, 2*Timeout+time.Duration(len(data)>>20)*time.Second/2)
-	defer cancel()
-	meta := jetstream.ObjectMeta{
-		Name: head.Model + "/" + head.Epoch + "/" + NewID(),
-		Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(chunkBytes, s.nc.MaxPayload()/2, int64(len(data))+1))},
-	}
-	if _, err := s.shelves[shelf].Put(ctx, meta, bytes.NewReader(data)); err != nil {
-		return "", fmt.Errorf("storing %d bytes in %s: %w", len(data), s.bucket(string(shelf)), err)
+	meta := jetstream.ObjectMeta{Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(s.PartBytes(), len(data)+1))}}
+	err = s.withRoom(ctx, s.objectLog(bucket), len(data), func() error {
+		// The library waits out the whole deadline for a lost acknowledgement.
+		ctx, cancel := context.WithTimeout(ctx, 2*Timeout+time.Duration(len(data)>>20)*uploadTimePerMiB)
+		defer cancel()
+		meta.Name = head.Model + "/" + head.Epoch + "/" + NewID()
+		_, err := s.objects[bucket].Put(ctx, meta, bytes.NewReader(data))
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("storing %d bytes in %s: %w", len(data), s.bucket(string(bucket)), err)
 	}
 	return meta.Name, nil
 }
 
-func (r *Reader) objectInfo(ctx context.Context, shelf Shelf, name string) (info jetstream.ObjectInfo, err error) {
-	m, err := r.shelfLog(shelf).Last(ctx, r.metaSubject(shelf, nameToken(name)))
+func (r *Reader) objectInfo(ctx context.Context, bucket Bucket, name string) (info jetstream.ObjectInfo, err error) {
+	m, err := r.objectLog(bucket).Last(ctx, r.metaSubject(bucket, nameToken(name)))
 	if IsAbsent(err) || err == nil && (json.Unmarshal(m.Data, &info) != nil || info.Deleted || info.NUID == "") {
 		err = fmt.Errorf("the object %s is %w", name, ErrLost)
 	}
@@ -83,24 +90,24 @@ func (r *Reader) objectInfo(ctx context.Context, shelf Shelf, name string) (info
 
 // Get reads an object. Memory grows with the chunks that arrive, not with the
 // size that the object declares; the content carries its own checksum.
-func (r *Reader) Get(ctx context.Context, shelf Shelf, name string) ([]byte, error) {
-	data, err := r.get(ctx, shelf, name)
-	if errors.Is(err, ErrLost) && pace.Sleep(ctx, SecondOpinion) == nil {
-		return r.get(ctx, shelf, name)
+func (r *Reader) Get(ctx context.Context, bucket Bucket, name string) ([]byte, error) {
+	data, err := r.get(ctx, bucket, name)
+	if errors.Is(err, ErrLost) && pace.Sleep(ctx, RecheckDelay) == nil {
+		return r.get(ctx, bucket, name)
 	}
 	return data, cmp.Or(ctx.Err(), err)
 }
 
-func (r *Reader) get(ctx context.Context, shelf Shelf, name string) ([]byte, error) {
+func (r *Reader) get(ctx context.Context, bucket Bucket, name string) ([]byte, error) {
 	if err := r.downloads.Take(ctx); err != nil {
 		return nil, err
 	}
 	defer r.downloads.Release()
-	info, err := r.objectInfo(ctx, shelf, name)
+	info, err := r.objectInfo(ctx, bucket, name)
 	if err != nil {
 		return nil, err
 	}
-	log, subject := r.shelfLog(shelf), r.chunkSubject(shelf, info.NUID)
+	log, subject := r.objectLog(bucket), r.chunkSubject(bucket, info.NUID)
 	var chunks [][]byte
 	_, err = log.Scan(ctx, 0, subject, func(m Message) { chunks = append(chunks, m.Data) })
 	if err != nil || len(chunks) != int(info.Chunks) { // the replica may merely be behind, or away
@@ -127,58 +134,58 @@ func chunksFromLeader(ctx context.Context, log Log, subject string) (chunks [][]
 }
 
 // Remove deletes an object. The library's Delete would leave a marker for ever.
-func (s *Store) Remove(ctx context.Context, shelf Shelf, name string) error {
-	info, err := s.objectInfo(ctx, shelf, name)
+func (s *Store) Remove(ctx context.Context, bucket Bucket, name string) error {
+	info, err := s.objectInfo(ctx, bucket, name)
 	if err == nil {
-		err = s.purge(ctx, s.shelfLog(shelf), jetstream.WithPurgeSubject(s.chunkSubject(shelf, info.NUID)))
+		err = s.purge(ctx, s.objectLog(bucket), jetstream.WithPurgeSubject(s.chunkSubject(bucket, info.NUID)))
 	}
 	if err != nil && !errors.Is(err, ErrLost) {
 		return err
 	}
-	return s.purge(ctx, s.shelfLog(shelf), jetstream.WithPurgeSubject(s.metaSubject(shelf, nameToken(name))))
+	return s.purge(ctx, s.objectLog(bucket), jetstream.WithPurgeSubject(s.metaSubject(bucket, nameToken(name))))
 }
 
-// Object is an entry of a shelf's inventory.
+// Object is an entry of a bucket's inventory.
 type Object struct {
 	Name, Model string
 	Age         time.Duration
 }
 
-// Inventory lists a shelf's objects. On the way it deletes the chunks, older
+// Inventory lists a bucket's objects. On the way it deletes the chunks, older
 // than grace, that a process left when it died in the middle of a put.
-func (s *Store) Inventory(ctx context.Context, shelf Shelf, grace time.Duration) ([]Object, error) {
-	log := s.shelfLog(shelf)
+func (s *Store) Inventory(ctx context.Context, bucket Bucket, grace time.Duration) ([]Object, error) {
+	log := s.objectLog(bucket)
 	info, err := s.streamInfo(ctx, log, jetstream.WithSubjectFilter(">"))
 	if err != nil {
 		return nil, err
 	}
 	unclaimed := info.State.Subjects
 	var objects []Object
-	_, err = log.Scan(ctx, 0, s.metaSubject(shelf, ">"), func(m Message) {
+	_, err = log.Scan(ctx, 0, s.metaSubject(bucket, ">"), func(m Message) {
 		var meta jetstream.ObjectInfo
 		if json.Unmarshal(m.Data, &meta) == nil {
 			model, _, _ := strings.Cut(meta.Name, "/")
 			objects = append(objects, Object{meta.Name, model, info.TimeStamp.Sub(m.Time)})
-			delete(unclaimed, s.chunkSubject(shelf, meta.NUID))
+			delete(unclaimed, s.chunkSubject(bucket, meta.NUID))
 		}
 		delete(unclaimed, m.Subject)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return objects, s.removeChunks(ctx, shelf, unclaimed, info.TimeStamp.Add(-grace))
+	return objects, s.removeChunks(ctx, bucket, unclaimed, info.TimeStamp.Add(-grace))
 }
 
-func (s *Store) removeChunks(ctx context.Context, shelf Shelf, subjects map[string]uint64, before time.Time) error {
+func (s *Store) removeChunks(ctx context.Context, bucket Bucket, subjects map[string]uint64, before time.Time) error {
 	for subject := range subjects {
-		if !strings.HasPrefix(subject, s.chunkSubject(shelf, "")) {
+		if !strings.HasPrefix(subject, s.chunkSubject(bucket, "")) {
 			return nil // the leader has an object that the scan missed, and these may be its chunks
 		}
 	}
 	for subject := range subjects {
-		last, err := s.shelfLog(shelf).Last(ctx, subject)
+		last, err := s.objectLog(bucket).Last(ctx, subject)
 		if err == nil && last.Time.Before(before) {
-			err = s.purge(ctx, s.shelfLog(shelf), jetstream.WithPurgeSubject(subject))
+			err = s.purge(ctx, s.objectLog(bucket), jetstream.WithPurgeSubject(subject))
 		}
 		if err != nil && !IsAbsent(err) {
 			return err

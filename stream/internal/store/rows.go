@@ -1,11 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,8 +17,11 @@ import (
 // from the stored messages at a restart, so younger ones are never trimmed.
 const DuplicateWindow = 2 * time.Minute
 
-// ErrNoRoom says that JetStream will not reserve the disk for a stream.
-var ErrNoRoom = errors.New("JetStream has no room")
+// MessageOverhead is about what a message's subject, headers and framing add on disk, in bytes.
+const MessageOverhead = 128
+
+// replyOverhead bounds the bytes of headers that a direct get adds to a message.
+const replyOverhead = 512
 
 // Rows is the stream of one model's observations. Its name holds the epoch, so
 // that a model which is created again inherits nothing.
@@ -31,35 +33,19 @@ type Rows struct {
 
 // Rows returns the stream of a model in one epoch, which may not exist.
 func (s *Store) Rows(model, epoch string) Rows {
-	return Rows{Log{s.nc, s.rowStream(model, epoch)}, model, epoch, s}
+	return Rows{s.log(s.rowStream(model, epoch)), model, epoch, s}
 }
 
 // AllRows lists the streams of one model's epochs, or with "*" of all models'.
 func (s *Store) AllRows(ctx context.Context, model string) ([]Rows, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
-	defer cancel()
 	var all []Rows
-	names := s.js.StreamNames(ctx, jetstream.WithStreamListSubject(s.Observe(model)))
-	for name := range names.Name() {
+	names, err := s.streamsOn(ctx, s.Observe(model))
+	for _, name := range names {
 		if model, epoch, ok := s.parseRowStream(name); ok {
 			all = append(all, s.Rows(model, epoch))
 		}
 	}
-	return all, names.Err()
-}
-
-// Every stream reserves its capacity on disk. A few models each get room for a
-// long burst; many share that room, down to what the largest message needs in a
-// stream that is a third full, and so has not yet grown.
-const (
-	sharedCapacity = 1 << 30
-	mostCapacity   = 256 << 20
-	leastCapacity  = schemas.MaxMessageBytes*3/2 + 1<<19
-)
-
-// RestingCapacity is the capacity of a quiet stream among so many models.
-func RestingCapacity(models int, limit int64) int64 {
-	return min(max(sharedCapacity/int64(max(models, 1)), leastCapacity), mostCapacity, limit)
+	return all, err
 }
 
 // Provide makes the stream, with its first message after cursor, unless it
@@ -68,12 +54,12 @@ func (r Rows) Provide(ctx context.Context, capacity int64, cursor uint64) error 
 	if err := r.store.RemoveStrays(ctx, r.Model); err != nil {
 		return err
 	}
-	err := r.create(ctx, capacity, cursor)
-	for errors.Is(err, ErrNoRoom) && capacity > leastCapacity {
-		capacity = max(capacity/4, leastCapacity)
-		err = r.create(ctx, capacity, cursor)
-	}
-	if err != nil {
+	switch err := r.store.createWithin(ctx, capacity, func(capacity int64) error { return r.create(ctx, capacity, cursor) }); {
+	case HasCode(err, codeOverlap):
+		return schemas.Errorf(schemas.CodeBadRequest, "another stream already captures %s; remove it, or use another --prefix", r.store.Observe(r.Model))
+	case HasCode(err, codeNoPeers):
+		return schemas.Errorf(schemas.CodeOverloaded, "too few NATS servers are up to hold another stream (%v); try again when they are", err)
+	case err != nil:
 		return err
 	}
 	head, err := r.store.Head(ctx, r.Model)
@@ -117,99 +103,99 @@ func (r Rows) create(ctx context.Context, capacity int64, cursor uint64) error {
 	if cursor > 0 {
 		config.FirstSeq = cursor + 1
 	}
+	// Beyond a leaf node, a message that cannot be read would close the link at each try.
+	if local, _ := s.nc.ConnectedServerJetStream(); !local && s.nc.ConnectedClusterName() == "" || s.nc.ConnectedDomain() != s.Domain() {
+		config.MaxMsgSize = int32(s.nc.MaxPayload() - replyOverhead)
+	}
 	_, err := s.js.CreateStream(ctx, config)
-	switch {
-	case errors.Is(err, jetstream.ErrStreamNameAlreadyInUse):
-		return nil
-	case HasCode(err, codeOverlap):
-		return schemas.Errorf(schemas.CodeBadRequest, "another stream already captures %s; remove it, or use another --prefix", s.Observe(r.Model))
-	}
-	return roomError(err)
-}
-
-func roomError(err error) error {
-	// A cluster gives one code whether its servers are full or down.
-	noPeers := HasCode(err, codeNoPeers)
-	switch {
-	case HasCode(err, codeNoStorage), HasCode(err, codeTooManyStreams), noPeers && strings.Contains(err.Error(), "insufficient storage"):
-		return fmt.Errorf("%w (%v)", ErrNoRoom, err)
-	case noPeers:
-		return schemas.Errorf(schemas.CodeOverloaded, "too few NATS servers are up to hold another stream (%v); try again when they are", err)
-	}
 	return err
-}
-
-// Usage is the state of a stream of rows.
-type Usage struct {
-	First, Last     uint64
-	Bytes, Capacity int64
-	Replicas        int
-	Duplicates      time.Duration
-	// Holes says that a message after the first has been deleted.
-	Holes bool
-	Now   time.Time // by the server's clock
 }
 
 // Usage asks the leader. The error is [jetstream.ErrStreamNotFound] if the
 // stream does not exist.
-func (r Rows) Usage(ctx context.Context) (Usage, error) {
-	info, err := r.store.streamInfo(ctx, r.Log)
-	if err != nil {
-		return Usage{}, err
-	}
-	state, config := info.State, info.Config
-	return Usage{state.FirstSeq, state.LastSeq, int64(state.Bytes), config.MaxBytes, config.Replicas, config.Duplicates, state.NumDeleted > 0, info.TimeStamp}, nil
+func (r Rows) Usage(ctx context.Context) (Usage, error) { return r.store.usage(ctx, r.Log) }
+
+// Fit grows the stream if it was crowded when it was measured, or shrinks it if it was
+// roomy, and returns its capacity. The error is [ErrNoRoom] if JetStream refused any
+// growth, and [ErrFenced] if the measurement is out of date.
+func (r Rows) Fit(ctx context.Context, measured Usage, bounds Bounds) (int64, error) {
+	return r.store.fit(ctx, r.Log, measured, bounds)
 }
 
-// Resize changes the capacity of a stream that is still as it was measured, and
-// brings its replication in line with the store's. A capacity below what is stored
-// would drop rows, so a process that was paused must not set an old figure.
-func (r Rows) Resize(ctx context.Context, measured Usage, capacity int64) error {
-	info, err := r.store.streamInfo(ctx, r.Log)
+// Next is [Log.Next] for rows. It asks the leader only about what a replica lacks,
+// since the leader's answer may be too large for a leaf node's link.
+func (r Rows) Next(ctx context.Context, cursor uint64, subject string) (Message, error) {
+	m, err := r.askReplica(ctx, position{Seq: cursor + 1, NextFor: cmp.Or(subject, ">")})
+	if err != nil {
+		return r.Log.Next(ctx, cursor, subject)
+	}
+	// A replica stores messages in order, so those that it passed over were deleted,
+	// unless it has lost them.
+	if m.Seq > cursor+1 && subject == "" {
+		if first, err := r.askLeader(ctx, position{Seq: cursor + 1}); !IsAbsent(err) {
+			return first, err
+		}
+	}
+	return m, nil
+}
+
+// FirstSince returns the first message stored at or after a time. The error is
+// [jetstream.ErrMsgNotFound] if the leader has none.
+func (r Rows) FirstSince(ctx context.Context, at time.Time) (Message, error) {
+	since := position{Since: &at, NextFor: ">"}
+	if m, err := r.askReplica(ctx, since); err == nil {
+		return m, nil
+	}
+	return r.askLeader(ctx, since)
+}
+
+// Trim removes the messages up to and including through, but for the last one that
+// came from the source: after a restart, JetStream goes on copying from that one.
+func (r Rows) Trim(ctx context.Context, through uint64, source Source) error {
+	last, err := r.LastCopied(ctx, source)
 	if err != nil {
 		return err
 	}
-	if info.Config.MaxBytes != measured.Capacity || capacity < measured.Capacity && capacity < 4*int64(info.State.Bytes) {
-		return ErrFenced
+	if last.At > 0 && last.At <= through {
+		if err := r.store.purge(ctx, r.Log, jetstream.WithPurgeSubject(r.store.Observe(r.Model)), jetstream.WithPurgeSequence(through+1)); err != nil {
+			return err
+		}
+		through = last.At - 1
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
-	defer cancel()
-	info.Config.MaxBytes, info.Config.Replicas = capacity, max(info.Config.Replicas, r.store.replicas)
-	_, err = r.store.js.UpdateStream(ctx, info.Config)
-	return roomError(err)
-}
-
-// FirstSince asks the leader for the first message stored at or after a time.
-// The error is [jetstream.ErrMsgNotFound] if there is none.
-func (r Rows) FirstSince(ctx context.Context, at time.Time) (Message, error) {
-	return r.askLeader(ctx, position{Since: &at, NextFor: ">"})
-}
-
-// Trim removes the messages up to and including through.
-func (r Rows) Trim(ctx context.Context, through uint64) error {
+	if through == 0 { // JetStream takes a purge up to sequence 1 for one of everything
+		return nil
+	}
 	return r.store.purge(ctx, r.Log, jetstream.WithPurgeSequence(through+1))
 }
 
 // Delete removes the stream. It succeeds if there is none.
-func (r Rows) Delete(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
-	defer cancel()
-	if err := r.store.js.DeleteStream(ctx, r.name); !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return err
-	}
-	return nil
-}
+func (r Rows) Delete(ctx context.Context) error { return r.store.deleteStream(ctx, r.Log) }
+
+// Listener hears of a stream's new messages.
+type Listener []*nats.Subscription
 
 // Listen calls stored with the sequence number and rough size on disk of each
 // new message, at most once.
-func (r Rows) Listen(stored func(seq uint64, bytes int64)) (*nats.Subscription, error) {
-	return r.nc.Subscribe(r.store.notice("rows", r.Model), func(notice *nats.Msg) {
-		if serverHeader(notice.Header, jetstream.StreamHeader) == r.name {
-			size, _ := strconv.ParseInt(serverHeader(notice.Header, nats.MsgSize), 10, 64)
-			stored(announcedSeq(notice), size+MessageOverhead)
+func (r Rows) Listen(stored func(seq uint64, bytes int64)) (l Listener, err error) {
+	for _, subject := range []string{r.Model, r.Model + ".>"} { // the second, once it has a source
+		sub, err := r.nc.Subscribe(r.store.notice("rows", subject), func(notice *nats.Msg) {
+			if serverHeader(notice.Header, jetstream.StreamHeader) == r.name {
+				size, _ := strconv.ParseInt(serverHeader(notice.Header, nats.MsgSize), 10, 64)
+				stored(announcedSeq(notice), size+MessageOverhead)
+			}
+		})
+		if err != nil {
+			l.Unsubscribe()
+			return nil, err
 		}
-	})
+		l = append(l, sub)
+	}
+	return l, nil
 }
 
-// MessageOverhead is about what a message's subject, headers and framing add on disk.
-const MessageOverhead = 128
+// Unsubscribe stops listening.
+func (l Listener) Unsubscribe() {
+	for _, sub := range l {
+		_ = sub.Unsubscribe() // fails only on a closed connection
+	}
+}

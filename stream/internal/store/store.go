@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -13,29 +15,66 @@ import (
 	"github.com/ogive-project/ogive/stream/internal/pace"
 )
 
-// The key-value buckets. A key is a model's name.
+// The key-value buckets. A key starts with a model's name.
 const (
 	heads    = "heads"
 	statuses = "status"
 )
 
+// So many objects may be in transit at once. That bounds the memory that they
+// take here, and in the server's buffer of 64 MiB for this connection.
+const (
+	maxDownloads = 4
+	maxUploads   = 3
+)
+
+// conn is a connection to the JetStream of a domain, or with "" to the default one.
+type conn struct {
+	*nats.Conn
+	domain string
+}
+
+// api returns a subject of JetStream's API.
+func (c conn) api(rest string) string {
+	if c.domain == "" {
+		return jetstream.DefaultAPIPrefix + rest
+	}
+	return "$JS." + c.domain + ".API." + rest
+}
+
 // Reader reads the stored state. It needs no permission to change any.
 type Reader struct {
 	Layout
-	nc        *nats.Conn
-	downloads pace.Slots // bounds the objects in transit, and so what the server buffers
+	nc        conn
+	downloads pace.Slots
 }
 
-// NewReader does no I/O.
+// NewReader does no I/O. It reads from the JetStream that the connection reaches
+// by default.
 func NewReader(nc *nats.Conn, prefix string) *Reader {
-	return &Reader{Layout{schemas.Subjects{Prefix: prefix}}, nc, make(pace.Slots, 4)}
+	return &Reader{Layout: Layout{schemas.Subjects{Prefix: prefix}}, nc: conn{Conn: nc}, downloads: make(pace.Slots, maxDownloads)}
+}
+
+// InDomain returns a reader of the JetStream of that domain, or with "" of the default one.
+func (r *Reader) InDomain(domain string) *Reader {
+	in := *r
+	in.nc.domain = domain
+	return &in
+}
+
+func (r *Reader) log(stream string) Log { return Log{r.nc, stream} }
+
+// Inboxes is the filter of the subjects on which this connection gets its replies.
+func (r *Reader) Inboxes() string {
+	inbox := r.nc.NewInbox()
+	return inbox[:strings.LastIndexByte(inbox, '.')] + ".>"
 }
 
 // Reconnects counts the times that the connection has been lost and made again.
 // Notices may have been missed at each.
 func (r *Reader) Reconnects() uint64 { return r.nc.Stats().Reconnects }
 
-func (r *Reader) keyLog(bucket string) Log { return Log{r.nc, "KV_" + r.bucket(bucket)} }
+func (r *Reader) keyLog(bucket string) Log { return r.log("KV_" + r.bucket(bucket)) }
 
 func (l Layout) keySubject(bucket, key string) string { return "$KV." + l.bucket(bucket) + "." + key }
 
@@ -49,140 +88,54 @@ type Store struct {
 	// Saw hears of each head that this process reads in order to change, or writes.
 	Saw func(*Head)
 	// Retired hears of each object that a change by this process has made needless.
-	Retired func(shelf Shelf, object string)
+	Retired func(bucket Bucket, object string)
 	// Duplicates is how long new streams of rows remember a message's id.
 	Duplicates time.Duration
+	// OpenSubjects are the filters within which a model may read users' subjects.
+	OpenSubjects []string
 
 	js       jetstream.JetStream
 	process  string
 	replicas int
 	keys     map[string]jetstream.KeyValue
+	objects  map[Bucket]jetstream.ObjectStore
 	uploads  pace.Slots
-	shelves  map[Shelf]jetstream.ObjectStore
+
+	account atomic.Pointer[account]
+	// refused is when a write was last refused because all storage was full.
+	refused atomic.Pointer[time.Time]
 }
 
 // Open creates the buckets and the event stream where they are absent. With
-// replicas at 0 it keeps the replication that it finds, or else uses 1.
-func Open(ctx context.Context, nc *nats.Conn, prefix, process string, replicas int) (*Store, error) {
-	if err := checkVersion(nc.ConnectedServerVersion()); err != nil {
-		return nil, err
+// replicas at 0 it keeps the replication that it finds, or else makes
+// [defaultReplicas] copies where NATS can hold that many.
+func Open(ctx context.Context, r *Reader, process string, replicas int) (*Store, error) {
+	if version := r.nc.ConnectedServerVersion(); !atLeast(version, 11) { // which brought batched direct gets
+		return nil, fmt.Errorf("this NATS server is version %s, and ogive needs 2.11 or later: upgrade it, or leave out --server to use the embedded one", version)
 	}
-	js, err := jetstream.New(nc)
+	js, err := jetstream.New(r.nc.Conn)
+	if r.nc.domain != "" {
+		js, err = jetstream.NewWithDomain(r.nc.Conn, r.nc.domain)
+	}
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{
-		Reader: NewReader(nc, prefix), js: js, process: process, replicas: replicas, uploads: make(pace.Slots, 3),
-		Saw: func(*Head) {}, Retired: func(Shelf, string) {}, Duplicates: DuplicateWindow,
-		keys: make(map[string]jetstream.KeyValue), shelves: make(map[Shelf]jetstream.ObjectStore),
+		Reader: r, js: js, process: process, replicas: replicas, uploads: make(pace.Slots, maxUploads),
+		Saw: func(*Head) {}, Retired: func(Bucket, string) {}, Duplicates: DuplicateWindow,
+		keys: make(map[string]jetstream.KeyValue), objects: make(map[Bucket]jetstream.ObjectStore),
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for _, step := range s.provisioning() {
-		if err := s.persist(ctx, step); err != nil {
-			return nil, err
-		}
+	if err := s.provision(ctx); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
 
-// persist tries a step again and again, each time briefly. A cluster that has
-// just started answers nothing until it has a leader, and of several processes
-// that create one stream together, some get no answer.
-func (s *Store) persist(ctx context.Context, step func(context.Context) error) error {
-	for backoff := new(pace.Backoff); ; {
-		attempt, cancel := context.WithTimeout(ctx, Timeout)
-		err := step(attempt)
-		cancel()
-		if err == nil {
-			return nil
-		}
-		if advice := hopeless(err, s.nc); advice != "" {
-			return fmt.Errorf("%s (%w)", advice, err)
-		}
-		if backoff.Wait(ctx) != nil {
-			return fmt.Errorf("JetStream is not answering, so check that most of its servers are up: %w", err)
-		}
-	}
-}
-
-// checkVersion refuses a server that lacks batched direct gets.
-func checkVersion(version string) error {
-	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 11 {
-		return fmt.Errorf("this NATS server is version %s, and ogive needs 2.11 or later: upgrade it, or leave out --server to use the embedded one", version)
-	}
-	return nil
-}
-
-// JetStream's error numbers that the library has no names for.
-const (
-	codeNoStorage       jetstream.ErrorCode = 10047
-	codeOverlap         jetstream.ErrorCode = 10065
-	codeReplicasNoPeers jetstream.ErrorCode = 10074
-	codeTooManyStreams  jetstream.ErrorCode = 10027
-	codeStoreFailed     jetstream.ErrorCode = 10077
-	codeAccountFull     jetstream.ErrorCode = 10002
-	codeServerFull      jetstream.ErrorCode = 10023
-	codeTooManyRequests jetstream.ErrorCode = 10167
-	codeNoPeers         jetstream.ErrorCode = 10005
-)
-
-// hopeless returns advice for a failure that waiting will not mend.
-func hopeless(err error, nc *nats.Conn) string {
-	switch {
-	case errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount),
-		errors.Is(err, nats.ErrNoResponders) && nc.ConnectedClusterName() == "":
-		return "JetStream is off on this NATS server or account: start nats-server with -js"
-	case errors.Is(nc.LastError(), nats.ErrPermissionViolation):
-		return fmt.Sprintf("the NATS user may not use JetStream: grant it the service's permissions; %v", nc.LastError())
-	case HasCode(err, codeReplicasNoPeers):
-		return "this NATS server is not part of a cluster: leave out --replicas"
-	case HasCode(err, codeOverlap):
-		return "another stream already captures ogive's subjects: choose another --prefix"
-	case HasCode(err, codeNoStorage), HasCode(err, codeTooManyStreams):
-		return "JetStream has no room for ogive's buckets: free some disk, or raise its limits"
-	}
-	return ""
-}
-
-// provisioning returns the steps that make the buckets and the event stream.
-func (s *Store) provisioning() []func(context.Context) error {
-	steps := []func(context.Context) error{s.findReplicas}
-	for _, name := range []string{heads, statuses} {
-		steps = append(steps, func(ctx context.Context) (err error) {
-			s.keys[name], err = s.js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{
-				Bucket: s.bucket(name), Replicas: s.replicas,
-				RePublish: s.notices(s.keySubject(name, ">"), name, ">"),
-			})
-			return err
-		})
-	}
-	for _, shelf := range []Shelf{Snapshots, Checkpoints} {
-		steps = append(steps, func(ctx context.Context) (err error) {
-			s.shelves[shelf], err = s.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: s.bucket(string(shelf)), Replicas: s.replicas})
-			return err
-		})
-	}
-	return append(steps, func(ctx context.Context) error {
-		_, err := s.js.CreateOrUpdateStream(ctx, s.eventStreamConfig())
-		return err
-	})
-}
-
-func (s *Store) findReplicas(ctx context.Context) error {
-	if s.replicas > 0 {
-		return nil
-	}
-	switch info, err := s.streamInfo(ctx, s.keyLog(heads)); {
-	case err == nil:
-		s.replicas = max(info.Config.Replicas, 1)
-	case errors.Is(err, jetstream.ErrStreamNotFound):
-		s.replicas = 1
-	default:
-		return err
-	}
-	return nil
+// atLeast reports whether a version of NATS is 2.minor or later.
+func atLeast(version string, minor int) bool {
+	var x, y int
+	_, err := fmt.Sscanf(version, "%d.%d", &x, &y)
+	return err == nil && (x > 2 || x == 2 && y >= minor)
 }
 
 // notices makes a stream announce what it stores, without the bodies.
@@ -193,13 +146,15 @@ func (l Layout) notices(source, of, rest string) *jetstream.RePublish {
 // Replicas is how many copies of everything are kept.
 func (s *Store) Replicas() int { return s.replicas }
 
-func (s *Store) setKey(ctx context.Context, bucket, key string, value []byte, revision uint64) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	return s.keys[bucket].Update(ctx, key, value, revision)
+func (s *Store) setKey(ctx context.Context, bucket, key string, value []byte, revision uint64) (next uint64, err error) {
+	err = s.withRoom(ctx, s.keyLog(bucket), len(value), func() error {
+		ctx, cancel := context.WithTimeout(ctx, Timeout)
+		defer cancel()
+		next, err = s.keys[bucket].Update(ctx, key, value, revision)
+		return err
+	})
+	return next, err
 }
-
-var errLeaderless = errors.New("the stream has no leader")
 
 func (s *Store) streamInfo(ctx context.Context, log Log, options ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
@@ -218,6 +173,23 @@ func (s *Store) streamInfo(ctx context.Context, log Log, options ...jetstream.St
 		return nil, errLeaderless // a replica answered, and may be behind
 	}
 	return info, nil
+}
+
+func (s *Store) updateStream(ctx context.Context, config jetstream.StreamConfig) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
+	defer cancel()
+	_, err := s.js.UpdateStream(ctx, config)
+	return roomError(err)
+}
+
+// deleteStream succeeds if there is none.
+func (s *Store) deleteStream(ctx context.Context, log Log) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*Timeout)
+	defer cancel()
+	if err := s.js.DeleteStream(ctx, log.name); !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return err
+	}
+	return nil
 }
 
 func (s *Store) purge(ctx context.Context, log Log, options ...jetstream.StreamPurgeOpt) error {

@@ -9,8 +9,12 @@ import (
 	"github.com/ogive-project/ogive/stream/internal/metrics"
 	"github.com/ogive-project/ogive/stream/internal/node"
 	"github.com/ogive-project/ogive/stream/internal/pace"
+	"github.com/ogive-project/ogive/stream/internal/source"
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
+
+// retiredQueue holds the objects of several hundred models that are deleted together.
+const retiredQueue = 4096
 
 // Janitor deletes what no model needs. It removes an object as soon as this
 // process retires it, and one process sweeps up after those that died.
@@ -25,19 +29,19 @@ type Janitor struct {
 }
 
 type object struct {
-	shelf store.Shelf
-	name  string
+	bucket store.Bucket
+	name   string
 }
 
 // NewJanitor does nothing until it is run.
 func NewJanitor(n *node.Node, grace time.Duration) *Janitor {
-	return &Janitor{Node: n, grace: grace, retired: make(chan object, 4096)}
+	return &Janitor{Node: n, grace: grace, retired: make(chan object, retiredQueue)}
 }
 
 // Retire never blocks. What finds no room is left to the sweep.
-func (j *Janitor) Retire(shelf store.Shelf, name string) {
+func (j *Janitor) Retire(bucket store.Bucket, name string) {
 	select {
-	case j.retired <- object{shelf, name}:
+	case j.retired <- object{bucket, name}:
 	default:
 	}
 }
@@ -47,7 +51,7 @@ func (j *Janitor) Run(ctx context.Context) {
 	for next := time.After(pace.Jitter(j.grace)); ; {
 		select {
 		case o := <-j.retired:
-			j.Fault(metrics.Upkeep, "", j.Store.Remove(ctx, o.shelf, o.name))
+			j.Fault(metrics.Upkeep, "", j.Store.Remove(ctx, o.bucket, o.name))
 		case <-next:
 			if j.Group.Chosen("sweep") {
 				j.Fault(metrics.Upkeep, "", j.sweep(ctx))
@@ -67,19 +71,19 @@ func (j *Janitor) sweep(ctx context.Context) error {
 		j.suspects[name] = true
 		return before[name]
 	}
-	return errors.Join(j.sweepShelf(ctx, store.Snapshots, again), j.sweepShelf(ctx, store.Checkpoints, again),
-		j.sweepStreams(ctx, again), j.sweepTombstones(ctx))
+	return errors.Join(j.sweepBucket(ctx, store.Snapshots, again), j.sweepBucket(ctx, store.Checkpoints, again),
+		j.sweepStreams(ctx, again), j.sweepTombstones(ctx), source.Release(ctx, j.Node))
 }
 
-func (j *Janitor) sweepShelf(ctx context.Context, shelf store.Shelf, again func(string) bool) error {
-	objects, err := j.Store.Inventory(ctx, shelf, j.grace)
+func (j *Janitor) sweepBucket(ctx context.Context, bucket store.Bucket, again func(string) bool) error {
+	objects, err := j.Store.Inventory(ctx, bucket, j.grace)
 	for _, o := range objects {
 		if head := j.Catalog.Head(o.Model); o.Age < j.grace || head != nil && head.Objects()[o.Name] != "" || !again(o.Name) {
 			continue
 		}
 		head, failure := j.Store.Head(ctx, o.Model)
 		if failure == nil && head.Objects()[o.Name] == "" {
-			failure = j.Store.Remove(ctx, shelf, o.Name)
+			failure = j.Store.Remove(ctx, bucket, o.Name)
 		}
 		err = cmp.Or(err, failure)
 	}
