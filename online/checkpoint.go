@@ -4,35 +4,102 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/online/internal/correct"
+	"github.com/ogive-project/ogive/online/internal/join"
+	"github.com/ogive-project/ogive/online/internal/monitor"
+	"github.com/ogive-project/ogive/online/internal/window"
 	"github.com/ogive-project/ogive/schemas"
 )
 
-var checkpointFormat = schemas.Format{Name: "ogive checkpoint", Version: 1}
+var checkpointFormat = schemas.Format{Name: "ogive checkpoint", Version: 2}
+
+// checkpoint is a stored loop, in version 2. Here and in the types of its parts,
+// the tags are the stored names.
+type checkpoint struct {
+	Spec    schemas.Spec  `json:"spec"`
+	Totals  totals        `json:"totals"`
+	Sources sources       `json:"sources"`
+	Join    join.Stored   `json:"join"`
+	Window  rowWindow     `json:"window"`
+	Rows    window.Stored `json:"rows"`
+	Clock   window.Clock  `json:"clock"`
+	Sampler sampler       `json:"sampler"`
+	// State is a [batch.State] in its own format, or empty before the first model.
+	State     []byte            `json:"state"`
+	Corrector correct.Corrector `json:"corrector"`
+	Monitor   *monitor.Monitor  `json:"monitor"`
+	Schedule  schedule          `json:"schedule"`
+	Served    served            `json:"served"`
+	Trial     trial             `json:"trial"`
+}
 
 // MarshalBinary returns a checkpoint: the whole state, apart from the models.
 // It is also the input of a refit in another process.
-func (l *Loop) MarshalBinary() ([]byte, error) { return checkpointFormat.Seal(&l.s) }
+func (l *Loop) MarshalBinary() (b []byte, err error) {
+	c := checkpoint{
+		Spec: l.spec, Totals: l.totals, Sources: l.sources, Join: l.join.Stored(),
+		Window: l.window, Rows: l.window.buffer.Stored(l.spec.WindowAge > 0), Clock: l.clock, Sampler: l.sampler,
+		Corrector: l.corrector, Monitor: &l.monitor, Schedule: l.schedule, Served: l.served, Trial: l.trial,
+	}
+	if l.state != nil {
+		if c.State, err = l.state.MarshalBinary(); err != nil {
+			return nil, err
+		}
+	}
+	return checkpointFormat.Seal(&c)
+}
 
-// Restore reads a checkpoint. The loop needs its models again, by [Loop.Attach],
-// before it can score rows.
-func Restore(checkpoint []byte) (*Loop, error) {
-	l := new(Loop)
-	if err := checkpointFormat.Decode(checkpoint, &l.s); err != nil {
+// Restore reads a checkpoint of any version. The loop needs its models again, by
+// [Loop.Attach], before it can score rows.
+func Restore(b []byte) (*Loop, error) {
+	stored, err := checkpointFormat.Open(b)
+	if err != nil {
 		return nil, err
 	}
-	if err := l.s.reopen(); err != nil {
+	var c interface{ loop() (*Loop, error) } = new(checkpoint)
+	if stored.Version == 1 {
+		c = new(checkpointV1)
+	}
+	if err := stored.Decode(c); err != nil {
+		return nil, err
+	}
+	l, err := c.loop()
+	if err == nil {
+		err = l.validate()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the %s is %w: %v", checkpointFormat.Name, schemas.ErrDamaged, err)
 	}
 	return l, nil
 }
 
-func (s *state) reopen() error {
-	if s.Window.Limit != s.Spec.Window || s.Spec.MinRows == 0 {
+func (c *checkpoint) loop() (*Loop, error) {
+	l := &Loop{
+		spec: c.Spec, totals: c.Totals, sources: c.Sources, window: c.Window, clock: c.Clock, sampler: c.Sampler,
+		corrector: c.Corrector, monitor: *cmp.Or(c.Monitor, new(monitor.Monitor)), schedule: c.Schedule, served: c.Served, trial: c.Trial,
+	}
+	var joinErr, rowsErr, stateErr error
+	l.join, joinErr = c.Join.Join()
+	l.window.buffer, rowsErr = c.Rows.Buffer()
+	if len(c.State) > 0 {
+		l.state, stateErr = batch.LoadState(c.State)
+	}
+	return l, cmp.Or(joinErr, rowsErr, stateErr)
+}
+
+// validate checks a loop that was read from storage.
+func (l *Loop) validate() error {
+	if l.spec.MinRows == 0 || l.window.buffer.Len() > l.spec.Window {
 		return errors.New("its window is not that of its spec")
 	}
-	if s.Monitor.Change.Since > s.Window.Last || !s.Bursts.within(s.Window.Last) || s.Trial.Rows < 0 {
+	if l.trial.Rows < 0 || l.totals.Accepted < int64(l.window.buffer.Len()) || slices.ContainsFunc(l.sources, func(s source) bool { return len(s.Spans) == 0 }) {
 		return errors.New("its counts disagree")
 	}
-	return cmp.Or(s.Spec.Validate(), s.Window.Reopen(), s.Record.Validate(), correctionOf(s.Corrector.views(), 2).Validate())
+	if err := l.spec.Validate(); err != nil {
+		return err
+	}
+	return cmp.Or(l.corrector.Validate(len(l.spec.Target)), l.monitor.Validate(&l.spec, l.totals.Accepted))
 }

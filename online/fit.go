@@ -1,11 +1,11 @@
 package online
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/online/internal/correct"
@@ -17,6 +17,8 @@ import (
 type FitOptions struct {
 	// Previous is the model to start from, or nil for a cold fit.
 	Previous *batch.Model
+	// MaxRows, unless 0, bounds the rows that are fitted, to save memory. The latest are kept.
+	MaxRows int
 	// Workers bounds the cores in use; 0 means all. It never changes the model.
 	Workers int
 	// Progress, if set, is told the share of the work that is done.
@@ -29,92 +31,99 @@ type Fitted struct {
 	// Rows is how many rows had been accepted at its cut.
 	Rows    int64
 	Recency schemas.Recency
+	// SetAside is how many rows were left out because they belong to an incident.
+	SetAside int
 }
 
-// Fit fits a model to the window. After drift it first chooses how to discount
-// old rows. It returns an error rather than an unsound model, and leaves the
-// loop as it was.
-func (l *Loop) Fit(ctx context.Context, o FitOptions) (Fitted, error) {
-	s := &l.s
-	j := l.job(o.Workers)
+// Fit fits a model to the window. After drift or a backfill it first chooses how
+// to discount old rows. It returns an error rather than an unsound model, and
+// leaves the loop as it was.
+func (l *Loop) Fit(ctx context.Context, o FitOptions) (f Fitted, err error) {
+	j := l.job(o)
 	if len(j.rows) < schemas.MinFitRows {
-		return Fitted{}, schemas.Errorf(schemas.CodeNotReady, "a fit needs at least %d rows in the window, and there are %d; send more", schemas.MinFitRows, len(j.rows))
+		return f, schemas.Errorf(schemas.CodeNotReady, "a fit needs at least %d rows in the window, and there are %d; send more", schemas.MinFitRows, len(j.rows))
 	}
-	recency := s.Recency
-	if since := s.Monitor.Change.Since; since > 0 && s.Schedule.Reviewed == s.Schedule.Row {
-		var err error
-		if recency, err = j.review(ctx, recency, since); err != nil {
-			return Fitted{}, err
-		}
+	recency := j.dated(l.served.Recency)
+	since, _ := l.monitor.Change()
+	switch s := &l.schedule; {
+	case since > 0 && s.Reviewed == s.Row:
+		recency, err = j.review(ctx, recency, j.stampOf(since))
+	case s.Backfill > 0:
+		recency, err = j.review(ctx, recency, j.afterBackfill(s.Backfill))
+	}
+	if err != nil {
+		return f, err
 	}
 	rows, weights := j.weigh(j.rows, recency)
-	model, err := j.fit(ctx, s.Spec, rows, weights, batch.Options{Previous: o.Previous, Progress: o.Progress})
+	options := batch.Options{Previous: o.Previous, Progress: o.Progress, State: l.state}
+	model, err := j.fit(ctx, l.spec, rows, weights, options)
 	if err == nil {
 		err = j.checkSound(model, rows)
 	}
 	if err != nil {
-		return Fitted{}, err
+		return f, err
 	}
-	return Fitted{Model: model, Rows: s.Window.Last, Recency: recency}, nil
+	return Fitted{Model: model, Rows: l.totals.Accepted, Recency: recency, SetAside: j.table.Rows - len(j.rows)}, nil
+}
+
+// What a refit takes at its peak, in bytes, as measured by `ogive-bench drift memory`.
+const (
+	fitBaseBytes     = 24 << 20
+	fitBytesPerRow   = 1500 // for each target: the folds' predictions and the series' terms
+	fitBytesPerValue = 40   // the table, the matrix, and the learners' copies of it
+)
+
+// FitBytes is about how much memory a refit takes at its peak, with its copy of the loop.
+func (l *Loop) FitBytes() int64 {
+	b := l.window.buffer
+	return fitBaseBytes + 2*int64(l.Bytes()) + fitBytesPerRow*int64(b.Len()*len(l.spec.Target)) + fitBytesPerValue*int64(b.Values())
 }
 
 // job is the input of a refit.
 type job struct {
-	spec  schemas.Spec
-	table *schemas.Table
-	// first is the number of the table's first row.
-	first int64
-	// rows lists the table's rows that may be learned, oldest first.
+	spec schemas.Spec
+	// table holds the window's rows in order of arrival, and stamps their stamps.
+	// Without a time field, every stamp's time is 0.
+	table  *schemas.Table
+	stamps []window.Stamp
+	// rows lists the table's rows that may be learned, in order of time.
 	rows []int
-	// places gives each of the table's rows its position in time, if it has one.
-	places []int
-	// estimators are those of the live correction.
-	estimators [2]correct.Estimator
+	// corrector corrects nothing, at the speeds that suit the stream.
+	corrector correct.Corrector
 	// changes is about how many drifts were reported among the rows.
 	changes float64
 	workers int
 }
 
-func (l *Loop) job(workers int) *job {
-	s := &l.s
-	j := &job{spec: s.Spec, table: l.Latest(s.Window.Held), first: s.Window.First(), estimators: s.Corrector.Estimators, workers: workers}
-	j.changes = float64(s.Monitor.Changes) * float64(s.Window.Held) / float64(max(s.Window.Last, 1))
-	if s.Spec.Time != "" {
-		j.places = window.Places(s.Window.Times())
-	}
-	var inside []bool
-	if s.Spec.WindowAge > 0 {
-		inside = l.withinAge()
-	}
-	omitted := s.Bursts.omitted(j)
-	for i := range j.table.Rows {
-		row := j.number(i)
-		for len(omitted) > 0 && omitted[0].To < row {
-			omitted = omitted[1:]
-		}
-		if (inside == nil || inside[i]) && (len(omitted) == 0 || row < omitted[0].From) {
-			j.rows = append(j.rows, i)
+func (l *Loop) job(o FitOptions) *job {
+	j := &job{spec: l.spec, corrector: l.corrector.Blank(), workers: o.Workers}
+	j.table, j.stamps = l.rows(l.window.latest(cmp.Or(o.MaxRows, math.MaxInt)))
+	j.changes = float64(l.monitor.Changes()) * float64(j.table.Rows) / float64(max(l.totals.Learned, 1))
+	numbers := make([]int64, j.table.Rows)
+	for i := range j.stamps {
+		if numbers[i] = j.stamps[i].Number; l.spec.Time == "" {
+			j.stamps[i].Time = 0
+		} else if math.IsNaN(j.stamps[i].Time) {
+			j.stamps[i].Time = math.MinInt64 / 2
 		}
 	}
+	aside := l.monitor.SetAside(&l.spec, j.table, numbers)
+	j.rows = slices.DeleteFunc(indices(j.table.Rows), func(i int) bool {
+		_, found := slices.BinarySearch(aside, i)
+		return found
+	})
+	slices.SortFunc(j.rows, func(a, b int) int { return compareStamps(j.stamps[a], j.stamps[b]) })
 	return j
 }
 
-func (j *job) number(i int) int64 { return j.first + int64(i) }
-
-// place is the number of row i, or for a late row the number that it would have
-// had if it had come on time.
-func (j *job) place(i int) int64 {
-	if j.places != nil {
-		i = j.places[i]
-	}
-	return j.number(i)
-}
-
-// fit fits the given rows of the table, which rise, with their weights.
+// fit fits the given rows of the table, with their weights.
 func (j *job) fit(ctx context.Context, spec schemas.Spec, rows []int, weights []float64, o batch.Options) (*batch.Model, error) {
-	o.Weights, o.Windowed, o.Workers = weights, true, j.workers
+	byArrival := indices(len(rows))
+	slices.SortFunc(byArrival, func(a, b int) int { return rows[a] - rows[b] })
+	rows = schemas.Take(rows, byArrival)
+	o.Weights, o.Windowed, o.Workers = schemas.Take(weights, byArrival), true, j.workers
 	for _, i := range rows {
-		o.Numbers = append(o.Numbers, j.number(i))
+		o.Numbers = append(o.Numbers, j.stamps[i].Number)
 	}
 	t := j.table
 	if first := rows[0]; first+len(rows) == rows[len(rows)-1]+1 {
@@ -125,8 +134,12 @@ func (j *job) fit(ctx context.Context, spec schemas.Spec, rows []int, weights []
 	return batch.Fit(ctx, spec, t, o)
 }
 
-// soundRows is how many of its own rows a new model is checked on.
-const soundRows = 200
+const (
+	// soundRows is how many of its own rows a new model is checked on.
+	soundRows = 200
+	// soundLevel is that of the interval outside which a model rules a value out.
+	soundLevel = 0.999
+)
 
 // checkSound refuses a model whose answers are not numbers, or which rules out
 // most of the rows that it was fitted to.
@@ -136,12 +149,16 @@ func (j *job) checkSound(m *batch.Model, rows []int) error {
 		sample = append(sample, rows[k])
 	}
 	var checked, missed, broken int
-	j.each(m, sample, func(i int, y []float64, p *batch.Prediction) {
+	j.each(m, sample, func(row int64, y []float64, p *batch.Prediction) {
+		logProb := p.LogProb(y)
 		for k := range p.Targets() {
+			if !hasTarget(y[k]) {
+				continue
+			}
 			checked++
-			if q := quartilesOf(p, k); !(q[0] <= q[2]) || math.IsInf(q[2]-q[0], 0) || math.IsNaN(p.LogProb(y)) {
+			if q := quartilesOf(p, k); !(q[0] <= q[2]) || math.IsInf(q[2]-q[0], 0) || math.IsNaN(logProb) {
 				broken++
-			} else if !batch.Covers(0.999, batch.RowPIT(p.Margin(k), y[k], j.number(i), k)) {
+			} else if !batch.Covers(soundLevel, batch.RowPIT(p.Margin(k), y[k], row, k)) {
 				missed++
 			}
 		}
@@ -152,13 +169,12 @@ func (j *job) checkSound(m *batch.Model, rows []int) error {
 	return nil
 }
 
-// each visits m's prediction at those of the rows that carry weight.
-func (j *job) each(m *batch.Model, rows []int, visit func(i int, y []float64, p *batch.Prediction)) {
-	t := j.table.Take(rows)
-	screened := batch.Screen(j.spec, t)
-	m.Each(t, time.Time{}, func(k int, p *batch.Prediction) {
+// each visits m's prediction at those of the rows that carry weight, with their numbers.
+func (j *job) each(m *batch.Model, rows []int, visit func(row int64, y []float64, p *batch.Prediction)) {
+	screened := batch.Screen(j.spec, j.table.Take(rows))
+	m.Predict(screened.Table, batch.PredictOptions{Uncorrected: true}, func(k int, p *batch.Prediction) {
 		if _, usable := slices.BinarySearch(screened.Usable, k); usable && screened.Weight(k) > 0 {
-			visit(rows[k], screened.At(k), p)
+			visit(j.stamps[rows[k]].Number, screened.At(k), p)
 		}
 	})
 }

@@ -2,53 +2,56 @@
 // scores, a live correction, drift, alerts, and the decisions to refit or
 // revert come out.
 //
-// A [Loop] does no I/O and reads no clock. The service and the backtest drive
-// it in the same way: [Loop.Observe] each message; when a refit is [Loop.Due],
-// [Loop.Cut] and [Loop.Fit]; then [Loop.Serve] the result. The same calls
+// Every row takes one path. It is bound to the spec's fields, joined to the
+// other rows of its id, answered from its entity's history, scored, and learned.
+//
+// [Live] runs a model inside a program, and refits it by itself. A [Loop] leaves
+// the refits to its caller, who may run them elsewhere: [Loop.Observe] each
+// message; when a refit is [Loop.Due], [Loop.Cut] and [Loop.Fit]; then
+// [Loop.Serve] the result. Neither does I/O or reads a clock. The same calls
 // always give the same state, with or without a checkpoint in between.
 package online
 
 import (
-	"math"
 	"slices"
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/online/internal/alert"
-	"github.com/ogive-project/ogive/online/internal/rolling"
+	"github.com/ogive-project/ogive/online/internal/correct"
+	"github.com/ogive-project/ogive/online/internal/join"
+	"github.com/ogive-project/ogive/online/internal/monitor"
 	"github.com/ogive-project/ogive/online/internal/window"
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// Loop is the state of one live model. It is not safe for concurrent use.
+// Loop is the state of one live model. It is not safe for concurrent use, but
+// the [batch.State] that it gives is.
 type Loop struct {
-	s state
-	// served and rival are the models that s names by version.
-	served, rival *batch.Model
+	spec   schemas.Spec
+	totals totals
+
+	sources   sources
+	join      *join.Join
+	window    rowWindow
+	clock     window.Clock
+	sampler   sampler
+	state     *batch.State
+	corrector correct.Corrector
+	monitor   monitor.Monitor
+	schedule  schedule
+	served    served
+	trial     trial
 }
 
-// state is all that a checkpoint holds.
-type state struct {
-	Spec     schemas.Spec
-	Rejected int64
-	Sources  sources
-	// Arrived is when the last accepted row came, in Unix nanoseconds.
-	Arrived  int64
-	Window   window.Buffer
-	Clock    window.Clock
-	Schedule schedule
-
-	Version uint64
-	// Recency is that of the served model.
-	Recency   schemas.Recency
-	Trial     trial
-	Corrector corrector
-	Monitor   monitor
-	Bursts    bursts
-	Alerts    [2]alert.Watch
-	// Unsent holds the ends of incidents that an update cut short.
-	Unsent []schemas.Alert
-	Record rolling.Record
+// totals counts over a model's whole life.
+type totals struct {
+	Accepted int64 `json:"accepted"`
+	Rejected int64 `json:"rejected"`
+	Skipped  int64 `json:"skipped"`
+	// Learned counts the rows that have entered the window.
+	Learned int64 `json:"learned"`
+	// Arrived is when the last accepted row came, in Unix nanoseconds, or 0.
+	Arrived int64 `json:"arrived"`
 }
 
 // New starts a model with no rows.
@@ -56,9 +59,9 @@ func New(spec schemas.Spec) (*Loop, error) {
 	if err := batch.CheckSpec(spec); err != nil {
 		return nil, err
 	}
-	l := &Loop{s: state{Spec: spec.WithLiveDefaults()}}
-	l.s.Window.Resize(l.s.Spec.Window)
-	return l, nil
+	return &Loop{
+		spec: spec.WithLiveDefaults(), join: join.New(), window: rowWindow{buffer: new(window.Buffer)}, corrector: correct.New(len(spec.Target)),
+	}, nil
 }
 
 // Update changes the spec, keeps the rows, and makes a refit due.
@@ -66,94 +69,125 @@ func (l *Loop) Update(spec schemas.Spec) error {
 	if err := batch.CheckSpec(spec); err != nil {
 		return err
 	}
-	s, old := &l.s, l.s.Spec
+	old := l.spec
 	if spec.Equal(old) {
 		return nil
 	}
-	s.Spec = spec.WithLiveDefaults()
-	s.Window.Resize(s.Spec.Window)
-	s.Schedule.Urgent, s.Trial, l.rival = true, trial{}, nil
-	if s.Spec.Time != old.Time || s.Spec.TimeZone != old.TimeZone {
-		s.Clock = window.Clock{}
-		s.Window.Retime(func(t *schemas.Table) []float64 {
-			return rowTimes(batch.Screen(s.Spec, t), t.Rows, s.arrival())
-		})
+	l.spec = spec.WithLiveDefaults()
+	l.window = l.rebound(&old, &l.spec)
+	l.join.Update(&old, &l.spec)
+	l.monitor.Update(&old, &l.spec)
+	l.schedule.Urgent, l.trial = true, trial{}
+	if l.spec.Time != old.Time || l.spec.TimeZone != old.TimeZone {
+		l.served.Recency = schemas.Recency{}
+		l.resetClock()
 	}
-	retargeted := !slices.Equal(s.Spec.Target, old.Target)
-	if retargeted {
-		s.Recency, s.Corrector, s.Monitor, s.Bursts, s.Record = schemas.Recency{}, corrector{}, monitor{}, bursts{}, rolling.Record{}
-	}
-	if retargeted || s.Spec.AlertTail != old.AlertTail || s.Spec.AlertRate != old.AlertRate {
-		for k := range s.Alerts {
-			if resolved := s.Alerts[k].Resolve(); resolved != nil {
-				s.Unsent = append(s.Unsent, *resolved)
-			}
-			s.Alerts[k] = alert.Watch{}
-		}
+	if !slices.Equal(l.spec.Target, old.Target) {
+		l.served.Recency = schemas.Recency{}
+		l.resetCorrection()
 	}
 	return nil
 }
 
+// Preview says what [Loop.Update] would do. absent lists the spec's new target,
+// time, weight and count fields that no row has, if the window has any rows.
+// dropped is how many rows would leave the window.
+func (l *Loop) Preview(spec schemas.Spec) (absent schemas.Names, dropped int) {
+	spec = spec.WithLiveDefaults()
+	if l.window.buffer.Len() == 0 {
+		return nil, 0
+	}
+	absent = slices.DeleteFunc(essentialFields(&spec), essentialFields(&l.spec).Has)
+	for t := range l.window.buffer.Parts(nil) {
+		absent = slices.DeleteFunc(absent, func(name string) bool {
+			c := t.Find(name)
+			return c != nil && c.Present() > 0
+		})
+	}
+	next := l.rebound(&l.spec, &spec)
+	return absent, max(l.WindowRows()-next.len(&spec), 0)
+}
+
+// essentialFields returns those without which a row is of no use.
+func essentialFields(spec *schemas.Spec) schemas.Names {
+	names := slices.Concat(spec.Target, spec.TimeFields(), schemas.Names{spec.Weight, spec.Count})
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
 // Spec returns the spec, with its defaults filled in.
-func (l *Loop) Spec() schemas.Spec { return l.s.Spec }
+func (l *Loop) Spec() schemas.Spec { return l.spec }
+
+// State returns the history and the corrections from which the served model
+// should answer. It is nil until a model is served, and [Loop.Serve] may replace it.
+func (l *Loop) State() *batch.State { return l.state }
 
 // Accepted is the number of rows accepted in the model's whole life.
-func (l *Loop) Accepted() int64 { return l.s.Window.Last }
+func (l *Loop) Accepted() int64 { return l.totals.Accepted }
 
 // Rejected is the number of rows rejected in the model's whole life.
-func (l *Loop) Rejected() int64 { return l.s.Rejected }
+func (l *Loop) Rejected() int64 { return l.totals.Rejected }
 
-// WindowRows is the number of rows in the window. With a window by age it
-// takes time in proportion to them.
-func (l *Loop) WindowRows() int {
-	if l.s.Spec.WindowAge == 0 {
-		return l.s.Window.Held
+// WindowRows is the number of rows in the window.
+func (l *Loop) WindowRows() int { return l.window.len(&l.spec) }
+
+// Counts counts the loop's rows. It leaves Fitted to the caller.
+func (l *Loop) Counts() schemas.RowCounts {
+	c := schemas.RowCounts{
+		Accepted: l.totals.Accepted, Rejected: l.totals.Rejected, Skipped: l.totals.Skipped,
+		Window: l.WindowRows(), WindowLimit: l.window.Shortened, SetAside: l.served.SetAside,
+		Waiting: l.join.Waiting(), Expired: l.join.Expired, Replaced: l.join.Replaced,
 	}
-	rows := 0
-	for _, inside := range l.withinAge() {
-		if inside {
-			rows++
-		}
+	if l.state != nil && len(l.served.KeyFields) > 0 {
+		c.Keys, c.EvictedKeys = l.state.Size()
+		c.Keys = max(c.Keys, l.corrector.Keys.Len())
 	}
-	return rows
+	return c
 }
 
-// withinAge says of each buffered row whether it lies in the window by age.
-func (l *Loop) withinAge() []bool {
-	s := &l.s
-	times := s.Window.Times()
-	from, to := window.Age{Length: time.Duration(s.Spec.WindowAge), Support: s.Spec.MinRows, Now: s.arrival()}.Span(times)
-	if s.Spec.Time == "" {
-		to = math.Inf(1) // an arrival time is never wild
-	}
-	inside := make([]bool, len(times))
-	for i, at := range times {
-		inside[i] = from <= at && at <= to
-	}
-	return inside
+// Resume raises the lifetime counts to those of a checkpoint that was lost, so
+// that rows go on being numbered from there.
+func (l *Loop) Resume(c schemas.RowCounts) {
+	t, j := &l.totals, l.join
+	t.Accepted, t.Rejected, t.Skipped = max(t.Accepted, c.Accepted), max(t.Rejected, c.Rejected), max(t.Skipped, c.Skipped)
+	j.Expired, j.Replaced = max(j.Expired, c.Expired), max(j.Replaced, c.Replaced)
 }
 
-// Latest returns a copy of the window's last n rows, or of all if it has fewer.
-func (l *Loop) Latest(n int) *schemas.Table { return l.s.Window.Table(n, l.s.named()) }
-
-// named returns the fields to which the spec gives a use.
-func (s *state) named() schemas.Names {
-	return slices.Concat(s.Spec.Target, s.Spec.Features, s.Spec.Categorical, schemas.Names{s.Spec.Time, s.Spec.Weight})
+// Deadline is when a waiting row may next expire or an entity fall silent, or
+// the zero time for never. A message with no rows lets that time pass.
+func (l *Loop) Deadline() time.Time {
+	expiry, silence := l.join.Deadline(l.spec.Await), l.monitor.Deadline(&l.spec)
+	if expiry.IsZero() || !silence.IsZero() && silence.Before(expiry) {
+		return silence
+	}
+	return expiry
 }
 
 // Scores returns the rolling scores, or nil before the first scored row.
-func (l *Loop) Scores() *schemas.Rolling { return l.s.Record.Latest(l.s.Spec.Target) }
+func (l *Loop) Scores() *schemas.Rolling { return l.monitor.Scores(&l.spec) }
 
 // History returns the latest scored rows, and the scores over the model's life.
-func (l *Loop) History() schemas.History { return l.s.Record.History(l.s.Spec.Target) }
+func (l *Loop) History() schemas.History { return l.monitor.History(&l.spec) }
 
-// Bytes is about how much memory the loop takes, apart from its models.
+// Incidents sums up the incidents that are open.
+func (l *Loop) Incidents() schemas.Incidents { return l.monitor.Incidents() }
+
+// Announced returns the alerts that opened those incidents.
+func (l *Loop) Announced() []schemas.Alert { return l.monitor.Announced() }
+
+// WorstKeys returns the entities whose rows are covered worst.
+func (l *Loop) WorstKeys() []schemas.KeyScores { return l.monitor.WorstKeys() }
+
+// Keys returns a page of the entities.
+func (l *Loop) Keys(q schemas.KeysQuery) schemas.KeysPage { return l.monitor.Keys(q) }
+
+// Bytes is about how much memory the loop takes, apart from its models and the
+// entities' history.
 func (l *Loop) Bytes() int {
-	const perSource, perRecord = 100, 150
-	return l.s.Window.Bytes() + perSource*len(l.s.Sources) + perRecord*(len(l.s.Record.Rows)+len(l.s.Record.Periods))
+	const perSource, perClock = 150, 100
+	return l.window.buffer.Bytes() + l.join.Bytes() + l.monitor.Bytes() + l.corrector.Bytes() + perSource*len(l.sources) + perClock*l.clock.Keys.Len()
 }
 
-func (s *state) arrival() time.Time { return fromNanos(s.Arrived) }
+func (l *Loop) arrival() time.Time { return fromNanos(l.totals.Arrived) }
 
 // nanos and fromNanos store the zero time, which means "no clock", as 0.
 func nanos(t time.Time) int64 {
@@ -169,3 +203,6 @@ func fromNanos(n int64) time.Time {
 	}
 	return time.Unix(0, n).UTC()
 }
+
+// millis is t in Unix milliseconds, or 0 for the zero time.
+func millis(t time.Time) float64 { return float64(nanos(t) / int64(time.Millisecond)) }

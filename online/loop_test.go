@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -34,8 +33,7 @@ func TestAMessageIsScoredAsClientsWereAnswered(t *testing.T) {
 			// Each message is asked about when it is drawn, and observed delay rows later.
 			m := online.Message{Rows: rows.draw(world{Shift: 1.5, Slope: 1, Spread: 1}, 5), At: start}
 			if loop.Accepted()+int64(5*len(clients)) < 200 {
-				model.Each(m.Rows, start, func(i int, p *batch.Prediction) {
-					p.Correct(loop.Correction(), start)
+				model.Predict(m.Rows, batch.PredictOptions{State: loop.State()}, func(i int, p *batch.Prediction) {
 					sum -= p.LogProb([]float64{m.Rows.Find("y").Numbers[i]})
 				})
 			}
@@ -76,7 +74,7 @@ func TestAFieldInAnotherCaseIsTheSameField(t *testing.T) {
 		shouted.Columns[j].Name = strings.ToUpper(shouted.Columns[j].Name)
 	}
 	loop.Observe(online.Message{Rows: shouted})
-	if got := fit(t, loop).Model.Rows(); got != 310 || len(loop.Latest(310).Columns) != len(shouted.Columns) || shouted.Find("y").Name != "Y" {
+	if got := fit(t, loop).Model.Rows(); got != 310 || fmt.Sprint(loop.Latest(310).Names()) != "[x y]" || shouted.Find("y").Name != "Y" {
 		t.Errorf("fitted to %d rows with the fields %q, sent as %q", got, loop.Latest(310).Names(), shouted.Names())
 	}
 }
@@ -140,22 +138,21 @@ func TestAnImportedRowCountsOnce(t *testing.T) {
 	}
 }
 
-func TestTheSampleIsFixedByRowNumber(t *testing.T) {
+func TestOnlyTheTimesOfMessagesDecideWhichRowsAreScored(t *testing.T) {
 	spec := quickSpec()
-	model, rows := modelOf(t, spec, ordinary), newSource(1).draw(ordinary, 240)
-	var scored [2][]int64
-	for k, size := range []int{7, 120} {
+	model, rows := modelOf(t, spec, ordinary), newSource(1).draw(ordinary, 20_000)
+	for name, c := range map[string]struct {
+		apart time.Duration
+		share float64
+	}{"100,000 rows a second": {200 * time.Millisecond, 1}, "a million": {20 * time.Millisecond, 0.125}} {
 		loop := newLoop(t, spec)
 		loop.Serve(1, online.Fitted{Model: model}, false)
-		for from := 0; from < rows.Rows; from += size {
-			loop.Observe(online.Message{Rows: rows.Slice(from, min(from+size, rows.Rows)), Behind: true})
+		for k := range 4 {
+			loop.Observe(online.Message{Rows: rows, At: start.Add(time.Duration(k) * c.apart)})
 		}
-		for _, row := range loop.History().Rows {
-			scored[k] = append(scored[k], row.Row)
+		if got := loop.Scores().Share; math.Abs(got-c.share) > 0.002 {
+			t.Errorf("at %s, a share of %v was scored, want %v", name, got, c.share)
 		}
-	}
-	if len(scored[0]) != 30 || !reflect.DeepEqual(scored[0], scored[1]) {
-		t.Errorf("the scored rows are %v and %v", scored[0], scored[1])
 	}
 }
 
@@ -166,7 +163,7 @@ func TestTheStateStopsGrowing(t *testing.T) {
 	rows := newSource(1).draw(ordinary, 1024)
 	var sizes []int
 	for i := range 200 {
-		loop.Observe(online.Message{Rows: rows, Source: "file", Offset: loop.Accepted(), Behind: true})
+		loop.Observe(online.Message{Rows: rows, Source: "file", Offset: loop.Accepted(), At: start})
 		if i%100 == 99 {
 			sizes = append(sizes, len(checkpoint(t, loop)))
 		}
@@ -180,7 +177,7 @@ func TestTheStateStopsGrowing(t *testing.T) {
 func TestOnlyUnexplainedLiveOutliersAreLeftOut(t *testing.T) {
 	spec := quickSpec()
 	spec.Features = nil
-	spec.Ignore = schemas.Names{"y2"}
+	spec.Ignore, spec.AlertTail = schemas.Names{"y2"}, "both"
 	model := modelOf(t, spec, ordinary)
 	for name, c := range map[string]struct {
 		x            float64
@@ -212,6 +209,7 @@ func TestOnlyUnexplainedLiveOutliersAreLeftOut(t *testing.T) {
 
 func TestABurstThatRecursStartsToCount(t *testing.T) {
 	spec := quickSpec()
+	spec.AlertTail = "both"
 	loop, _ := serving(t, spec)
 	rows := newSource(1)
 	for _, want := range []int{200, 400, 600, 808} {
@@ -277,7 +275,7 @@ func ExampleLoop() {
 			loop.Serve(version, served, true)
 		}
 	}
-	reply, err := served.Model.Answer(&schemas.Query{Row: schemas.Row{}, Quantiles: []float64{0.5}}, loop.Correction(), now)
+	reply, err := served.Model.Answer(&schemas.Query{Row: schemas.Row{}, Quantiles: []float64{0.5}}, loop.State(), now)
 	if err != nil {
 		panic(err)
 	}

@@ -1,39 +1,67 @@
 package online
 
-import "time"
+import (
+	"time"
+
+	"github.com/ogive-project/ogive/online/internal/monitor"
+)
+
+// Unless the spec sets a count, a refit is due when the new rows make up a share
+// of the window. That share doubles after each refit that gained nothing, so a
+// steady stream is not refitted for no return, and starts again after one that did.
+const (
+	leastRefitShare = 0.1
+	mostRefitShare  = 0.5
+)
+
+// A backfill brings a review of which rows count once it has leastBackfill rows,
+// and one for every windowPerBackfill of the window. Fewer barely move a fit.
+const (
+	leastBackfill     = 50
+	windowPerBackfill = 100
+)
 
 // schedule remembers the last refit that was started.
 type schedule struct {
-	// Row is the last row that it saw, or 0, and Rows the size of its window.
-	Row  int64
-	Rows int
+	// Row is the last row that it saw, or 0. Learned is how many had entered the
+	// window by then, and Rows how many that held.
+	Row     int64 `json:"row"`
+	Learned int64 `json:"learned"`
+	Rows    int   `json:"rows"`
 	// At is when it started, in Unix nanoseconds.
-	At int64
+	At int64 `json:"at"`
+	// Share is the part of Rows that brings the next one, if above leastRefitShare.
+	Share float64 `json:"share"`
+	// Futile says that the model on trial has been no better than its predecessor.
+	Futile bool `json:"futile"`
 	// Urgent asks for the next one at once, after a change of spec.
-	Urgent bool
+	Urgent bool `json:"urgent"`
 	// Reviewed is the last row of the latest refit that chose its recency anew.
-	Reviewed int64
+	Reviewed int64 `json:"reviewed"`
+	// Late counts the late rows since the last refit. Backfill, unless 0, says that
+	// this followed a backfill, which began no earlier than that row.
+	Late     int   `json:"late"`
+	Backfill int64 `json:"backfill"`
 }
 
 // Needed is how many more rows the window needs before it can be fitted.
-func (l *Loop) Needed() int { return max(l.s.Spec.MinRows-l.WindowRows(), 0) }
+func (l *Loop) Needed() int { return max(l.spec.MinRows-l.WindowRows(), 0) }
 
 // Due reports whether a refit should start. If not, next is when one will be
 // due without more rows, or the zero time if only rows can bring one.
 func (l *Loop) Due(now time.Time) (due bool, next time.Time) {
-	s := &l.s
-	fresh := s.Window.Last - s.Schedule.Row
-	enough := int64(s.Spec.RefitRows)
+	s := &l.schedule
+	fresh, enough := l.totals.Learned-s.Learned, int64(l.spec.RefitRows)
 	if enough == 0 {
-		enough = int64(max(s.Schedule.Rows/10, 1))
+		enough = max(int64(float64(s.Rows)*max(s.Share, leastRefitShare)), 1)
 	}
-	due = s.Schedule.Urgent || s.Schedule.Row == 0 || fresh >= enough || s.reviewDue()
-	if !due && fresh > 0 && s.Schedule.At != 0 {
-		next = fromNanos(s.Schedule.At).Add(time.Duration(s.Spec.RefitEvery))
+	due = s.Urgent || s.Row == 0 || fresh >= enough || l.reviewDue()
+	if !due && fresh > 0 && s.At != 0 {
+		next = fromNanos(s.At).Add(time.Duration(l.spec.RefitEvery))
 		due = !now.Before(next)
 	}
 	if due {
-		return s.Window.Held >= s.Spec.MinRows && l.Needed() == 0, time.Time{}
+		return l.Needed() == 0, time.Time{}
 	}
 	return false, next
 }
@@ -41,35 +69,40 @@ func (l *Loop) Due(now time.Time) (due bool, next time.Time) {
 // Routine reports whether a refit that is due can wait a little at no cost: the spec
 // sets no row count, nothing has changed, and the window has not grown by half.
 func (l *Loop) Routine() bool {
-	s := &l.s
-	return s.Spec.RefitRows == 0 && !s.Schedule.Urgent && !s.reviewDue() && 2*s.Window.Held < 3*s.Schedule.Rows
+	return l.spec.RefitRows == 0 && !l.schedule.Urgent && !l.reviewDue() && 2*l.window.buffer.Len() < 3*l.schedule.Rows
 }
 
 // reviewDue reports whether a change brings a refit forward: when it is found,
 // when enough rows have followed to judge the older ones by, and each time that
 // these have tripled.
-func (s *state) reviewDue() bool {
-	since := s.Monitor.Change.Since
-	had, has := s.Schedule.Reviewed-since, s.Window.Last-since
+func (l *Loop) reviewDue() bool {
+	since, reported := l.monitor.Change()
+	had, has := l.schedule.Reviewed-since, l.totals.Accepted-since
 	switch {
 	case since == 0:
 		return false
-	case s.Schedule.Reviewed < s.Monitor.Reported:
+	case l.schedule.Reviewed < reported:
 		return true
 	case had < leastChanged:
 		return has >= leastChanged
 	}
-	return had < settleRows && has >= 3*had
+	return had < monitor.SettleRows && has >= 3*had
 }
 
 // Cut marks a refit of the present window as started. A checkpoint taken
 // before the next message is that refit's input. If it fails, the next is due
 // as if it had not.
 func (l *Loop) Cut(now time.Time) {
-	s := &l.s
-	reviewed := s.Schedule.Reviewed
-	if s.reviewDue() {
-		reviewed = s.Window.Last
+	last := l.schedule
+	next := schedule{Row: l.totals.Accepted, Learned: l.totals.Learned, Rows: l.WindowRows(), At: nanos(now), Reviewed: last.Reviewed}
+	if l.reviewDue() {
+		next.Reviewed = next.Row
+	} else if last.Futile && !last.Urgent {
+		next.Share = min(2*max(last.Share, leastRefitShare), mostRefitShare)
 	}
-	s.Schedule = schedule{Row: s.Window.Last, Rows: l.WindowRows(), At: nanos(now), Reviewed: reviewed}
+	// A model that follows each entity's history takes old rows for what they are.
+	if last.Late >= max(leastBackfill, next.Rows/windowPerBackfill) && l.scoring() && l.served.model.Horizon() == 0 {
+		next.Backfill = last.Row + 1
+	}
+	l.schedule = next
 }

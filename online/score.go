@@ -5,186 +5,214 @@ import (
 	"math"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/live"
-	"github.com/ogive-project/ogive/online/internal/alert"
-	"github.com/ogive-project/ogive/online/internal/correct"
-	"github.com/ogive-project/ogive/online/internal/rolling"
+	"github.com/ogive-project/ogive/online/internal/monitor"
 	"github.com/ogive-project/ogive/schemas"
-)
-
-const (
-	// One row in behindShare is scored while the follower is behind.
-	behindShare = 8
-	// One row in bandShare of a large message gets its bands for the history.
-	bandShare = 8
 )
 
 // scoring reports whether there is a model of the spec's targets.
 func (l *Loop) scoring() bool {
-	return l.served != nil && slices.Equal(l.served.Spec().Target, l.s.Spec.Target)
+	return l.served.model != nil && slices.Equal(l.served.model.Spec().Target, l.spec.Target)
+}
+
+// keys returns the key of each row of t. All are empty while no model is served.
+func (l *Loop) keys(t *schemas.Table) []string {
+	if l.served.model == nil {
+		return make([]string, t.Rows)
+	}
+	return l.served.model.Keys(t)
 }
 
 // scorer scores the rows of one message.
 type scorer struct {
-	*state
-	rows       *arrivals
-	out        *Outcome
-	correction *live.Correction
-	lessons    [2]correct.Lesson
-	// patience raises the limits of drift for the served model.
-	patience float64
+	*Loop
+	*arrivals
+	out  *Outcome
+	keys []string
+	// lateForStream and lateForKey are by row, as [Loop.late] gives them.
+	lateForStream, lateForKey []bool
+
+	// watch has been given the first watched rows.
+	watch   *monitor.Pass
+	watched int
+	learner *learner
+	// row is the current one, and losses are the served model's for its trial.
+	row    monitor.Row
+	losses []trialLoss
 }
 
-// reading is where one row fell.
-type reading struct {
-	stamp rolling.Stamp
-	y     []float64
-	// raw and moved are its levels under the model itself, and as moved by the
-	// correction.
-	raw, moved [2]float64
-	// outlier says that the model itself all but rules the row out, and
-	// unforeseen that the corrected one does too.
-	outlier, unforeseen bool
-	score               rolling.Score
-}
-
+// score takes the rows into their entities' history, and scores those that it can.
 func (l *Loop) score(a *arrivals, out *Outcome) {
-	s := &l.s
-	s.Corrector.wait(nanos(a.At))
-	sc := scorer{state: s, rows: a, out: out, patience: patienceFor(l.served.Rows())}
-	sc.correction, sc.lessons = s.Corrector.begin(len(s.Spec.Target), a.first-1-int64(s.Spec.Delay))
+	n, targets := len(a.rows), len(l.spec.Target)
+	s := &scorer{Loop: l, arrivals: a, out: out, keys: l.keys(a.screened.Table), lateForStream: make([]bool, n), lateForKey: make([]bool, n)}
+	for i, r := range a.rows {
+		if s.lateForStream[i], s.lateForKey[i] = l.late(s.keys[i], r.Stamp, millis(a.At)); s.lateForKey[i] && !r.Replaces {
+			l.schedule.Late++
+		}
+	}
+	l.clock.Keys.Trim()
 
-	reached := l.scoreRows(&sc)
-	s.Record.Skip(a.Rows.Rows - reached)
-	s.Corrector.end(&sc.lessons, a.first-1+int64(a.Rows.Rows), s.Spec.Delay)
-	out.Revert = l.verdict()
+	wanted, count := s.choose()
+	about := monitor.Batch{Spec: &l.spec, Version: l.served.Version, KeyFields: l.served.KeyFields, Live: a.live(), Arrived: a.At, Rows: count}
+	if l.scoring() {
+		about.Model = l.served.model
+	}
+	s.watch = l.monitor.Begin(about)
+	if l.scoring() && n > 0 {
+		values := make([]float64, 3*targets)
+		s.row = monitor.Row{Y: values[:targets], Raw: values[targets : 2*targets], PIT: values[2*targets:]}
+		s.learner = newLearner(&l.corrector, l.served.model, a.before, int64(max(float64(l.spec.Delay), math.Round(l.join.Lag))))
+		l.guard(out, func() {
+			s.predict(wanted, count)
+			l.trial.compare(a, l.state, s.losses)
+		})
+		l.publishCorrection(s.learner.finish(l.totals.Accepted))
+		out.Revert = l.verdict()
+	}
+	s.pass(n)
+	drifts, alerts := s.watch.End()
+	out.Drifts, out.Alerts = drifts, append(out.Alerts, alerts...)
 }
 
-// scoreRows returns the position after the last row that it scored. A panic only
-// ends the scoring: it would recur at every replay, and hold up all later rows.
-func (l *Loop) scoreRows(sc *scorer) (next int) {
+// predict takes every row into the state, and visits those that are wanted.
+func (s *scorer) predict(wanted []bool, count int) {
+	m, t := s.served.model, s.screened.Table
+	if count == t.Rows {
+		m.Observe(s.state, t, s.At, s.visit)
+		return
+	}
+	m.Update(s.state, t)
+	rows := slices.DeleteFunc(indices(t.Rows), func(i int) bool { return !wanted[i] })
+	m.Predict(t.Take(rows), batch.PredictOptions{State: s.state, Now: s.At, Uncorrected: true}, func(k int, p *batch.Prediction) { s.visit(rows[k], p) })
+}
+
+// guard lets a panic of a model end only the scoring. It would recur at every
+// replay, and hold up all later rows.
+func (l *Loop) guard(out *Outcome, score func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			sc.out.Panic = fmt.Errorf("%v\n%s", cause, debug.Stack())
-			sc.Trial, l.rival = trial{}, nil // the fault may be the rival's
+			out.Panic = fmt.Errorf("%v\n%s", cause, debug.Stack())
+			l.trial = trial{} // the fault may be the rival's
 		}
 	}()
-	s, a := sc.state, sc.rows
-	chosen, table := sc.sample()
-	rival := l.rivalLosses(a, chosen, table)
-	banded := len(chosen) - min(max(len(chosen)/bandShare, 32), rolling.KeptRows)
-	l.served.Each(table, a.At, func(k int, p *batch.Prediction) {
-		i := chosen[k]
-		s.Record.Skip(i - next)
-		next = i + 1
-		if a.screened.Weight(a.screened.Usable[i]) == 0 {
-			return
-		}
-		r := reading{stamp: rolling.Stamp{Row: a.first + int64(i), At: int64(a.times[i]), Version: s.Version}, y: a.y(i)}
-		if k < len(rival) {
-			s.Trial.add(lossOf(p, r.y, r.stamp.Row), rival[k])
-		}
-		sc.read(&r, p)
-		s.Record.Add(r.stamp, &r.score)
-		alerted := sc.judge(&r, p)
-		if k >= banded {
-			s.Record.Keep(bands(&r, p, alerted))
-		}
-		if s.Spec.Time == "" || !s.Clock.Late(a.times[i]) {
-			sc.learn(&r, p)
-		}
-	})
-	return next
+	score()
 }
 
-// sample returns the rows to score, as positions and as a table.
-func (sc *scorer) sample() ([]int, *schemas.Table) {
-	a := sc.rows
-	all := !a.Behind || sc.Spec.AlertTail != "" && a.Source == ""
-	chosen := make([]int, 0, a.Rows.Rows)
-	for i := range a.Rows.Rows {
-		// Multiples of √2 spread the sample evenly over any cycle in the rows.
-		if all || uint64(a.first+int64(i))*0x6a09e667f3bcc909 < math.MaxUint64/behindShare {
-			chosen = append(chosen, i)
+// choose says which rows to score, and counts them.
+func (s *scorer) choose() (wanted []bool, count int) {
+	wanted = make([]bool, len(s.arrivals.rows))
+	if !s.scoring() {
+		return wanted, 0
+	}
+	flooded := s.sampler.flooded(s.At, len(wanted), len(s.spec.Target))
+	all := !flooded || s.Visit != nil || s.live() && (s.spec.AlertTail != "" || s.spec.Scores)
+	for i, r := range s.arrivals.rows {
+		if wanted[i] = (all || sampled(r.Number)) && s.screened.Weight(i) > 0 && (!r.Replaces || s.publishes()); wanted[i] {
+			count++
 		}
 	}
-	if all {
-		return chosen, a.Rows
-	}
-	return chosen, a.Rows.Take(chosen)
+	return wanted, count
 }
 
-// read fills in r, and leaves p corrected.
-func (sc *scorer) read(r *reading, p *batch.Prediction) {
-	row, targets := r.stamp.Row, p.Targets()
-	for k := range targets {
-		r.raw[k] = batch.RowPIT(p.Raw(k), r.y[k], row, k)
-		r.outlier = r.outlier || isOutlier(p.Raw(k), r.y[k], r.raw[k])
-	}
-	p.Correct(sc.correction, sc.rows.At)
-	r.score.Targets = targets
-	for k := range targets {
-		d, y := p.Margin(k), r.y[k]
-		r.moved[k] = batch.RowPIT(p.Raw(k), y, row, k)
-		r.score.PIT[k], r.score.NLL[k], r.score.CRPS[k] = batch.RowPIT(d, y, row, k), -d.LogProb(y), quickCRPS(d, y, row)
-		r.score.JointNLL += r.score.NLL[k]
-		r.unforeseen = r.unforeseen || r.outlier && isOutlier(d, y, r.score.PIT[k])
-	}
-	if p.Joint != nil {
-		r.score.JointNLL -= p.Joint.LogCopula(r.y[0], r.y[1])
-	}
-}
+func (s *scorer) publishes() bool { return s.spec.Scores && s.live() }
 
-// quickCRPS is an unbiased estimate of the CRPS from one quantile. Its level
-// steps by the golden ratio, so that any run of rows covers (0, 1) evenly.
-func quickCRPS(d dist.Distribution, y float64, row int64) float64 {
-	level := (float64(uint64(row)*0x9e3779b97f4a7c15>>12) + 0.5) / (1 << 52)
-	return 2 * dist.Pinball(level, d.Quantile(level), y)
-}
-
-// judge passes the row to the alerts, and reports whether it was surprising.
-func (sc *scorer) judge(r *reading, p *batch.Prediction) (alerted bool) {
-	if sc.Spec.AlertTail == "" {
-		return false
+// visit scores row i, whose prediction is not yet corrected.
+func (s *scorer) visit(i int, p *batch.Prediction) {
+	r, row := &s.arrivals.rows[i], &s.row
+	row.Index, row.Number, row.Time, row.Key, row.Late, row.Prediction = i, r.Number, int64(r.Time), s.keys[i], s.lateForKey[i], p
+	for k := range row.Y {
+		row.Y[k] = s.screened.Y[k][i]
+		row.Raw[k] = level(p.Raw(k), row.Y[k], r.Number, k)
 	}
-	for k, target := range sc.Spec.Target {
-		surprising, event := sc.Alerts[k].Add(
-			alert.Rule{Target: target, Tail: sc.Spec.AlertTail, Rate: sc.Spec.AlertRate / float64(p.Targets())},
-			alert.Row{Number: r.stamp.Row, Observed: r.stamp.Time(), Value: r.y[k], Predicted: p.Margin(k), PIT: r.score.PIT[k], Live: sc.rows.Source == ""})
-		alerted = alerted || surprising
-		if event != nil {
-			sc.out.Alerts = append(sc.out.Alerts, *event)
+	if len(s.losses) < s.trial.needs() && !r.Replaces {
+		s.losses = append(s.losses, trialLoss{i, lossOf(p, row.Y, r.Number)})
+	}
+	// History is replayed one time after another, as in a backtest.
+	if !s.live() && s.spec.Time != "" && i > 0 && r.Time != s.arrivals.rows[i-1].Time {
+		s.learner.nextRound()
+	}
+	current := s.learner.correction(row.Key)
+	if row.Correction = current; r.Notes != nil {
+		row.Correction = asNoted(p, current, r.Notes)
+	}
+	p.Correct(row.Correction, time.Time{})
+	for k, m := range row.Correction.Margins {
+		if row.PIT[k] = row.Raw[k]; m != (live.Margin{}) {
+			row.PIT[k] = level(p.Margin(k), row.Y[k], r.Number, k)
 		}
 	}
-	return alerted
+
+	var verdict monitor.Verdict
+	if !r.Replaces { // its first form has been counted
+		s.pass(i)
+		verdict, s.watched = s.watch.Add(row), i+1
+	}
+	if s.publishes() {
+		s.out.Scores = append(s.out.Scores, s.scoreOf(row, verdict.Opened))
+	}
+	if r.Replaces {
+		return
+	}
+	if s.Visit != nil {
+		s.Visit(r.Position, p, verdict.Opened)
+	}
+	if row.Late || verdict.Hold {
+		return
+	}
+	levels := row.PIT
+	if row.Correction != current || s.Visit != nil {
+		p.Correct(current, time.Time{})
+	}
+	if row.Correction != current {
+		levels = nil
+	}
+	s.learner.learn(p, r.Number, row.Y, levels, !s.lateForStream[i])
 }
 
-// learn passes a current row to the correction and to the drift monitor.
-func (sc *scorer) learn(r *reading, p *batch.Prediction) {
-	// History is taken as it stands, as in a fit from its file.
-	held := sc.rows.Source == "" && sc.followBurst(r)
-	if !held || !r.outlier {
-		for k := range p.Targets() {
-			sc.Corrector.Estimators[k].Add(&sc.lessons[k], p.Raw(k), r.y[k], r.moved[k])
-		}
-	}
-	if found := sc.Monitor.add(r, p, sc.patience); found != nil && !held {
-		if drift := sc.Monitor.report(found, r.stamp.Row, sc.Spec.Target); drift != nil {
-			sc.out.Drifts = append(sc.out.Drifts, *drift)
-		}
+// pass tells the monitor of the unscored rows before the given one.
+func (s *scorer) pass(next int) {
+	for ; s.watched < next; s.watched++ {
+		s.watch.Heard(s.keys[s.watched], int64(s.arrivals.rows[s.watched].Time))
 	}
 }
 
-func bands(r *reading, p *batch.Prediction, alerted bool) rolling.Row {
-	row := rolling.Row{Stamp: r.stamp, Alert: alerted}
-	for k := range p.Targets() {
-		var band [1 + len(rolling.BandLevels)]float64
-		band[0] = r.y[k]
-		dist.Quantiles(band[1:], p.Margin(k), rolling.BandLevels[:])
-		row.Values = append(row.Values, band[:]...)
+// level is the randomised level of y under d, or NaN if y is.
+func level(d dist.Distribution, y float64, row int64, target int) float64 {
+	if !hasTarget(y) {
+		return math.NaN()
 	}
-	return row
+	return batch.RowPIT(d, y, row, target)
+}
+
+// scoreOf returns the score that is published for a row.
+func (s *scorer) scoreOf(row *monitor.Row, opened bool) schemas.Score {
+	score := schemas.Score{Row: row.Number, Key: batch.KeyOf(s.served.KeyFields, row.Key), Alert: opened}
+	if s.screened.IDs != nil {
+		score.ID = s.screened.IDs[row.Index]
+	}
+	if s.spec.Time != "" || !s.At.IsZero() {
+		score.Time = time.UnixMilli(row.Time).UTC()
+	}
+	for k, y := range row.Y {
+		if !hasTarget(y) {
+			continue
+		}
+		d := row.Prediction.Margin(k)
+		target := &schemas.TargetScore{Value: y, CDF: d.CDF(y), SF: d.Survival(y)}
+		dist.Quantiles(target.Quantiles[:], d, schemas.ScoreLevels[:])
+		for j, q := range target.Quantiles {
+			target.Quantiles[j] = schemas.Finite(q)
+		}
+		if len(row.Y) == 1 {
+			score.TargetScore = target
+		} else {
+			target.Target = s.spec.Target[k]
+			score.Targets = append(score.Targets, *target)
+		}
+	}
+	return score
 }

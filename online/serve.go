@@ -4,50 +4,77 @@ import (
 	"slices"
 
 	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/online/internal/correct"
+	"github.com/ogive-project/ogive/online/internal/monitor"
+	"github.com/ogive-project/ogive/schemas"
 )
+
+// served is the model that answers clients. A checkpoint holds all but the model itself.
+type served struct {
+	model *batch.Model
+
+	Version   uint64          `json:"version"`
+	Recency   schemas.Recency `json:"recency"`
+	SetAside  int             `json:"set_aside"`
+	KeyFields schemas.Names   `json:"key_fields"`
+}
 
 // Serve makes a model the served one, under the given version. With onTrial,
 // it is compared with its predecessor on the rows that follow, and an
 // [Outcome] asks for a revert if it is clearly worse. A model that returns by
 // a rollback or a revert is not on trial.
 func (l *Loop) Serve(version uint64, f Fitted, onTrial bool) {
-	s := &l.s
-	comparable := l.scoring() && slices.Equal(f.Model.Spec().Target, s.Spec.Target)
-	s.Trial, l.rival = trial{}, nil
-	if comparable {
-		l.handOver(f.Model)
-	} else {
-		s.Corrector = corrector{}
+	previous, keys := l.served, l.corrector.CorrectedKeys()
+	comparable := l.scoring() && slices.Equal(f.Model.Spec().Target, l.spec.Target)
+	l.served = served{model: f.Model, Version: version, Recency: f.Recency, SetAside: f.SetAside, KeyFields: f.Model.KeyFields()}
+	l.adoptState()
+	if !slices.Equal(previous.KeyFields, l.served.KeyFields) {
+		l.corrector.ForgetKeys()
+		l.resetClock()
 	}
+	serving := monitor.Serving{Row: l.totals.Accepted, Fitted: f.Rows, Restored: !onTrial}
+	switch {
+	case comparable:
+		serving.Similarity = similarity(previous.model, f.Model)
+		l.handOver(previous.model, serving.Similarity)
+	case l.scoring():
+		l.corrector = firstCorrection(f.Model, l.state, l.Latest(firstRows), l.totals.Accepted)
+	default:
+		l.corrector = correct.New(len(l.spec.Target))
+	}
+	l.publishCorrection(append(keys, l.corrector.CorrectedKeys()...))
+	l.monitor.Served(serving)
+
 	// A model of an earlier spec is no rival: the user asked for the change.
-	if comparable && onTrial && f.Model.Spec().Equal(l.served.Spec()) {
-		s.Trial.Rival, l.rival = s.Version, l.served
+	if l.trial = (trial{}); comparable && onTrial && f.Model.Spec().Equal(previous.model.Spec()) {
+		l.trial = trial{Rival: previous.Version, rival: previous.model}
 	}
-	if open := s.Bursts.Open; open != nil && f.Rows >= open.Span.From+longestBurst {
-		s.Bursts.Open = nil // the new model has taken it for a shift
-	}
-	if !onTrial { // the evidence so far was against the model that has been withdrawn
-		s.Bursts.Open = nil
-		s.Monitor.restart(s.Window.Last)
-	}
-	if f.Rows >= s.Monitor.Reported {
-		s.Monitor.served(s.Window.Last)
-	}
-	s.Version, s.Recency, l.served = version, f.Recency, f.Model
+}
+
+// adoptState makes the state one that the served model can answer from.
+func (l *Loop) adoptState() {
+	l.state = l.served.model.Adopt(l.state, l.Latest(l.window.buffer.Len()))
 }
 
 // Versions returns the version being served and the one that it is being
 // compared with. Zero means none.
-func (l *Loop) Versions() (served, rival uint64) { return l.s.Version, l.s.Trial.Rival }
+func (l *Loop) Versions() (served, rival uint64) { return l.served.Version, l.trial.Rival }
 
 // Attach gives a restored loop the model of one of its [Loop.Versions]. Without
 // the served model rows go unscored, and without the rival the trial ends.
 func (l *Loop) Attach(version uint64, m *batch.Model) {
 	switch {
 	case version == 0 || m == nil:
-	case version == l.s.Version:
-		l.served = m
-	case version == l.s.Trial.Rival && slices.Equal(m.Spec().Target, l.s.Spec.Target):
-		l.rival = m
+	case version == l.served.Version:
+		if l.served.model = m; l.state == nil { // version 1 of the checkpoint had no state
+			l.adoptState()
+			l.publishCorrection(nil)
+		}
+	case version == l.trial.Rival && slices.Equal(m.Spec().Target, l.spec.Target):
+		l.trial.rival = m
 	}
 }
+
+// DetachRival lets go of the rival's model, to save memory while no rows come.
+// The trial goes on if it is attached again before the next message.
+func (l *Loop) DetachRival() { l.trial.rival = nil }

@@ -17,7 +17,7 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-var rewrite = flag.Bool("rewrite", false, "write the transcripts and the golden checkpoint anew")
+var rewrite = flag.Bool("rewrite", false, "write the transcripts anew")
 
 // TestTranscripts replays testdata/*.txt. A line that starts with ">" is a
 // command, and the lines under it are the events that it causes. See
@@ -69,8 +69,10 @@ type transcript struct {
 type sending struct {
 	world
 	// Size is the rows in a message.
-	Size           int
-	Import, Behind bool
+	Size   int
+	Import bool
+	// Flood sends the messages a millisecond apart, and not a second.
+	Flood bool
 }
 
 // run carries out one command. Settings are in JSON.
@@ -136,13 +138,16 @@ func (tr *transcript) run(command string) {
 func (tr *transcript) send(rows int, s sending) {
 	tr.rows, tr.covered, tr.before = rows, 0, len(tr.versions)
 	for ; rows > 0; rows -= s.Size {
-		m := online.Message{Rows: tr.draw(s.world, min(s.Size, rows)), Behind: s.Behind}
+		m := online.Message{Rows: tr.draw(s.world, min(s.Size, rows))}
+		if s.Flood {
+			tr.now = tr.now.Add(time.Millisecond - time.Second)
+		}
 		if s.Import {
 			m.Source, m.Offset = "file", tr.loop.Accepted()
 		}
 		if len(tr.versions) > 0 {
-			tr.served().Model.Each(m.Rows, tr.now, func(i int, p *batch.Prediction) {
-				if p.Correct(tr.loop.Correction(), tr.now); batch.Covers(0.9, p.Margin(0).CDF(m.Rows.Find("y").Numbers[i])) {
+			tr.served().Model.Predict(m.Rows, batch.PredictOptions{State: tr.loop.State(), Now: tr.now}, func(i int, p *batch.Prediction) {
+				if batch.Covers(0.9, p.Margin(0).CDF(m.Rows.Find("y").Numbers[i])) {
 					tr.covered++
 				}
 			})
@@ -155,7 +160,7 @@ func (tr *transcript) send(rows int, s sending) {
 func (tr *transcript) figure(name string) float64 {
 	quantile := func(level float64) float64 {
 		q := &schemas.Query{Row: schemas.Row{schemas.NumberField("x", 0)}, Quantiles: []float64{level}, Corrected: new(!strings.HasPrefix(name, "model-"))}
-		reply, err := tr.served().Model.Answer(q, tr.loop.Correction(), tr.now)
+		reply, err := tr.served().Model.Answer(q, tr.loop.State(), tr.now)
 		if err != nil {
 			tr.t.Fatal(err)
 		}

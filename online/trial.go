@@ -5,49 +5,96 @@ import (
 	"math"
 
 	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/online/internal/monitor"
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// A new model is clearly worse when both its scores are worse by a margin, and
-// the log score also by worseInAll and by trialSigmas standard errors. These
-// come from blocks of rows, since neighbours are correlated. The shortest trial
-// ends before a bad model can raise drift, which would refit the same rows.
 const (
-	trialBlock, trialLeast, trialRows = 10, 40, 600
-	worseNats, worseInAll, worseCRPS  = 0.15, 40, 1.15
-	trialSigmas                       = 4
+	// trialBlock is the rows in a block. Standard errors come from the blocks'
+	// means, since neighbouring rows are correlated.
+	trialBlock = 10
+	// leastTrialRows is the shortest trial. It ends before a bad model can raise
+	// drift, which would refit the same rows.
+	leastTrialRows = 40
+	// trialRows is the longest.
+	trialRows = 600
+
+	// A new model is clearly worse when its log score is worse by worseNats a row,
+	// by worseInAll nats in all and by worseErrors standard errors, and its CRPS
+	// by the factor worseCRPS. No sound refit of `ogive-bench drift` is.
+	worseNats   = 0.15
+	worseInAll  = 40
+	worseErrors = 4
+	worseCRPS   = 1.15
+	// It is clearly better when its log score is better by betterNats a row and by
+	// betterErrors standard errors. A gain of 0.02 nats narrows intervals by 2%.
+	betterNats   = 0.02
+	betterErrors = 2
+
 	// maxNats bounds the say of one row.
 	maxNats = 3
 )
 
 // trial compares the served model with its predecessor, both uncorrected.
 type trial struct {
-	Rival uint64
-	Rows  int
+	rival *batch.Model
+
+	Rival uint64 `json:"rival"`
+	Rows  int    `json:"rows"`
 	// Block sums the served model's excess log loss over the open block. Sum
 	// and Squares are over the means of the full blocks.
-	Block, Sum, Squares float64
+	Block   float64 `json:"block"`
+	Sum     float64 `json:"sum"`
+	Squares float64 `json:"squares"`
 	// CRPS and RivalCRPS are summed for the first target.
-	CRPS, RivalCRPS float64
+	CRPS      float64 `json:"crps"`
+	RivalCRPS float64 `json:"rival_crps"`
 }
 
 type loss struct{ nll, crps float64 }
 
-func lossOf(p *batch.Prediction, y []float64, row int64) loss {
-	return loss{-p.LogProb(y), quickCRPS(p.Margin(0), y[0], row)}
+// trialLoss is the served model's loss at a row of a message.
+type trialLoss struct {
+	row int
+	loss
 }
 
-// rivalLosses scores the rival on as many of the chosen rows as the trial needs.
-func (l *Loop) rivalLosses(a *arrivals, chosen []int, t *schemas.Table) []loss {
-	if l.rival == nil {
-		l.s.Trial = trial{}
-		return nil
+func lossOf(p *batch.Prediction, y []float64, row int64) loss {
+	l := loss{nll: -p.LogProb(y)}
+	if hasTarget(y[0]) {
+		l.crps = monitor.QuickCRPS(p.Margin(0), y[0], row)
 	}
-	losses := make([]loss, min(t.Rows, max(trialRows-l.s.Trial.Rows, 0)))
-	l.rival.Each(t.Slice(0, len(losses)), a.At, func(k int, p *batch.Prediction) {
-		losses[k] = lossOf(p, a.y(chosen[k]), a.first+int64(chosen[k]))
+	return l
+}
+
+// needs is how many more rows the trial can take.
+func (t *trial) needs() int {
+	if t.rival == nil {
+		return 0
+	}
+	return trialRows - t.Rows
+}
+
+// compare scores the rival on the rows whose losses are given.
+func (t *trial) compare(a *arrivals, s *batch.State, served []trialLoss) {
+	if t.rival == nil {
+		*t = trial{}
+	}
+	if len(served) == 0 {
+		return
+	}
+	table := a.screened.Table
+	if len(served) < table.Rows {
+		rows := make([]int, len(served))
+		for k, l := range served {
+			rows[k] = l.row
+		}
+		table = table.Take(rows)
+	}
+	t.rival.Predict(table, batch.PredictOptions{State: s, Now: a.At, Uncorrected: true}, func(k int, p *batch.Prediction) {
+		i := served[k].row
+		t.add(served[k].loss, lossOf(p, a.screened.At(i), a.rows[i].Number))
 	})
-	return losses
 }
 
 func (t *trial) add(served, rival loss) {
@@ -61,23 +108,30 @@ func (t *trial) add(served, rival loss) {
 	}
 }
 
+// excess returns the served model's mean excess log loss, and its standard error.
+func (t *trial) excess() (mean, stderr float64) {
+	blocks := float64(t.Rows / trialBlock)
+	mean = t.Sum / blocks
+	return mean, math.Sqrt(max(t.Squares/blocks-mean*mean, 0) / (blocks - 1))
+}
+
 // verdict ends the trial if it is decided, and returns the revert if one is due.
 func (l *Loop) verdict() (revert *schemas.Revert) {
-	t := &l.s.Trial
-	if t.Rows < trialLeast {
+	t := &l.trial
+	if t.Rows < 2*trialBlock {
 		return nil
 	}
-	blocks := float64(t.Rows / trialBlock)
-	excess := t.Sum / blocks
-	stderr := math.Sqrt(max(t.Squares/blocks-excess*excess, 0) / (blocks - 1))
-	// A pair is judged by its joint log score alone, which sees the copula.
-	confirmed := t.CRPS > worseCRPS*t.RivalCRPS || len(l.s.Spec.Target) == 2
-	if excess > max(worseNats, worseInAll/(blocks*trialBlock), trialSigmas*stderr) && confirmed {
-		revert = &schemas.Revert{From: l.s.Version, To: t.Rival, Reason: fmt.Sprintf(
-			"over %d rows, version %d scored %.2f nats a row worse than version %d", t.Rows, l.s.Version, excess, t.Rival)}
+	excess, stderr := t.excess()
+	l.schedule.Futile = -excess < max(betterNats, betterErrors*stderr)
+	// Several targets are judged by their joint log score alone, which sees the copula.
+	confirmed := t.CRPS > worseCRPS*t.RivalCRPS || len(l.spec.Target) > 1
+	inAll := worseInAll / float64(t.Rows-t.Rows%trialBlock)
+	if t.Rows >= leastTrialRows && excess > max(worseNats, inAll, worseErrors*stderr) && confirmed {
+		revert = &schemas.Revert{From: l.served.Version, To: t.Rival, Reason: fmt.Sprintf(
+			"over %d rows, version %d scored %.2f nats a row worse than version %d", t.Rows, l.served.Version, excess, t.Rival)}
 	}
 	if revert != nil || t.Rows >= trialRows {
-		*t, l.rival = trial{}, nil
+		*t = trial{}
 	}
 	return revert
 }

@@ -15,6 +15,7 @@ type Revert struct {
 }
 
 // Recency says how a fit discounted old rows. The zero value is not at all.
+// Rows are in order of their event times, if they have any, and then of arrival.
 type Recency struct {
 	// From is the first row that counted, numbered from 1.
 	From int64 `json:"from,omitempty"`
@@ -22,6 +23,9 @@ type Recency struct {
 	// rows count in full, so a stream that settles fills its window again.
 	HalfLife float64 `json:"half_life,omitempty"`
 	Until    int64   `json:"until,omitempty"`
+	// FromTime and UntilTime are the event times of those rows, in Unix milliseconds.
+	FromTime  int64 `json:"from_time,omitempty"`
+	UntilTime int64 `json:"until_time,omitempty"`
 }
 
 // RowCounts counts a model's rows. Every row that arrives is counted once, as

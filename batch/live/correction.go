@@ -83,7 +83,13 @@ func (c *Correction) Margin(k int, now time.Time) Margin {
 
 // Faded returns the given share of the correction.
 func (m Margin) Faded(strength float64) Margin {
-	return Margin{Shift: strength * m.Shift, LogScale: strength * m.LogScale, Shape: m.Shape.Faded(strength)}
+	return Margin{Shift: strength * m.Shift, LogScale: strength * m.LogScale, Shape: m.Shape.Scaled(strength)}
+}
+
+// Bounded returns m with its shift and scale brought within their limits.
+func (m Margin) Bounded() Margin {
+	m.Shift, m.LogScale = min(max(m.Shift, -MaxShift), MaxShift), min(max(m.LogScale, -MaxLogScale), MaxLogScale)
+	return m
 }
 
 // Validate checks a correction that came from outside the process.

@@ -29,12 +29,12 @@ func Locate(u float64) (k int, along float64) {
 	return k, (u - levels[k]) / (levels[k+1] - levels[k])
 }
 
-// Faded returns the shape with the given share of its departure from uniform.
-func (s *Shape) Faded(share float64) (faded Shape) {
+// Scaled returns the shape with the given share of its departure from uniform.
+func (s *Shape) Scaled(share float64) (scaled Shape) {
 	for k, v := range s {
-		faded[k] = share * v
+		scaled[k] = share * v
 	}
-	return faded
+	return scaled
 }
 
 // Density is w(u).

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"time"
 
@@ -42,6 +41,7 @@ func init() {
 	steady.Flags().IntVar(&refitRows, "refit-rows", 0, "the spec's refit_rows")
 	study("alerts", "Count the alerts of steady rows", studyAlerts)
 	study("speed", "Time the loop alone, and weigh its memory", studyLoopSpeed)
+	study("memory", "Weigh waiting rows, and the peak of a refit beside its estimate", studyLoopMemory)
 }
 
 // driftStream draws rows of y = 2 sin x0 + x1 + noise. Further features have no effect.
@@ -112,22 +112,20 @@ func studySteps(ctx context.Context, seeds int) (*table, error) {
 	return figures, nil
 }
 
-// liveModel follows a stream as the service does, with no scores beside it.
+// liveModel follows a stream, and counts its events.
 type liveModel struct {
-	*online.Loop
-	served         online.Fitted
-	version        uint64
+	*online.Live
 	drifts, alerts int
 }
 
 func newLiveModel(spec schemas.Spec) (*liveModel, error) {
-	loop, err := online.New(spec)
-	return &liveModel{Loop: loop}, err
+	live, err := online.NewLive(spec)
+	return &liveModel{Live: live}, err
 }
 
-// follow observes rows as one message, and refits if that is due.
-func (m *liveModel) follow(ctx context.Context, rows *schemas.Table) (err error) {
-	out := m.Observe(online.Message{Rows: rows})
+// follow observes a message, and refits if that is due.
+func (m *liveModel) follow(ctx context.Context, message online.Message) error {
+	out, err := m.ObserveMessage(ctx, message)
 	m.drifts += len(out.Drifts)
 	for _, a := range out.Alerts {
 		if a.State == schemas.AlertOpen {
@@ -137,15 +135,7 @@ func (m *liveModel) follow(ctx context.Context, rows *schemas.Table) (err error)
 	if out.Revert != nil {
 		return fmt.Errorf("a refit of steady rows was reverted: %s", out.Revert.Reason)
 	}
-	if due, _ := m.Due(time.Time{}); due {
-		m.Cut(time.Time{})
-		if m.served, err = m.Fit(ctx, online.FitOptions{Previous: m.served.Model}); err != nil {
-			return err
-		}
-		m.version++
-		m.Serve(m.version, m.served, true)
-	}
-	return nil
+	return err
 }
 
 func studySteady(ctx context.Context, rows, refitRows int) (*table, error) {
@@ -156,19 +146,16 @@ func studySteady(ctx context.Context, rows, refitRows int) (*table, error) {
 	var plain, corrected float64
 	for i := 0; i < rows && err == nil; i++ {
 		row := stream.draw(1)
-		if m.version > 0 {
+		err = cmp.Or(m.follow(ctx, online.Message{Rows: row, Visit: func(_ int, p *batch.Prediction, _ bool) {
 			// The loss at one random level is half the CRPS on average.
 			level, y := dist.Uniform(stream.rng), row.Find("y").Numbers[0]
-			m.served.Model.Each(row, time.Time{}, func(_ int, p *batch.Prediction) {
-				plain += dist.Pinball(level, p.Margin(0).Quantile(level), y)
-				p.Correct(m.Correction(), time.Time{})
-				corrected += dist.Pinball(level, p.Margin(0).Quantile(level), y)
-			})
-		}
-		err = cmp.Or(m.follow(ctx, row), ctx.Err())
+			corrected += dist.Pinball(level, p.Margin(0).Quantile(level), y)
+			p.Correct(nil, time.Time{})
+			plain += dist.Pinball(level, p.Margin(0).Quantile(level), y)
+		}}), ctx.Err())
 	}
 	figures := newTable("Rows", "Refits", "Drifts", "CRPS added by the correction, %", "Alerts per 1,000 rows (1 asked for)")
-	figures.add(fmt.Sprint(rows), fmt.Sprint(m.version), fmt.Sprint(m.drifts), figure(100*(corrected/plain-1), 2), figure(1000*float64(m.alerts)/float64(rows), 3))
+	figures.add(fmt.Sprint(rows), fmt.Sprint(m.Version()), fmt.Sprint(m.drifts), figure(100*(corrected/plain-1), 2), figure(1000*float64(m.alerts)/float64(rows), 3))
 	return figures, err
 }
 
@@ -191,10 +178,10 @@ func studyAlerts(ctx context.Context) (*table, error) {
 			spec.AlertTail, spec.AlertRate, spec.Window, spec.RefitRows, stream.target = target.tail, rate, 10_000, rows/3, target.of
 			m, err := newLiveModel(spec)
 			if err == nil {
-				err = m.follow(ctx, stream.draw(history))
+				err = m.follow(ctx, online.Message{Rows: stream.draw(history)})
 			}
 			for i := 0; i < rows && err == nil; i += size {
-				err = m.follow(ctx, stream.draw(size))
+				err = m.follow(ctx, online.Message{Rows: stream.draw(size)})
 			}
 			if err != nil {
 				return nil, err
@@ -203,54 +190,4 @@ func studyAlerts(ctx context.Context) (*table, error) {
 		}
 	}
 	return figures, nil
-}
-
-func studyLoopSpeed(ctx context.Context) (*table, error) {
-	stream := newDriftStream(1, 10)
-	m, err := newLiveModel(driftSpec)
-	if err == nil {
-		err = m.follow(ctx, stream.draw(20_000))
-	}
-	if err != nil {
-		return nil, err
-	}
-	rows := stream.draw(50_000)
-	figures := newTable("The loop alone, 10 features", "Figure")
-	for _, c := range []struct {
-		name   string
-		size   int
-		behind bool
-	}{{"1,000-row messages, a sample scored", 1000, true}, {"1,000-row messages, every row scored", 1000, false}, {"Single rows", 1, false}} {
-		from := 0
-		seconds := perCall(time.Second, func() {
-			m.Observe(online.Message{Rows: rows.Slice(from, from+c.size), Behind: c.behind})
-			from = (from + c.size) % rows.Rows
-		})
-		figures.add(c.name, figure(float64(c.size)/seconds, 3)+" rows per CPU second")
-	}
-	var checkpoint []byte
-	saving := perCall(time.Second/4, func() { checkpoint, err = m.MarshalBinary() })
-	restoring := perCall(time.Second/4, func() { _, err = online.Restore(checkpoint) })
-	figures.add(fmt.Sprintf("Checkpoint of %d rows", m.WindowRows()),
-		fmt.Sprintf("%s MB, written in %s ms, read in %s ms", figure(float64(len(checkpoint))/1e6, 2), figure(1e3*saving, 2), figure(1e3*restoring, 2)))
-
-	loops, before := make([]*online.Loop, 20), liveHeap()
-	for k := 0; k < len(loops) && err == nil; k++ {
-		if loops[k], err = online.New(driftSpec); err == nil {
-			loops[k].Serve(1, m.served, false)
-			loops[k].Observe(online.Message{Rows: rows.Slice(0, 2000)})
-		}
-	}
-	figures.add("Memory of a loop of 2,000 rows, without its models", figure((liveHeap()-before)/1e3/float64(len(loops)), 2)+" kB")
-	runtime.KeepAlive([]any{loops, m, rows, checkpoint})
-	return figures, err
-}
-
-// liveHeap is the bytes in use. The second collection empties the pools.
-func liveHeap() float64 {
-	runtime.GC()
-	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
 }

@@ -10,9 +10,10 @@ type Signals [speeds]float64
 // least-squares regression with forgetting, whose weights are non-negative
 // and total at most 1. What they leave over is the weight of "no correction".
 type Blend struct {
-	Weights Signals
-	Gram    [speeds]Signals
-	Moment  Signals
+	Weights Signals `json:"weights"`
+	// Gram and Moment are the sums of x·xᵀ and of x·y.
+	Gram   [speeds]Signals `json:"gram"`
+	Moment Signals         `json:"moment"`
 }
 
 // sweeps is how many passes of coordinate descent follow a message. They

@@ -1,11 +1,15 @@
-// Package correct estimates the live correction of one target from the
-// probability levels at which its rows fall.
+// Package correct estimates the live correction from the probability levels at
+// which rows fall.
 //
 // It works in a closed loop. Each row's normal score z under the moved
-// distribution says how far the shift and the scale in use were off. Running
-// means of the values so implied are kept at several speeds, and blended by
-// how well each has predicted later rows. While the model is right z is
-// standard normal, whatever the shape of the model, so no bias is learned.
+// distribution says how far the shift and the scale in use were off. While the
+// model is right z is standard normal, whatever the shape of the model, so no
+// bias is learned.
+//
+// An [Estimator] follows what all entities share. It keeps running means of the
+// implied shift and scale at several speeds, and blends them by how well each
+// has predicted later rows. An [Offset] follows what one entity adds to that,
+// and a [Corrector] holds both for every target of a model.
 package correct
 
 import (
@@ -15,7 +19,10 @@ import (
 	"github.com/ogive-project/ogive/batch/live"
 )
 
+// Unless a comment derives them, the figures in this package were chosen on
+// the streams of `ogive-bench drift`.
 var (
+	// levelRates and spreadRates are the weights of the newest row in each running mean.
 	levelRates  = Signals{1, 0.4, 0.12, 0.03, 0.005}
 	spreadRates = Signals{0.3, 0.1, 0.03, 0.008, 0.002}
 	// The priors trust the slow means until rows say otherwise.
@@ -26,100 +33,130 @@ var (
 const (
 	// blendMemory is how many rows the blends remember.
 	blendMemory = 1000
-	// levelRidge and spreadRidge are the strengths of the priors.
-	levelRidge, spreadRidge = 4, 2
-	// messageWorth caps the rows that one message counts for in the blends.
-	// Its rows share one view, so they are less evidence than their number.
-	// calibrationWorth does the same for the shape and the debt.
-	messageWorth, calibrationWorth = 25, 100
-	// A lean or an excess past these bounds is over 3.5 times its usual size.
-	leanRate, maxLean, maxExcess = 0.1, 0.85, 0.75
-	// Smaller moves are within the noise of steady rows, and are not made: they
-	// would blur a density with narrow peaks.
-	leastShift, leastLogScale = 0.08, 0.05
-	// Each row of debt past freeDebt widens the distribution until it is repaid.
-	// That holds coverage up through spells that the means are slow to follow.
-	missShare, freeDebt, maxDebt, widening = 0.105, 8, 28, 0.012
-	// maxScore bounds the pull of one row.
+	// levelRidge is the strength of levelPrior, in rows.
+	levelRidge = 4
+	// spreadRidge is the strength of spreadPrior, in rows.
+	spreadRidge = 2
+	// blendRowsPerMessage caps the rows that one message counts for in the
+	// blends. Its rows share one estimate, so they are less evidence than their number.
+	blendRowsPerMessage = 25
+	// calibrationRowsPerMessage does the same for the shape and the misses.
+	calibrationRowsPerMessage = 100
+
+	// recentRate is the weight of the newest row in RecentScore and RecentSize.
+	recentRate = 0.1
+	// maxRecentScore is 3.7 standard deviations of RecentScore on steady rows.
+	maxRecentScore = 0.85
+	// maxRecentSize is 4.3 standard deviations of RecentSize on steady rows.
+	maxRecentSize = 0.75
+
+	// leastShift is the noise of the shift on steady rows, in units of the
+	// spread. A smaller move is not made: it would blur a density with narrow peaks.
+	leastShift = 0.08
+	// leastLogScale is the same for the logarithm of the scale.
+	leastLogScale = 0.05
+
+	// toleratedMisses is the share of rows that may fall outside the 90%
+	// interval. It is a little over 10%, so that steady rows work off any excess.
+	toleratedMisses = 0.105
+	// freeMisses is the excess of misses, in rows, that widens nothing.
+	freeMisses = 8
+	// maxMisses bounds that excess, in rows, so that it is soon worked off.
+	maxMisses = 28
+	// wideningPerMiss is what each further miss adds to the log scale, as in
+	// adaptive conformal inference.
+	wideningPerMiss = 0.012
+
+	// maxScore bounds the normal score of one row.
 	maxScore = 3.5
 	// meanSize is E|z| for a standard normal z cut off at maxScore.
 	meanSize = 0.7977676
 )
 
-// Estimator is the state behind one target's correction. The zero value
-// corrects nothing. Its fields are exported to be stored.
+// Estimator is the state behind the correction that all entities share, for
+// one target. The zero value corrects nothing.
 type Estimator struct {
 	// Shifts holds running means of the implied shift, and Scales of the
 	// implied scale less 1.
-	Shifts, Scales Signals
-	Level, Spread  Blend
-	Shape          live.Shape
-	// Debt counts the rows that have lately fallen outside the 90% interval,
-	// beyond its share.
-	Debt float64
-	// Lean and Excess are quick running means of z, and of its relative size less 1.
-	Lean, Excess float64
+	Shifts Signals    `json:"shifts"`
+	Scales Signals    `json:"scales"`
+	Level  Blend      `json:"level"`
+	Spread Blend      `json:"spread"`
+	Shape  live.Shape `json:"shape"`
+	// Misses counts the rows that have lately fallen outside the 90% interval,
+	// beyond its share. They widen the distribution, which holds coverage up
+	// through spells that the means are slow to follow.
+	Misses float64 `json:"misses"`
+	// RecentScore is a quick running mean of z, and RecentSize of |z|/meanSize − 1.
+	RecentScore float64 `json:"recent_score"`
+	RecentSize  float64 `json:"recent_size"`
 }
 
-// View is a correction together with the signals that it was made from.
-type View struct {
-	Margin            live.Margin
-	Shifts, LogScales Signals
+// Estimate is a correction together with the signals that it was made from.
+type Estimate struct {
+	Margin    live.Margin `json:"margin"`
+	Shifts    Signals     `json:"shifts"`
+	LogScales Signals     `json:"log_scales"`
 }
 
-// View returns the correction for the rows to come.
-func (e *Estimator) View() View {
-	v := View{Shifts: e.Shifts}
+// Estimate returns the correction for the rows to come.
+func (e *Estimator) Estimate() Estimate {
+	v := Estimate{Shifts: e.Shifts}
 	for i, s := range e.Scales {
 		v.LogScales[i] = math.Log1p(s)
 	}
 	v.Margin = live.Margin{
-		Shift:    clamp(beyond(e.Level.predict(v.Shifts), leastShift), -live.MaxShift, live.MaxShift),
-		LogScale: clamp(beyond(e.Spread.predict(v.LogScales), leastLogScale)+widening*max(e.Debt-freeDebt, 0), -live.MaxLogScale, live.MaxLogScale),
+		Shift:    shrink(e.Level.predict(v.Shifts), leastShift),
+		LogScale: shrink(e.Spread.predict(v.LogScales), leastLogScale) + wideningPerMiss*max(e.Misses-freeMisses, 0),
 		Shape:    significant(e.Shape),
-	}
+	}.Bounded()
 	return v
 }
 
-// beyond is 0 for an x within ±least, and soon nears x outside.
-func beyond(x, least float64) float64 {
+// shrink is the non-negative garrote: 0 for an x within ±least, and soon near x outside.
+func shrink(x, least float64) float64 {
 	if math.Abs(x) <= least {
 		return 0
 	}
 	return x - least*least/x
 }
 
-// Lesson gathers the rows that were scored under one view.
-type Lesson struct {
-	view  View
-	scale float64
+// Tally sums the rows that were scored under one estimate.
+type Tally struct {
+	estimate Estimate
+	scale    float64
 	// seen counts them all, and missed those outside the 90% interval.
 	seen, missed float64
 	// rows counts those that a move can reach, and the rest are their sums.
 	rows, score, size float64
 }
 
-// Lesson starts a lesson under v.
-func (v View) Lesson() Lesson { return Lesson{view: v, scale: math.Exp(v.Margin.LogScale)} }
+// Tally starts a tally under v.
+func (v Estimate) Tally() Tally { return Tally{estimate: v, scale: math.Exp(v.Margin.LogScale)} }
 
-// Add learns that y came from d, which the lesson's view has moved but not
+// Add learns that y came from d, which the tally's estimate has moved but not
 // reshaped, and fell there at the randomised level u.
-func (e *Estimator) Add(l *Lesson, d dist.Movable, y, u float64) {
-	if l.seen++; math.Abs(l.view.Margin.Shape.Below(u)-0.5) > 0.45 {
-		l.missed++
-	}
-	// The shape must not learn what a move is about to mend.
-	if l.seen <= calibrationWorth && math.Abs(e.Lean) < maxLean && e.Excess < maxExcess {
-		reshape(&e.Shape, u)
-	}
-	if u, ok := withoutAtoms(d, y, u); ok {
-		e.move(l, l.pull(d, y, NormalScore(u)))
+func (e *Estimator) Add(t *Tally, d dist.Movable, y, u float64) {
+	z, movable := movableScore(d, y, u)
+	e.calibrate(t, u)
+	if movable {
+		e.move(t, boundScore(d, y, z, t.estimate.Margin.Shift, t.scale))
 	}
 }
 
-// withoutAtoms returns y's level among the values that a move can reach. A
-// move leaves atoms as they are, so they must not pull on it.
-func withoutAtoms(d dist.Distribution, y, u float64) (level float64, ok bool) {
+func (e *Estimator) calibrate(t *Tally, u float64) {
+	if t.seen++; math.Abs(t.estimate.Margin.Shape.Below(u)-0.5) > 0.45 {
+		t.missed++
+	}
+	// The shape must not learn what a move is about to mend.
+	if t.seen <= calibrationRowsPerMessage && math.Abs(e.RecentScore) < maxRecentScore && e.RecentSize < maxRecentSize {
+		reshape(&e.Shape, u)
+	}
+}
+
+// movableScore returns y's normal score among the values that a move can reach.
+// A move leaves atoms as they are, so they must not pull on it.
+func movableScore(d dist.Distribution, y, u float64) (z float64, ok bool) {
 	rest := 1.0
 	for _, atom := range d.Masses().Atoms {
 		if atom == y {
@@ -130,7 +167,7 @@ func withoutAtoms(d dist.Distribution, y, u float64) (level float64, ok bool) {
 			u -= mass
 		}
 	}
-	return u / rest, rest > 1e-3
+	return NormalScore(u / rest), rest > 1e-3
 }
 
 // NormalScore is the standard normal quantile at u, kept finite.
@@ -141,64 +178,64 @@ func NormalScore(u float64) float64 {
 	return math.Sqrt2 * math.Erfinv(2*clamp(u, 1e-12, 1-1e-12)-1)
 }
 
-// pull bounds a normal score, so that it never asks for a shift far past y.
-// Where no move reaches y, as beyond a bound, the shift would grow without end.
-func (l *Lesson) pull(d dist.Movable, y, z float64) float64 {
+// boundScore bounds a normal score under the given move, so that it never asks
+// for a shift far past y. Where no move reaches y, as beyond a bound, the shift
+// would otherwise grow without end.
+func boundScore(d dist.Movable, y, z, shift, scale float64) float64 {
 	z = clamp(z, -maxScore, maxScore)
-	from := l.view.Margin.Shift
-	to := from + l.scale*z
+	to := shift + scale*z
 	if math.Abs(to) <= maxScore {
 		return z
 	}
 	residual := d.Residual(y)
 	to = clamp(to, min(residual, 0)-maxScore, max(residual, 0)+maxScore)
-	return clamp((to-from)/l.scale, -maxScore, maxScore)
+	return clamp((to-shift)/scale, -maxScore, maxScore)
 }
 
-func (e *Estimator) move(l *Lesson, z float64) {
+func (e *Estimator) move(t *Tally, z float64) {
 	size := math.Abs(z) / meanSize
-	shift := l.view.Margin.Shift + l.scale*z
-	scale := clamp(l.scale*size, 1e-3, 1e3) - 1
+	shift := t.estimate.Margin.Shift + t.scale*z
+	scale := clamp(t.scale*size, 1e-3, 1e3) - 1
 	for i := range speeds {
 		e.Shifts[i] += levelRates[i] * (shift - e.Shifts[i])
 		e.Scales[i] += spreadRates[i] * (scale - e.Scales[i])
 	}
-	e.Lean += leanRate * (z - e.Lean)
-	e.Excess += leanRate * (size - 1 - e.Excess)
-	l.rows++
-	l.score += z
-	l.size += size
+	e.RecentScore += recentRate * (z - e.RecentScore)
+	e.RecentSize += recentRate * (size - 1 - e.RecentSize)
+	t.rows++
+	t.score += z
+	t.size += size
 }
 
-// Close ends a lesson, and weighs the speeds anew.
-func (e *Estimator) Close(l *Lesson) {
-	if l.seen > 0 {
-		e.Debt = clamp(e.Debt+(l.missed/l.seen-missShare)*min(l.seen, calibrationWorth), 0, maxDebt)
+// Close ends a tally, and weighs the speeds anew.
+func (e *Estimator) Close(t *Tally) {
+	if t.seen > 0 {
+		e.Misses = clamp(e.Misses+(t.missed/t.seen-toleratedMisses)*min(t.seen, calibrationRowsPerMessage), 0, maxMisses)
 	}
-	if l.rows == 0 {
+	if t.rows == 0 {
 		return
 	}
-	worth := min(l.rows, messageWorth)
-	m := l.view.Margin
+	worth := min(t.rows, blendRowsPerMessage)
+	v := &t.estimate
 	// Rows under a large shift count for less, or one step would outweigh all others.
-	reach := l.view.Shifts[0] / maxScore
-	e.Level.add(l.view.Shifts, m.Shift+l.scale*l.score/l.rows, worth/(l.scale*l.scale+reach*reach), worth/blendMemory)
+	reach := v.Shifts[0] / maxScore
+	e.Level.add(v.Shifts, v.Margin.Shift+t.scale*t.score/t.rows, worth/(t.scale*t.scale+reach*reach), worth/blendMemory)
 	e.Level.solve(levelPrior, levelRidge)
-	e.Spread.add(l.view.LogScales, m.LogScale+l.size/l.rows-1, worth, worth/blendMemory)
+	e.Spread.add(v.LogScales, v.Margin.LogScale+t.size/t.rows-1, worth, worth/blendMemory)
 	e.Spread.solve(spreadPrior, spreadRidge)
 }
 
-// Fade keeps the given share of the correction. What was learned about the
+// Scale keeps the given share of the correction. What was learned about the
 // speeds stays.
-func (e *Estimator) Fade(strength float64) {
+func (e *Estimator) Scale(share float64) {
 	for i := range speeds {
-		e.Shifts[i] *= strength
-		e.Scales[i] = math.Expm1(strength * math.Log1p(e.Scales[i]))
+		e.Shifts[i] *= share
+		e.Scales[i] = math.Expm1(share * math.Log1p(e.Scales[i]))
 	}
-	e.fadeCalibration(strength)
+	e.scaleCalibration(share)
 }
 
-func (e *Estimator) fadeCalibration(share float64) {
-	e.Shape = e.Shape.Faded(share)
-	e.Debt *= share
+func (e *Estimator) scaleCalibration(share float64) {
+	e.Shape = e.Shape.Scaled(share)
+	e.Misses *= share
 }

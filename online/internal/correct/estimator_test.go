@@ -31,9 +31,9 @@ func (f *follower) run(rows, size int, draw func() float64) result {
 	var covered, loss, plainLoss float64
 	plain := dist.Normal{Cap: f.model.Cap}
 	for i := 0; i < rows; {
-		view := f.View()
-		lesson := view.Lesson()
-		d := new(live.Corrected).Apply(&f.model, view.Margin)
+		estimate := f.Estimate()
+		tally := estimate.Tally()
+		d := new(live.Corrected).Apply(&f.model, estimate.Margin)
 		for end := i + size; i < end; i++ {
 			y, v, level := f.model.Record(draw()), f.rng.Float64(), dist.Uniform(f.rng)
 			loss += dist.Pinball(level, d.Quantile(level), y)
@@ -41,9 +41,9 @@ func (f *follower) run(rows, size int, draw func() float64) result {
 			if math.Abs(dist.PIT(d, y, v)-0.5) <= 0.45 {
 				covered++
 			}
-			f.Add(&lesson, &f.model, y, dist.PIT(&f.model, y, v))
+			f.Add(&tally, &f.model, y, dist.PIT(&f.model, y, v))
 		}
-		f.Close(&lesson)
+		f.Close(&tally)
 	}
 	return result{covered / float64(rows), loss / plainLoss}
 }
@@ -66,7 +66,8 @@ func TestSteadyRowsLoseUnderHalfAPercent(t *testing.T) {
 		for _, limit := range []float64{0, 0.5} {
 			f := newFollower(1)
 			f.model.Cap = limit
-			if r := f.run(60_000, size, f.normal(0, 1)); r.loss > 1.005 || math.Abs(r.coverage-0.9) > 0.01 {
+			// The standard error of the coverage is √(0.9·0.1/60,000), so 0.005 is four of them.
+			if r := f.run(60_000, size, f.normal(0, 1)); r.loss > 1.005 || math.Abs(r.coverage-0.9) > 0.005 {
 				t.Errorf("messages of %d, cap %v: %+v", size, limit, r)
 			}
 		}
@@ -105,7 +106,7 @@ func TestTheShapeLearnsSkew(t *testing.T) {
 	f := newFollower(1)
 	truth := distuv.Gamma{Alpha: 4, Beta: 2, Src: f.rng} // mean 2, sd 1
 	f.run(6000, 1, func() float64 { return truth.Rand() - 2 })
-	d := new(live.Corrected).Apply(&f.model, f.View().Margin)
+	d := new(live.Corrected).Apply(&f.model, f.Estimate().Margin)
 	for p, alone := range map[float64]float64{0.05: 0.006, 0.5: 0.567} {
 		if got := truth.CDF(d.Quantile(p) + 2); math.Abs(got-p) > math.Abs(alone-p)/2 {
 			t.Errorf("the quantile at %v has %.3f of the truth below it", p, got)
@@ -117,7 +118,7 @@ func TestWildValuesLeaveAValidCorrection(t *testing.T) {
 	for _, y := range []float64{0, 1e100, -1e100} {
 		f := newFollower(1)
 		f.run(3000, 1, func() float64 { return y })
-		if err := (&live.Correction{Margins: []live.Margin{f.View().Margin}}).Validate(); err != nil {
+		if err := (&live.Correction{Margins: []live.Margin{f.Estimate().Margin}}).Validate(); err != nil {
 			t.Errorf("after rows of %v: %v", y, err)
 		}
 		f.run(3000, 1, f.normal(0, 1))
@@ -130,11 +131,11 @@ func TestWildValuesLeaveAValidCorrection(t *testing.T) {
 func TestValuesThatNoMoveReachesDoNotWindTheShiftUp(t *testing.T) {
 	var e correct.Estimator
 	for range 500 {
-		lesson := e.View().Lesson()
-		e.Add(&lesson, &dist.Normal{Cap: 1}, 2, 1)
-		e.Close(&lesson)
+		tally := e.Estimate().Tally()
+		e.Add(&tally, &dist.Normal{Cap: 1}, 2, 1)
+		e.Close(&tally)
 	}
-	if m := e.View().Margin; m.Shift > 5 || m.LogScale > 1 {
+	if m := e.Estimate().Margin; m.Shift > 5 || m.LogScale > 1 {
 		t.Errorf("the shift is %v and the log scale %v", m.Shift, m.LogScale)
 	}
 }
@@ -144,7 +145,7 @@ func TestRebaseTakesOutWhatTheNewModelLearned(t *testing.T) {
 		f := newFollower(1)
 		f.run(1500, 1, f.normal(3, 1))
 		f.Rebase([]correct.Gap{{Centre: centre, Ratio: 1, Outcome: 3 + centre}}, 1)
-		if got := f.View().Margin.Shift; math.Abs(got-want) > 0.3 {
+		if got := f.Estimate().Margin.Shift; math.Abs(got-want) > 0.3 {
 			t.Errorf("the old centre lies at %v in the new model: the shift is %.2f, want %v", centre, got, want)
 		}
 	}
@@ -157,14 +158,14 @@ func ExampleEstimator() {
 	)
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 5000 {
-		view := e.View()
-		lesson := view.Lesson()
-		model.Move(view.Margin.Shift, math.Exp(view.Margin.LogScale))
+		estimate := e.Estimate()
+		tally := estimate.Tally()
+		model.Move(estimate.Margin.Shift, math.Exp(estimate.Margin.LogScale))
 		y := 5 + 2*rng.NormFloat64()
-		e.Add(&lesson, &model, y, model.CDF(y))
-		e.Close(&lesson)
+		e.Add(&tally, &model, y, model.CDF(y))
+		e.Close(&tally)
 	}
-	m := e.View().Margin
+	m := e.Estimate().Margin
 	fmt.Printf("shift %.0f, scale %.0f\n", m.Shift, math.Exp(m.LogScale))
 	// Output: shift 5, scale 2
 }

@@ -12,7 +12,7 @@ type Gap struct{ Centre, Ratio, Outcome float64 }
 // out of the correction. Nothing is added: where the models differ in other
 // ways, the new one is trusted. Of all but the shift, the given share is kept.
 func (e *Estimator) Rebase(gaps []Gap, share float64) {
-	e.fadeCalibration(share)
+	e.scaleCalibration(share)
 	e.Level.fade(share)
 	e.Spread.fade(share)
 	if len(gaps) == 0 {
@@ -42,9 +42,8 @@ func (e *Estimator) Rebase(gaps []Gap, share float64) {
 // towardsZero returns the value nearest to proposed between 0 and old.
 func towardsZero(old, proposed float64) float64 { return clamp(proposed, min(old, 0), max(old, 0)) }
 
-// Follow changes an earlier view by as much as a [Estimator.Rebase] changed
-// the current one.
-func (v *View) Follow(before, after View) {
+// follow changes an earlier estimate by as much as the current one has changed.
+func (v *Estimate) follow(before, after Estimate) {
 	v.Margin.Shift += after.Margin.Shift - before.Margin.Shift
 	v.Margin.LogScale += after.Margin.LogScale - before.Margin.LogScale
 	for i := range speeds {

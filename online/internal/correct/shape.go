@@ -40,5 +40,5 @@ func significant(s live.Shape) live.Shape {
 	if square <= leastShape*leastShape {
 		return live.Shape{}
 	}
-	return s.Faded(1 - leastShape*leastShape/square)
+	return s.Scaled(1 - leastShape*leastShape/square)
 }

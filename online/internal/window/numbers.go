@@ -13,12 +13,13 @@ import (
 // and the largest integer of its width is NaN. With Decimals < 0 the values
 // are IEEE floats of that width. With no data, every value is missing.
 type numbers struct {
-	Width    int
-	Decimals int
-	Base     float64
-	Data     []byte
+	Width    int     `json:"width,omitempty"`
+	Decimals int     `json:"decimals,omitempty"`
+	Base     float64 `json:"base,omitempty"`
+	Data     []byte  `json:"data,omitempty"`
 }
 
+// maxDecimals is the most decimal places that are tried: nanoseconds in seconds.
 const maxDecimals = 9
 
 func pack(values []float64) numbers {
@@ -85,22 +86,27 @@ func (n *numbers) fill(values []float64) {
 	n.Data = data[:len(values)*n.Width]
 }
 
-// unpack fills dst with the values from position from on.
-func (n *numbers) unpack(dst []float64, from int) {
-	power := math.Pow10(n.Decimals)
-	for i := range dst {
-		bits := n.bits(from + i)
-		switch {
-		case n.Width == 8:
-			dst[i] = math.Float64frombits(bits)
-		case n.Decimals < 0:
-			dst[i] = float64(math.Float32frombits(uint32(bits)))
-		case bits == missing(n.Width):
-			dst[i] = math.NaN()
-		default:
-			dst[i] = (n.Base + float64(bits)) / power
-		}
+// at returns the value at position i.
+func (n *numbers) at(i int) float64 {
+	switch bits := n.bits(i); {
+	case n.Width == 8:
+		return math.Float64frombits(bits)
+	case n.Decimals < 0:
+		return float64(math.Float32frombits(uint32(bits)))
+	case bits == missing(n.Width):
+		return math.NaN()
+	default:
+		return (n.Base + float64(bits)) / math.Pow10(n.Decimals)
 	}
+}
+
+// unpack returns the first count values.
+func (n *numbers) unpack(count int) []float64 {
+	values := make([]float64, count)
+	for i := range values {
+		values[i] = n.at(i)
+	}
+	return values
 }
 
 func (n *numbers) bits(i int) uint64 {
