@@ -155,10 +155,11 @@ func inferField(c *schemas.Column, h hints) (f Field, reason string) {
 	}
 	f, varies := numberField(c.Numbers)
 	varies = varies || numbers <= h.rows-2 // a sparse column does not hold its missing values
+	timed := f.Min < f.Max && isUnixTime(c, f)
 	switch {
-	case varies && !h.chosen && isUnixTime(c, f):
+	case timed && !h.chosen:
 		return f, reasonTime
-	case f.Whole && !h.numeric && holdsCodes(c) && !isUnixTime(c, f):
+	case f.Whole && !h.numeric && !timed && holdsCodes(c):
 		return categoryField(c, h)
 	case !varies:
 		return f, reasonConstant

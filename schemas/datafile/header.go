@@ -110,7 +110,7 @@ func headerRow(rows []textRow, expected []string) int {
 	best, bestMatches := -1, 0
 	for i, row := range rows {
 		n := matches(row, expected)
-		wide := filled[i] >= max(usual-1, min(usual, 2))
+		wide := filled[i] >= max(usual-1, min(usual-blankCorner(row), 2))
 		if n == 0 && wide && best >= 0 && slices.ContainsFunc(row.fields, looksNumeric) && filled[best] >= usual {
 			break
 		}

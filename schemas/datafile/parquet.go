@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/ogive-project/ogive/schemas"
@@ -22,7 +24,9 @@ const julianEpoch = 2440588
 
 // parquetRows reads a Parquet file. A nested column has a dotted name, and a list is left out.
 type parquetRows struct {
+	groups  []parquet.RowGroup // yet to be begun
 	reader  *parquet.GenericReader[any]
+	end     int64 // the row at which reader's group ends
 	columns []string
 	leaves  []parquetLeaf // by the file's column index
 	buffer  []parquet.Row
@@ -41,7 +45,11 @@ func newParquet(r io.ReaderAt, size int64, options *Options, rules *rules, note 
 	if err != nil {
 		return nil, err
 	}
-	p := &parquetRows{reader: parquet.NewGenericReader[any](file), buffer: make([]parquet.Row, 256)}
+	p := &parquetRows{buffer: make([]parquet.Row, 256)}
+	// The library fails on a row group with no rows, which pyarrow writes for an empty table.
+	p.groups = slices.DeleteFunc(slices.Clone(file.RowGroups()), func(g parquet.RowGroup) bool { return g.NumRows() == 0 })
+	// Its own types lose FLOAT16, which the file's list of leaves still has.
+	elements := slices.DeleteFunc(slices.Clone(file.Metadata().Schema), func(e format.SchemaElement) bool { return !e.Type.Valid })
 	arrowSchema, _ := file.Lookup("ARROW:schema")
 	durations := arrowDurations(arrowSchema)
 	var names schemas.Names
@@ -58,7 +66,7 @@ func newParquet(r io.ReaderAt, size int64, options *Options, rules *rules, note 
 			}
 			continue
 		}
-		convert := parquetCell(t, rules)
+		convert := parquetCell(elements[leaf.ColumnIndex], t, rules)
 		if ticks, ok := durations[name]; ok && rules.revised() {
 			note("read the durations in %.60q as seconds", name)
 			convert = func(v parquet.Value) cell { return cell{number: float64(v.Int64()) / ticks, kind: binaryNumber} }
@@ -89,15 +97,19 @@ func (p *parquetRows) decimalMarks() marks { return point }
 
 func (p *parquetRows) next(cells []cell) (_ []cell, _ int, err error) {
 	defer damagedParquet(&err)
+	if int64(p.row) >= p.end && len(p.ahead) == 0 {
+		if len(p.groups) == 0 {
+			return cells, 0, io.EOF
+		}
+		p.reader, p.end, p.groups = parquet.NewGenericRowGroupReader[any](p.groups[0]), p.end+p.groups[0].NumRows(), p.groups[1:]
+	}
 	if len(p.ahead) == 0 {
 		n, err := p.reader.ReadRows(p.buffer)
 		switch {
 		case err != nil && err != io.EOF:
 			return cells, 0, err
-		case n == 0 && int64(p.row) < p.reader.NumRows():
-			return cells, 0, io.ErrUnexpectedEOF
 		case n == 0:
-			return cells, 0, io.EOF
+			return cells, 0, io.ErrUnexpectedEOF
 		}
 		p.ahead = p.buffer[:n]
 	}
@@ -132,7 +144,13 @@ func holdsDates(t parquet.Type) bool {
 const clockLayout = "15:04:05.999999999"
 
 // parquetCell returns the conversion for one type of column.
-func parquetCell(t parquet.Type, rules *rules) func(parquet.Value) cell {
+func parquetCell(element format.SchemaElement, t parquet.Type, rules *rules) func(parquet.Value) cell {
+	if _, half := element.LogicalType.Value.(*format.Float16Type); half && rules.revised() {
+		return func(v parquet.Value) cell { return cell{number: float16(v.ByteArray()), kind: binaryNumber} }
+	}
+	if element.ConvertedType.Valid && element.ConvertedType.V == deprecated.Interval && rules.revised() {
+		return intervalCell
+	}
 	switch logical := logicalType(t).(type) {
 	case *format.TimeType:
 		if rules.revised() {
@@ -151,8 +169,6 @@ func parquetCell(t parquet.Type, rules *rules) func(parquet.Value) cell {
 		return func(v parquet.Value) cell {
 			return cell{text: fmt.Sprintf("%de%d", unscaled(v), -logical.Scale), kind: plainText}
 		}
-	case *format.Float16Type:
-		return func(v parquet.Value) cell { return cell{number: float16(v.ByteArray()), kind: binaryNumber} }
 	case *format.UUIDType:
 		return func(v parquet.Value) cell { return cell{text: hex.EncodeToString(v.ByteArray()), kind: plainText} }
 	case *format.IntType:
@@ -178,6 +194,12 @@ func physicalCell(v parquet.Value) cell {
 	}
 	// A float32 goes through its shortest decimal, so that 0.1 is the 0.1 of a CSV file.
 	return cell{text: v.String(), kind: plainText}
+}
+
+// intervalCell gives months, days and milliseconds as seconds. A month has 30 days, as in SQL.
+func intervalCell(v parquet.Value) cell {
+	part := func(k int) float64 { return float64(binary.LittleEndian.Uint32(v.ByteArray()[4*k:])) }
+	return cell{number: (30*part(0)+part(1))*86400 + part(2)/1000, kind: binaryNumber}
 }
 
 // timeCell writes an instant, or a reading of a clock in no stated zone.
@@ -213,7 +235,9 @@ func float16(b []byte) float64 {
 	case 0:
 		x = math.Ldexp(fraction, -24)
 	case 31:
-		x = math.NaN()
+		if x = math.Inf(1); fraction != 0 {
+			x = math.NaN()
+		}
 	}
 	if b[1] >= 0x80 {
 		return -x
