@@ -20,17 +20,20 @@ const (
 
 	// farLevel, in the sd of an entity's usual levels, is where they end.
 	farLevel = 3
-	// backEvidence, in nats, shows that the levels are back. A run that has not
-	// ended gives that much by chance once in 8,000 tries.
-	backEvidence = 9
+	// minHalfway, in sd, is the least distance that counts as being away.
+	minHalfway = 0.75
 	// maxEvidence, in nats, bounds the say of one row.
 	maxEvidence = 3
 	// briefRows is how long a prediction can stand for what would have followed
 	// it, since a season moves little in that time.
 	briefRows = 10
-	// reboundScore, in sd, is the surprise on the other side that shows a return
-	// to a model that had followed the fault. 20 steady rows give it 1% of the time.
-	reboundScore = 3.3
+	// largeJump, in sd, is the size past which a jump is taken to last until it
+	// rebounds. The rebound of a smaller one could be lost in the noise.
+	largeJump = 5
+	// A rebound is a surprise on the other side, of reboundShare of the jump and
+	// of reboundScore sd. The model has followed the fault, and it has ended.
+	reboundShare = 0.6
+	reboundScore = 2
 )
 
 // Run is a run of surprising rows, with the ordinary ones between and after them.
@@ -50,12 +53,17 @@ type Run struct {
 	Outliers int `json:"outliers"`
 	Span     int `json:"span"`
 
-	// Centre and Unit are the level that was expected, and its sd, when the levels
-	// last left it. Level is their mean over the Away rows since then.
+	// Level is the recent mean of the Away rows since the levels last left.
+	Level float64 `json:"level"`
+	Away  int     `json:"away"`
+	// With history, Centre and Unit are the median and the sd that were then
+	// predicted, and Jump the row's distance from that. The Centre moves on by the
+	// levels' earlier Slope, for each of the Brief rows that it stands for.
 	Centre float64 `json:"centre"`
 	Unit   float64 `json:"unit"`
-	Level  float64 `json:"level"`
-	Away   int     `json:"away"`
+	Jump   float64 `json:"jump"`
+	Slope  float64 `json:"slope"`
+	Brief  int     `json:"brief"`
 	// Evidence is a CUSUM of the log likelihood ratio that the levels are back,
 	// and Back says that they are.
 	Evidence float64 `json:"evidence"`
@@ -84,7 +92,7 @@ func (run *Run) add(r Rule, found sign, row *Row, u *usual) bool {
 	if leaves && run.Back {
 		run.leave(r, found.tail, row, u)
 	}
-	away := !run.Back && run.stillAway(r, leaves, level, row, u)
+	away := !run.Back && run.stillAway(r, leaves, row, u)
 	if leaves && found.what == schemas.AlertOutlier {
 		run.Outliers, run.Span = run.Outliers+1, run.Rows+1
 	}
@@ -100,44 +108,46 @@ func (u *usual) far(level float64) bool { return math.Abs(level-u.Mean) > farLev
 
 // leave notes what was expected as the levels depart from it.
 func (run *Run) leave(r Rule, tail Tail, row *Row, u *usual) {
-	run.Tail, run.Back, run.Evidence, run.Away = tail, false, 0, 0
-	run.Centre, run.Unit = u.Mean, u.sd()
+	run.Tail, run.Back, run.Evidence, run.Away, run.Brief, run.Level = tail, false, 0, 0, 0, r.level(row)
 	if r.History {
-		run.Centre, run.Unit = MedianAndSD(row.Predicted)
-		run.Unit = max(run.Unit, u.Jitter)
+		median, sd := MedianAndSD(row.Predicted)
+		run.Centre, run.Unit, run.Slope, run.Jump = median, max(sd, u.Jitter), u.Slope, math.Abs(row.Value-median)
 	}
 }
 
 // stillAway weighs whether the levels are back, and reports whether this row
 // shows that they are not.
-func (run *Run) stillAway(r Rule, surprised bool, level float64, row *Row, u *usual) bool {
-	if run.Away == 0 {
-		run.Level = level
+//
+// Levels that have left the usual range are back once they are in it again.
+// Within that range a season may carry them anywhere, so there only a quick
+// return to the prediction tells, or a rebound as large as the jump was.
+func (run *Run) stillAway(r Rule, surprised bool, row *Row, u *usual) bool {
+	level, side := r.level(row), run.Tail.sign()
+	if !r.History || u.far(run.Level) {
+		return run.weigh(r, surprised, row, side*(level-u.Mean)/u.sd(), side*(run.Level-u.Mean)/u.sd())
 	}
-	// Levels that have left the usual range are back once they are in it again.
-	// Within that range a season may carry them anywhere, so that only a quick
-	// return or a rebound tells.
-	centre, unit, telling := u.Mean, u.sd(), true
-	side := run.Tail.sign()
-	if r.History && !u.far(run.Level) {
-		centre, unit, telling = run.Centre, run.Unit, run.Away < briefRows
-		if side*NormalScore(row.PIT) < -reboundScore && !u.far(level) {
-			run.Back = true
-			return false
-		}
+	median, sd := MedianAndSD(row.Predicted)
+	if rebound := side * (median - level); rebound > reboundShare*run.Jump && rebound > reboundScore*sd && !u.far(level) {
+		run.Back = true
+		return false
 	}
-	halfway := min(max(side*(run.Level-centre)/unit/2, 0.75), farLevel)
-	distance := side * (level - centre) / unit
+	if run.Brief++; run.Brief > briefRows {
+		return surprised || run.Jump > largeJump*run.Unit
+	}
+	defer func() { run.Centre += run.Slope }()
+	return run.weigh(r, surprised, row, side*(level-run.Centre)/run.Unit, run.Jump/run.Unit)
+}
+
+// weigh adds the evidence of a row that lies at some distance from where the
+// levels were, when the fault lies at another. Both are in sd.
+func (run *Run) weigh(r Rule, surprised bool, row *Row, distance, fault float64) (away bool) {
 	if r.Tail == "both" && distance < -2*farLevel {
 		distance = -distance // it has overshot
 	}
-	away := surprised || distance > halfway
-	if away {
+	halfway := min(max(fault/2, minHalfway), farLevel)
+	if away = surprised || distance > halfway; away {
 		run.Away++
-		run.Level += (level - run.Level) / float64(min(run.Away, briefRows))
-	}
-	if !telling {
-		return surprised
+		run.Level += (r.level(row) - run.Level) / float64(min(run.Away, briefRows))
 	}
 	if run.Evidence == 0 {
 		run.Learned = !r.History && !away && row.Version != run.Version && run.Away >= minBurst
@@ -146,7 +156,9 @@ func (run *Run) stillAway(r Rule, surprised bool, level float64, row *Row, u *us
 	if run.Evidence = max(run.Evidence+evidence, 0); surprised {
 		run.Evidence = 0
 	}
-	run.Back = run.Evidence >= backEvidence
+	// A fault that goes on gives this much by chance about as rarely as a steady
+	// row gives a false alarm.
+	run.Back = run.Evidence >= -math.Log(r.Rate)
 	return away
 }
 

@@ -142,8 +142,8 @@ type usual struct {
 	Rows           int64
 	Mean, Variance float64
 	// Jitter is the mean distance between successive levels, the latest of which
-	// is Last.
-	Jitter, Last float64
+	// is Last. Slope is their mean difference over the last few rows.
+	Jitter, Slope, Last float64
 }
 
 func (u *usual) start(r Rule, row *Row) {
@@ -160,6 +160,7 @@ func (u *usual) add(level float64) {
 	u.Mean += rate * gap
 	u.Variance = (1 - rate) * (u.Variance + rate*gap*gap)
 	u.Jitter += rate * (math.Abs(level-u.Last) - u.Jitter)
+	u.Slope += (level - u.Last - u.Slope) / briefRows
 	u.Last = level
 }
 
