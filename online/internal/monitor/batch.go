@@ -40,7 +40,7 @@ type Row struct {
 	Key  string
 	// Y has a value for each target, or NaN.
 	Y []float64
-	// Prediction has had Correction applied, and is left that way.
+	// Prediction has had Correction applied in full, and is left that way.
 	Prediction *batch.Prediction
 	Correction *live.Correction
 	// Raw and PIT hold the values' randomised levels, without and with the correction.

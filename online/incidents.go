@@ -1,0 +1,38 @@
+package online
+
+import (
+	"slices"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// maxAlertBytes bounds the names and values in an alert's fields, and as much
+// again in its explanation, so that any event stays small.
+const maxAlertBytes = 6 << 10
+
+// describe returns what an alert says of row i: its key, id, time and the
+// features that the model uses. No other field leaves the model this way.
+func (s *scorer) describe(i int, explain bool) (fields schemas.Row, explanations []*schemas.Explanation) {
+	m := s.served.model
+	names := slices.Concat(m.KeyFields(), s.spec.ID, s.spec.TimeFields())
+	for _, f := range m.Features().Fields {
+		// The spec may have come to ignore a field since the model was fitted.
+		if f.Calendar == "" && s.spec.Offers(f.Name) {
+			names = append(names, f.Name)
+		}
+	}
+	room := maxAlertBytes
+	for k, name := range names {
+		c := s.screened.Table.Column(name)
+		if c == nil || slices.Contains(names[:k], name) {
+			continue
+		}
+		if v := c.Value(i); v.Kind == schemas.Number || v.Kind == schemas.Text {
+			if room -= len(name) + len(v.String()); room < 0 {
+				break
+			}
+			fields = append(fields, schemas.Field{Name: name, Value: v})
+		}
+	}
+	return fields, explanations
+}
