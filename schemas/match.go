@@ -137,6 +137,3 @@ func merge(a, b *Column, rows int) (Column, bool) {
 	both.resize(rows, a.Sparse && b.Sparse)
 	return both, true
 }
-
-// MergeCases is [Table.Bind].
-func (t *Table) MergeCases(known Names) *Table { return t.Bind(known) }

@@ -48,7 +48,7 @@ func TestInferTypes(t *testing.T) {
 			return fmt.Sprint(i % 3)
 		}},
 		{why: "codes with a word", name: "x", want: schemas.FieldCategory, text: func(i int) string { return []string{"1", "2", "3", "4+"}[i%4] }},
-		{why: "declared", name: "x", spec: schemas.Spec{Categorical: schemas.Names{"X"}}, want: schemas.FieldCategory, text: func(i int) string { return fmt.Sprint(i % 5) }},
+		{why: "declared", name: "x.code", spec: schemas.Spec{Categorical: schemas.Names{"X"}}, want: schemas.FieldCategory, text: func(i int) string { return fmt.Sprint(i % 5) }},
 		{why: "distinct whole numbers", name: "paid", want: schemas.FieldNumber, text: shuffled},
 		{why: "named as an id", name: "orderId", want: reasonID, text: shuffled},
 		{why: "an id that repeats", name: "store_id", want: schemas.FieldCategory, text: func(i int) string { return fmt.Sprint(i % 9) }},
