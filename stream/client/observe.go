@@ -20,7 +20,9 @@ import (
 
 // A message costs an fsync, and holds its model's follower while it is read.
 const (
+	// messageRows take about 20 ms to score.
 	messageRows  = 2000
+	// messageBytes is NATS's default max_payload.
 	messageBytes = 1 << 20
 )
 
@@ -50,14 +52,19 @@ func (c *Client) Import(ctx context.Context, model, source string, offset int64,
 }
 
 func (c *Client) send(ctx context.Context, model, source string, offset int64, t *schemas.Table) error {
-	if err := cmp.Or(schemas.CheckModelName(model), checkID("source", source), checkFields(t)); err != nil {
+	if err := cmp.Or(schemas.CheckModelName(model), checkID("source", source), checkNames(t)); err != nil {
 		return err
 	}
 	var body []byte
 	limit := min(messageBytes, rpc.BodyLimit(c.nc))
 	for from, size := 0, messageRows; from < t.Rows; {
 		to := min(from+size, t.Rows)
-		body = schemas.MessagePack.AppendRows(body[:0], t.Slice(from, to))
+		part := t.Slice(from, to)
+		if fieldsOf(part) > schemas.MaxMessageFields && to-from > 1 {
+			size = (to - from) / 2
+			continue
+		}
+		body = schemas.MessagePack.AppendRows(body[:0], part)
 		if len(body) > limit && to-from > 1 {
 			size = max((to-from)*limit/len(body)*9/10, 1)
 			continue
@@ -81,17 +88,25 @@ func (c *Client) send(ctx context.Context, model, source string, offset int64, t
 	return nil
 }
 
-// checkFields refuses here what would cost a stored message all of its rows.
-func checkFields(t *schemas.Table) error {
-	if len(t.Columns) > schemas.MaxFields {
-		return schemas.Errorf(schemas.CodeTooLarge, "the rows have %d fields, and the limit is %d", len(t.Columns), schemas.MaxFields)
-	}
+// checkNames refuses here a field that would cost every row that has it.
+func checkNames(t *schemas.Table) error {
 	for j := range t.Columns {
 		if name := t.Columns[j].Name; len(name) > schemas.MaxNameBytes {
 			return schemas.Errorf(schemas.CodeTooLarge, "the field name %.40q… is longer than the limit of %d bytes", name, schemas.MaxNameBytes)
 		}
 	}
 	return nil
+}
+
+// fieldsOf counts the fields that t's rows have, or gives a bound on that if it is within the limit.
+func fieldsOf(t *schemas.Table) int {
+	fields := len(t.Columns)
+	for j := 0; j < len(t.Columns) && fields > schemas.MaxMessageFields; j++ {
+		if t.Columns[j].Present() == 0 {
+			fields--
+		}
+	}
+	return fields
 }
 
 // checkID checks text that travels in a header.
