@@ -111,7 +111,8 @@ type Info struct {
 	// Version is the newest version, and 0 before the first fit.
 	Version uint64    `json:"version"`
 	Rows    RowCounts `json:"rows"`
-	// Pending counts the stored messages that are not yet in Rows.
+	// Pending counts the stored messages that are not yet in Rows, and those that
+	// are yet to be looked at in the stream of the spec's subject.
 	Pending uint64 `json:"pending"`
 	// Cursor is the sequence number of the last message that is in Rows.
 	Cursor uint64 `json:"cursor"`

@@ -62,7 +62,7 @@ func (s *Service) openEngine(ctx context.Context) (*engine, error) {
 		return nil, err
 	}
 	e := &engine{changed: make(map[string]bool), nudge: pace.NewNudge()}
-	e.Node = node.Node{Store: state, Metrics: s.metrics, Log: config.Logger, MaxBacklog: config.MaxBacklog, Review: e.review}
+	e.Node = node.Node{Store: state, Metrics: s.metrics, Log: config.Logger, Alertmanager: s.alertmanager, MaxBacklog: config.MaxBacklog, Review: e.review}
 	e.life, e.end = context.WithCancel(s.life)
 	e.admin = admin.Admin{Node: &e.Node, Conn: config.Conn}
 	e.followers, e.dispatcher = follow.New(e.life, &e.Node), upkeep.NewDispatcher(e.life, &e.Node)

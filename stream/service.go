@@ -20,6 +20,7 @@ import (
 
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/client"
+	"github.com/ogive-project/ogive/stream/internal/alertmanager"
 	"github.com/ogive-project/ogive/stream/internal/member"
 	"github.com/ogive-project/ogive/stream/internal/metrics"
 	"github.com/ogive-project/ogive/stream/internal/pace"
@@ -49,7 +50,9 @@ type Service struct {
 	metrics *metrics.Metrics
 	group   *member.Group
 	server  *rpc.Server
-	engine  atomic.Pointer[engine]
+	// alertmanager may be nil.
+	alertmanager *alertmanager.Notifier
+	engine       atomic.Pointer[engine]
 	endpoints
 
 	// life ends last, and with it the heartbeat.
@@ -86,8 +89,14 @@ func Start(ctx context.Context, config Config) (*Service, error) {
 
 func (s *Service) start(ctx context.Context) (err error) {
 	config := s.config
-	if s.client, err = client.New(config.Conn, client.Options{Prefix: config.Prefix}); err != nil {
+	if s.client, err = client.New(config.Conn, client.Options{Prefix: config.Prefix, Domain: config.Domain}); err != nil {
 		return err
+	}
+	if config.Alertmanager != "" {
+		if s.alertmanager, err = alertmanager.New(config.Alertmanager, config.Logger); err != nil {
+			return err
+		}
+		s.running.Go(func() { s.alertmanager.Run(s.life) })
 	}
 	// The others hand work to a process that has joined, so it loads its models first.
 	e, err := s.openEngine(ctx)
@@ -102,7 +111,7 @@ func (s *Service) start(ctx context.Context) (err error) {
 	s.run(e)
 	identity := micro.ServiceIdentity{
 		Name: config.Prefix, ID: s.id, Version: serviceVersion(config.Version),
-		Metadata: map[string]string{"roles": strings.Join(config.Roles, ",")},
+		Metadata: map[string]string{"roles": strings.Join(config.Roles, ","), "domain": e.Store.Domain()},
 	}
 	if s.server, err = rpc.Serve(s.life, config.Conn, config.Prefix, identity, s.subscribed()...); err != nil {
 		return err
@@ -230,12 +239,13 @@ func (s *Service) Ready() error {
 	case !s.config.Conn.IsConnected():
 		return errors.New("the connection to NATS is down")
 	}
-	return nil
+	return s.engine.Load().Store.Writable()
 }
 
 func (s *Service) state() metrics.Process {
 	e := s.engine.Load()
 	p := metrics.Process{Connected: s.config.Conn.IsConnected(), Members: s.group.Size(), Heads: e.Catalog.Heads(), Followed: e.followers.Followed()}
+	p.AlertmanagerFailures = s.alertmanager.Failures()
 	p.Loaded = make(map[string]uint64)
 	for _, head := range p.Heads {
 		if version := e.Catalog.Loaded(head.Model); version > 0 {

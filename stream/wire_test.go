@@ -111,7 +111,7 @@ func TestRefusalsHaveCodesAndTheServiceGoesOn(t *testing.T) {
 		contracttest.Check(t, "error.json", reply.Data)
 		var body schemas.ErrorReply
 		check(json.Unmarshal(reply.Data, &body))
-		if reply.Header.Get(micro.ErrorCodeHeader) != c.code || reply.Header.Get(micro.ErrorHeader) == "" ||
+		if reply.Header.Get(micro.ErrorCodeHeader) != fmt.Sprint(schemas.Code(c.code).Status()) || reply.Header.Get(micro.ErrorHeader) == "" ||
 			string(body.Error.Code) != c.code || !strings.Contains(body.Error.Message, c.words) {
 			t.Errorf("%s %.60s: got %v %s, want %s with %q", c.subject, c.body, reply.Header, reply.Data, c.code, c.words)
 		}

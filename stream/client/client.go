@@ -28,6 +28,9 @@ import (
 type Options struct {
 	// Prefix starts every subject. It is [schemas.DefaultPrefix] if empty.
 	Prefix string
+	// Domain is the JetStream domain that holds the service's state, if the
+	// connection reaches another by default. Only watches and Follow read it.
+	Domain string
 }
 
 // Client is safe for concurrent use.
@@ -56,7 +59,7 @@ func New(nc *nats.Conn, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{nc: nc, js: js, reader: store.NewReader(nc, prefix), newest: make(map[string]version)}, nil
+	return &Client{nc: nc, js: js, reader: store.NewReader(nc, prefix).InDomain(options.Domain), newest: make(map[string]version)}, nil
 }
 
 // ErrNoService is wrapped by the error for a request that no ogive process took.

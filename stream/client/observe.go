@@ -21,7 +21,7 @@ import (
 // A message costs an fsync, and holds its model's follower while it is read.
 const (
 	// messageRows take about 20 ms to score.
-	messageRows  = 2000
+	messageRows = 2000
 	// messageBytes is NATS's default max_payload.
 	messageBytes = 1 << 20
 )
@@ -76,6 +76,9 @@ func (c *Client) send(ctx context.Context, model, source string, offset int64, t
 		}
 		_, err := c.store(ctx, model, msg)
 		for backoff := new(pace.Backoff); errors.Is(err, schemas.ErrOverloaded) && backoff.Wait(ctx) == nil; {
+			if !msg.mayBeStored { // a cluster of NATS 2.11 would go on refusing the old id
+				msg.Header.Set(jetstream.MsgIDHeader, store.NewID())
+			}
 			_, err = c.store(ctx, model, msg)
 		}
 		if err != nil && from > 0 {
@@ -130,7 +133,14 @@ func (c *Client) Publish(ctx context.Context, model string, encoding schemas.Enc
 	return c.store(ctx, model, c.observation(model, encoding, body, id))
 }
 
-func (c *Client) observation(model string, encoding schemas.Encoding, body []byte, id string) *nats.Msg {
+// observation is a message of rows on its way.
+type observation struct {
+	*nats.Msg
+	// mayBeStored says that some try had an unknown outcome.
+	mayBeStored bool
+}
+
+func (c *Client) observation(model string, encoding schemas.Encoding, body []byte, id string) *observation {
 	if id == "" {
 		id = store.NewID()
 	}
@@ -139,12 +149,12 @@ func (c *Client) observation(model string, encoding schemas.Encoding, body []byt
 		msg.Header = nats.Header{}
 	}
 	msg.Header.Set(jetstream.MsgIDHeader, id)
-	return msg
+	return &observation{Msg: msg}
 }
 
 // store publishes a message until it is acknowledged or refused. It gives up
 // before the stream could have forgotten the id of a try that did arrive.
-func (c *Client) store(ctx context.Context, model string, msg *nats.Msg) (schemas.Ack, error) {
+func (c *Client) store(ctx context.Context, model string, msg *observation) (schemas.Ack, error) {
 	if err := rpc.CheckSize(c.nc, msg.Data); err != nil {
 		return schemas.Ack{}, err
 	}
@@ -153,14 +163,16 @@ func (c *Client) store(ctx context.Context, model string, msg *nats.Msg) (schema
 	defer cancel()
 	for backoff, tries := new(pace.Backoff), 0; ; tries++ {
 		try, cancel := context.WithTimeout(ctx, store.Timeout+time.Duration(len(msg.Data)>>20)*time.Second)
-		ack, err := c.js.PublishMsg(try, msg, jetstream.WithRetryAttempts(0))
+		ack, err := c.js.PublishMsg(try, msg.Msg, jetstream.WithRetryAttempts(0))
 		cancel()
 		absent := errors.Is(err, jetstream.ErrNoStreamResponse)
 		switch {
 		case err == nil:
 			return schemas.Ack{Model: model, Seq: ack.Sequence, Duplicate: ack.Duplicate}, nil
 		case store.IsFull(err):
-			return schemas.Ack{}, schemas.Errorf(schemas.CodeOverloaded, "the stream of %s is full (%v); try again once the service has caught up", model, err)
+			return schemas.Ack{}, store.FullError(model, err)
+		case store.IsInProgress(err) && !msg.mayBeStored:
+			return schemas.Ack{}, schemas.Errorf(schemas.CodeOverloaded, "a message with this id is still being stored, or was refused a moment ago (%v); try again shortly", err)
 		case errors.Is(err, nats.ErrConnectionClosed):
 			return schemas.Ack{}, err
 		case c.denied(msg.Subject) != nil:
@@ -168,7 +180,7 @@ func (c *Client) store(ctx context.Context, model string, msg *nats.Msg) (schema
 		case tries == 0 && c.unknown(ctx, model), absent && time.Since(start) > retryTimeout && !c.mayBeElecting(ctx, model):
 			return schemas.Ack{}, store.Unknown(model)
 		}
-		if backoff.Wait(ctx) != nil {
+		if msg.mayBeStored = true; backoff.Wait(ctx) != nil {
 			return schemas.Ack{}, fmt.Errorf("%s did not acknowledge the rows (%v), so they may or may not be stored: %w", msg.Subject, err, ctx.Err())
 		}
 	}

@@ -99,20 +99,9 @@ func (m *meteredReader) readAll(declared int64) ([]byte, error) {
 	return body, err
 }
 
-var statusOf = map[schemas.Code]int{
-	schemas.CodeBadRequest:   http.StatusBadRequest,
-	schemas.CodeUnknownModel: http.StatusNotFound,
-	schemas.CodeTooLarge:     http.StatusRequestEntityTooLarge,
-	schemas.CodeOverloaded:   http.StatusTooManyRequests,
-	schemas.CodeNotReady:     http.StatusServiceUnavailable,
-}
-
 // writeError answers with err under the status of its code.
 func writeError(w http.ResponseWriter, r *http.Request, err error) {
-	status, known := statusOf[schemas.AsError(err).Code]
-	if !known {
-		status = http.StatusInternalServerError
-	}
+	status := schemas.AsError(err).Code.Status()
 	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}

@@ -30,7 +30,7 @@ type api struct {
 
 func newAPI(stopping context.Context, service *stream.Service) *api {
 	config := service.Config()
-	a := &api{service: service, stopping: stopping, reader: store.NewReader(config.Conn, config.Prefix)}
+	a := &api{service: service, stopping: stopping, reader: store.NewReader(config.Conn, config.Prefix).InDomain(config.Domain)}
 	a.broadcaster.reader = a.reader
 	return a
 }

@@ -16,24 +16,35 @@ import (
 // pageModels keeps a listing within NATS's default max_payload.
 const pageModels = 1000
 
-// locate returns a model's head, and the last message stored for it so far.
-func (a *Admin) locate(ctx context.Context, model string) (head *store.Head, last uint64, err error) {
-	if head, err = a.Catalog.Fetch(ctx, model); err != nil {
-		return nil, 0, err
+// usage returns a model's head, and the state of its stream.
+func (a *Admin) usage(ctx context.Context, model string) (*store.Head, store.Usage, error) {
+	head, err := a.Catalog.Fetch(ctx, model)
+	if err != nil {
+		return nil, store.Usage{}, err
 	}
 	usage, err := a.Store.Rows(model, head.Epoch).Usage(ctx)
 	if errors.Is(err, jetstream.ErrStreamNotFound) { // its follower will make it, and say so
 		err = nil
 	}
+	return head, usage, err
+}
+
+// locate returns a model's head, and the last message stored for it so far.
+func (a *Admin) locate(ctx context.Context, model string) (head *store.Head, last uint64, err error) {
+	head, usage, err := a.usage(ctx, model)
 	return head, usage.Last, err
 }
 
 func (a *Admin) info(ctx context.Context, r request) (*schemas.Info, error) {
-	head, last, err := a.locate(ctx, r.Model)
+	head, usage, err := a.usage(ctx, r.Model)
 	if err != nil {
 		return nil, err
 	}
-	return a.state(ctx, head, last)
+	info, err := a.state(ctx, head, usage.Last)
+	if err == nil {
+		info.Pending += usage.Unsourced
+	}
+	return info, err
 }
 
 // state gives the follower a moment to count the messages up to last.
@@ -68,7 +79,7 @@ func (a *Admin) state(ctx context.Context, of *store.Head, last uint64) (*schema
 	if status.Incidents.Open > 0 {
 		info.Incidents = &status.Incidents
 	}
-	if a.Group.Alive(head.Lease.Holder) {
+	if a.Group.Attends(head.Lease.Holder, head) {
 		info.Follower = head.Lease.Holder
 	}
 	if head.Job != nil && !a.Group.Has(schemas.RoleRefit) {
@@ -98,11 +109,6 @@ func (a *Admin) list(ctx context.Context, r request) (*schemas.Listing, error) {
 		})
 	}
 	return listing, nil
-}
-
-// kept finds a version, or with 0 the served one.
-func (a *Admin) kept(head *store.Head, number uint64) (schemas.Version, error) {
-	return a.Catalog.Kept(head, number)
 }
 
 func (a *Admin) describe(ctx context.Context, r request) (*schemas.Description, error) {

@@ -32,8 +32,8 @@ func questionFor(head *store.Head, last uint64, r request) *follow.Question {
 func ask[Reply any](ctx context.Context, a *Admin, verb string, head *store.Head, q *follow.Question) (*Reply, error) {
 	// A new or restarted model may be about to get its follower.
 	holder := head.Lease.Holder
-	if !a.Group.Alive(holder) {
-		holder = a.Group.Follower(head.Model)
+	if !a.Group.Attends(holder, head) {
+		holder = a.Group.FollowerOf(head)
 	}
 	if holder == "" {
 		return nil, follow.ErrMoving(head.Model)
@@ -108,7 +108,8 @@ func (a *Admin) vetUpdate(ctx context.Context, r request, spec schemas.Spec) (dr
 		return 0, err
 	}
 	preview, err := ask[follow.Preview](ctx, a, follow.VerbPreview, head, questionFor(head, last, request{Spec: &spec}))
-	if errors.Is(err, schemas.ErrOverloaded) && (r.Force || !a.Group.Has(schemas.RoleIngest)) {
+	// A follower of the first release has no preview, and its head is still of that format.
+	if head.Format < store.HeadVersion || errors.Is(err, schemas.ErrOverloaded) && (r.Force || !a.Group.Has(schemas.RoleIngest)) {
 		preview, err = a.previewCheckpoint(ctx, head, spec)
 	}
 	switch {

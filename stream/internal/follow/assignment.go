@@ -34,16 +34,12 @@ type assignment struct {
 	// awaited says that someone is waiting for the status.
 	awaited atomic.Bool
 
-	stay context.Context
-	bell *store.Notifier
-
 	woken struct{ revision, reconnects uint64 } // under the lock of Followers
 }
 
 func (s *Followers) assign(head *store.Head) *assignment {
 	a := &assignment{Followers: s, model: head.Model, rows: s.Store.Rows(head.Model, head.Epoch), notifier: store.NewNotifier()}
 	a.assigned, a.unassign = context.WithCancel(s.life)
-	a.stay, a.bell = a.assigned, a.notifier
 	a.room.nudge = pace.NewNudge()
 	a.woken.reconnects = s.Store.Reconnects()
 	return a
@@ -146,7 +142,3 @@ func (a *assignment) begin(ctx context.Context) (*follower, error) {
 	a.unverified.Store(true)
 	return f, f.restore(ctx)
 }
-
-type post = assignment
-
-func (a *assignment) suspect() { a.reverify() }

@@ -142,6 +142,7 @@ func (f *follower) checkpoint(ctx context.Context, cut bool) error {
 		// An update or a rollback may have come in between. Each brings its own refit.
 		if cut && !h.Held && h.Updates == f.updates {
 			h.Queue(c)
+			h.Job.Bytes = f.loop.FitBytes()
 		}
 	})
 }

@@ -161,8 +161,8 @@ func (f *follower) observe(m store.Message) {
 	if m.Seq <= f.counted.Cursor && !m.Time.After(f.counted.At) {
 		return
 	}
-	message, err := decode(m)
-	if message.Source != "" {
+	message, err := f.decode(m)
+	if message.Source != "" || message.History {
 		f.importing = time.Now()
 	}
 	f.mu.Lock()
@@ -177,10 +177,17 @@ func (f *follower) observe(m store.Message) {
 }
 
 // decode leaves the rows nil in a message that cannot be read, and counts them as lost.
-func decode(m store.Message) (online.Message, error) {
+func (f *follower) decode(m store.Message) (online.Message, error) {
 	rows, err := rpc.EncodingOf(m.Header).DecodeRows(m.Data)
 	if err != nil {
 		return online.Message{At: m.Time, Lost: schemas.RowsLost(err)}, err
+	}
+	// The headers on a user's own subject are not meant for ogive.
+	if fields, history, copied := f.rows.Origin(f.head, m); copied {
+		for _, field := range fields {
+			fill(rows, field)
+		}
+		return online.Message{At: m.Time, Rows: rows, History: history}, nil
 	}
 	source := m.Header.Get(schemas.HeaderSource)
 	if source == "" {
@@ -192,6 +199,15 @@ func decode(m store.Message) (online.Message, error) {
 			schemas.HeaderSource, schemas.MaxSourceBytes, schemas.HeaderOffset)
 	}
 	return online.Message{At: m.Time, Rows: rows, Source: source, Offset: int64(offset)}, nil
+}
+
+// fill gives every row a field, in place of any that it has of that name.
+func fill(t *schemas.Table, field schemas.Field) {
+	column := schemas.Column{Name: field.Name}
+	for range t.Rows {
+		column.Append(field.Value)
+	}
+	t.Columns = append(slices.DeleteFunc(t.Columns, func(c schemas.Column) bool { return schemas.SameName(c.Name, field.Name) }), column)
 }
 
 // replaying reports whether an earlier follower has already read the next message.

@@ -50,7 +50,7 @@ func (s *Followers) Review(model string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	head, a := s.Catalog.Head(model), s.byModel[model]
-	mine := head.Exists() && s.Group.Follower(model) == s.Group.Self() && !s.closed
+	mine := head.Exists() && s.Group.FollowerOf(head) == s.Group.Self() && !s.closed
 	switch {
 	case a != nil && (!mine || head.Epoch != a.rows.Epoch):
 		a.unassign()

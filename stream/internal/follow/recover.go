@@ -162,7 +162,7 @@ func (f *follower) verify(ctx context.Context) error {
 	if missing && f.cursor.Load() == 0 && time.Since(f.head.Created).Abs() < creationTimeout {
 		return errNotCreated
 	}
-	if (missing || err == nil && !intact) && pace.Sleep(ctx, store.SecondOpinion) == nil {
+	if (missing || err == nil && !intact) && pace.Sleep(ctx, store.RecheckDelay) == nil {
 		usage, intact, err = f.inspect(ctx)
 	}
 	switch {
@@ -173,7 +173,7 @@ func (f *follower) verify(ctx context.Context) error {
 	case !intact:
 		return f.rewind(ctx, usage)
 	}
-	f.room.saw(usage, f.MaxBacklog)
+	f.sawUsage(usage)
 	f.notifier.Announce(usage.Last)
 	f.skipTo(usage.First)
 	return f.skipDeletedEnd(ctx, usage)

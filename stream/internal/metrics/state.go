@@ -16,6 +16,8 @@ type Process struct {
 	// Loaded gives the version of each model that answers here.
 	Loaded   map[string]uint64
 	Followed []Followed
+	// AlertmanagerFailures counts the requests to Alertmanager that failed.
+	AlertmanagerFailures uint64
 }
 
 // Followed is a model that this process follows. Only its follower exports its
@@ -42,6 +44,7 @@ var (
 	models        = describe("models", "Models that exist.")
 	followed      = describe("models_followed", "Models whose rows this process reads.")
 	queued        = describe("refits_queued", "Refits that no process has claimed yet.")
+	notifyFailed  = describe("alertmanager_failures_total", "Requests to Alertmanager that failed, and will be retried.")
 	servedVersion = describe("served_version", "The version that answers queries on this process.", "model")
 
 	version   = describe("model_version", "The newest version.", "model")
@@ -100,6 +103,7 @@ func (p Process) collect(out sink) {
 	out.gauge(models, float64(len(p.Heads)))
 	out.gauge(followed, float64(len(p.Followed)))
 	out.gauge(queued, unclaimed)
+	out.add(prometheus.CounterValue, notifyFailed, float64(p.AlertmanagerFailures))
 	for model, version := range p.Loaded {
 		out.gauge(servedVersion, float64(version), model)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/ogive-project/ogive/stream/internal/alertmanager"
 	"github.com/ogive-project/ogive/stream/internal/catalog"
 	"github.com/ogive-project/ogive/stream/internal/member"
 	"github.com/ogive-project/ogive/stream/internal/metrics"
@@ -19,6 +20,8 @@ type Node struct {
 	Group   *member.Group
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
+	// Alertmanager is nil, and does nothing, unless the operator has named one.
+	Alertmanager *alertmanager.Notifier
 	// MaxBacklog is the size, in bytes, to which a stream of rows may grow.
 	MaxBacklog int64
 	// Review has every part look at a model again, soon.
@@ -36,5 +39,5 @@ func (n *Node) Fault(part, model string, err error) {
 
 // RestingCapacity is the disk that a quiet model's stream reserves.
 func (n *Node) RestingCapacity() int64 {
-	return store.RestingCapacity(n.Catalog.Count(), n.MaxBacklog)
+	return min(n.Store.RestingCapacity(n.Catalog.Count()), n.MaxBacklog)
 }

@@ -29,11 +29,11 @@ func (s *Store) eventStreamConfig() jetstream.StreamConfig {
 }
 
 // Send publishes an event from a head's outbox, and waits until it is stored.
-func (s *Store) Send(ctx context.Context, head *Head, letter Letter) error {
+func (s *Store) Send(ctx context.Context, head *Head, event PendingEvent) error {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	id := fmt.Sprintf("%s.%s.%d", head.Model, head.Epoch, letter.Number)
-	_, err := s.js.Publish(ctx, s.Event(head.Model, letter.Kind), letter.Body, jetstream.WithMsgID(id))
+	id := fmt.Sprintf("%s.%s.%d", head.Model, head.Epoch, event.Number)
+	_, err := s.js.Publish(ctx, s.Event(head.Model, event.Kind), event.Body, jetstream.WithMsgID(id))
 	return err
 }
 
@@ -45,9 +45,6 @@ func (s *Store) PurgeModel(ctx context.Context, model string) error {
 	}
 	return errors.Join(scores, s.purgeBefore(ctx, s.eventLog(), s.Event(model, "*"), 0), s.purgeState(ctx, model, ">", 0))
 }
-
-// PurgeEvents is the old name of PurgeModel.
-func (s *Store) PurgeEvents(ctx context.Context, model string) error { return s.PurgeModel(ctx, model) }
 
 // purgeBefore removes a subject's messages before the number seq, or with 0 all.
 func (s *Store) purgeBefore(ctx context.Context, log Log, subject string, seq uint64) error {

@@ -62,7 +62,7 @@ func (d *Dispatcher) mine(model string) *store.Head {
 	if !head.Exists() || len(head.Outbox) == 0 || d.life.Err() != nil {
 		return nil
 	}
-	if sender := head.Outbox[0].Sender; sender == d.Group.Self() || !d.Group.Alive(sender) && d.Group.Chosen(model) {
+	if sender := head.Outbox[0].Sender; sender == d.Group.Self() || !d.Group.Attends(sender, head) && d.Group.Chosen(model) {
 		return head
 	}
 	return nil
@@ -92,45 +92,39 @@ func (d *Dispatcher) deliver(model string) {
 	}
 }
 
-// send empties the outbox. It skips the letters up to sent, and advances that,
+// send empties the outbox. It skips the events up to sent, and advances that,
 // since a live subscriber would get them twice.
 func (d *Dispatcher) send(head *store.Head, sent *uint64) error {
-	for _, letter := range head.Outbox {
-		if letter.Number <= *sent {
+	for _, pending := range head.Outbox {
+		if pending.Number <= *sent {
 			continue
 		}
-		if err := d.Store.Send(d.life, head, letter); err != nil {
+		if err := d.Store.Send(d.life, head, pending); err != nil {
 			return err
 		}
-		*sent = letter.Number
-		d.Metrics.Events.WithLabelValues(letter.Kind).Inc()
-		d.log(letter)
+		*sent = pending.Number
+		d.Metrics.Events.WithLabelValues(pending.Kind).Inc()
+		d.log(pending)
 	}
 	_, err := d.Store.Update(d.life, head.Model, func(h *store.Head) error {
 		if !h.Continues(head) {
 			return store.ErrFenced
 		}
-		h.Outbox = slices.DeleteFunc(h.Outbox, func(l store.Letter) bool { return l.Number <= *sent })
+		h.Outbox = slices.DeleteFunc(h.Outbox, func(l store.PendingEvent) bool { return l.Number <= *sent })
 		return nil
 	})
 	return err
 }
 
 // log leaves out the events that quote rows.
-func (d *Dispatcher) log(letter store.Letter) {
+func (d *Dispatcher) log(pending store.PendingEvent) {
 	var event schemas.Event
-	if letter.Kind == schemas.EventAlert || letter.Kind == schemas.EventRejected || schemas.JSON.Unmarshal(letter.Body, &event) != nil {
+	if pending.Kind == schemas.EventAlert || pending.Kind == schemas.EventRejected || schemas.JSON.Unmarshal(pending.Body, &event) != nil {
 		return
 	}
 	level := slog.LevelInfo
-	if letter.Kind == schemas.EventFailed {
+	if pending.Kind == schemas.EventFailed {
 		level = slog.LevelWarn
 	}
 	d.Log.Log(d.life, level, event.Message, "model", event.Model, "event", event.Kind)
 }
-
-// Courier is the old name of Dispatcher.
-type Courier = Dispatcher
-
-// NewCourier is the old name of NewDispatcher.
-var NewCourier = NewDispatcher
