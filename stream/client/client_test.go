@@ -68,11 +68,21 @@ func TestAMessageIsSentAgainUnderOneID(t *testing.T) {
 	}
 }
 
+func TestAMessageThatWasSurelyRefusedGetsANewID(t *testing.T) {
+	c, sent := scripted(t, "observe.m",
+		&nats.Msg{Data: []byte(`{"error":{"code":503,"err_code":10077,"description":"maximum bytes exceeded"}}`)},
+		&nats.Msg{Data: []byte(`{"stream":"s","seq":1}`)})
+	check(c.ObserveTable(t.Context(), "m", streamtest.Rows(3, 1)))
+	if first, second := (<-sent).Header.Get(jetstream.MsgIDHeader), (<-sent).Header.Get(jetstream.MsgIDHeader); first == second {
+		t.Errorf("both tries had the id %q", first)
+	}
+}
+
 func TestAQueryIsRetriedAndItsVersionNeverGoesBack(t *testing.T) {
 	version := func(epoch string, number uint64) *nats.Msg {
 		return &nats.Msg{Data: must(schemas.MessagePack.Marshal(schemas.Reply{Epoch: epoch, Version: number}))}
 	}
-	overloaded := &nats.Msg{Header: nats.Header{micro.ErrorCodeHeader: {"overloaded"}}}
+	overloaded := &nats.Msg{Header: nats.Header{micro.ErrorCodeHeader: {"429"}}, Data: must(schemas.MessagePack.Marshal(schemas.ErrorReply{Error: schemas.ErrOverloaded}))}
 	c, sent := scripted(t, "query.m", nil, overloaded, version("a", 8), version("a", 7), version("a", 8), version("b", 1))
 	for _, want := range []uint64{8, 8, 1} {
 		if reply := must(c.Query(t.Context(), "m", &schemas.Query{Row: schemas.Row{}})); reply.Version != want {

@@ -74,6 +74,7 @@ func (a *assignment) run() {
 		return
 	}
 	defer notices.Unsubscribe()
+	defer a.leaveAlertmanager()
 	var keeper sync.WaitGroup
 	defer keeper.Wait()
 	keeper.Go(a.keepRoom)

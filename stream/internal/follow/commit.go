@@ -37,6 +37,8 @@ type uncommitted struct {
 	reportTook time.Duration
 	// unsaved is the size of the messages since the newest checkpoint.
 	unsaved int64
+	// savedBytes is the size of the last checkpoint that this follower stored.
+	savedBytes int
 	// mustSave asks for a checkpoint at once.
 	mustSave bool
 	// dueSince is when the next refit fell due.
@@ -55,7 +57,7 @@ func (f *follower) commit(ctx context.Context, more bool) (wake time.Time, err e
 		return time.Time{}, err
 	}
 	// A checkpoint must wait for the events before it, so a routine one is put off for them.
-	routine := max(minCheckpointBytes, 2*int64(f.loop.Bytes()))
+	routine := max(minCheckpointBytes, 2*int64(max(f.loop.Bytes(), f.savedBytes)))
 	if len(f.findings) > 0 {
 		routine *= 2
 	}
@@ -155,7 +157,12 @@ func (f *follower) save(ctx context.Context, change func(*store.Head, store.Chec
 	}
 	c := store.Checkpoint{Cursor: f.cursor.Load(), At: f.at, Rows: f.loop.Counts(), Counted: f.counted}
 	f.unsaved, f.mustSave = 0, false
-	return f.took(f.Store.UpdateWith(ctx, f.head, store.Checkpoints, f.loop.MarshalBinary, func(h *store.Head, object string) error {
+	content := func() ([]byte, error) {
+		data, err := f.loop.MarshalBinary()
+		f.savedBytes = len(data)
+		return data, err
+	}
+	return f.took(f.Store.UpdateWith(ctx, f.head, store.Checkpoints, content, func(h *store.Head, object string) error {
 		return f.fenced(h, func(h *store.Head) {
 			c.Object, h.Reported = object, f.reported.Clone()
 			change(h, c)

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,8 +30,6 @@ const (
 	// With many models the longest interval is pollPerModel for each. A read costs
 	// about 0.2 ms of CPU with the server's part, so polls take 0.1% of a core.
 	pollPerModel = 250 * time.Millisecond
-	// loadRetryInterval is the pause after a snapshot has failed to load.
-	loadRetryInterval = time.Second
 )
 
 // follower is one term of a lease. One goroutine drives it.
@@ -43,6 +42,8 @@ type follower struct {
 	loop *online.Loop
 	// served is the model that the loop scores under, or nil.
 	served *batch.Model
+	// rivalUsed is when the loop last needed its rival, or zero once that is released.
+	rivalUsed time.Time
 	// updates says which of the head's specs the loop has, or is -1.
 	updates  int
 	switches []store.Switch
@@ -63,6 +64,9 @@ type follower struct {
 
 	// scores wait to be stored.
 	scores []schemas.Scores
+	// alerts wait for Alertmanager, and notified says that it knows what is open.
+	alerts   []schemas.Alert
+	notified bool
 	// nextTick is the earliest time for another empty message.
 	nextTick time.Time
 
@@ -84,7 +88,7 @@ func (f *follower) follow(ctx context.Context) error {
 		} else if errors.Is(readErr, errOutcomeUnknown) {
 			return readErr
 		}
-		f.adopt(ctx)
+		readErr = cmp.Or(readErr, f.adopt(ctx))
 		wake, err := f.settle(ctx, more)
 		if err != nil {
 			return err
@@ -144,13 +148,18 @@ func (f *follower) read(ctx context.Context) (more bool, err error) {
 	if err != nil || len(batch) == 0 {
 		return false, err
 	}
+	if err := f.useRival(ctx); err != nil {
+		return false, err
+	}
 	f.refresh() // the batch may hold rows that were sent after an update
 	f.notifier.Announce(batch[len(batch)-1].Seq)
 	for _, m := range batch {
 		if m.Seq != f.cursor.Load()+1 {
 			return true, nil
 		}
-		f.adopt(ctx)
+		if err := f.adopt(ctx); err != nil {
+			return false, err
+		}
 		f.observe(m)
 	}
 	return more, nil
@@ -171,6 +180,7 @@ func (f *follower) observe(m store.Message) {
 	f.noteFindings(m.Seq, &out)
 	f.noteRejections(m.Seq, &out, err)
 	f.keepScores(out.Scores)
+	f.keepAlerts(out.Alerts)
 	f.at = m.Time
 	f.unsaved += int64(len(m.Data)) + store.MessageOverhead
 	f.published.stale = true
@@ -213,56 +223,10 @@ func fill(t *schemas.Table, field schemas.Field) {
 // replaying reports whether an earlier follower has already read the next message.
 func (f *follower) replaying() bool { return f.cursor.Load() < f.published.replayTo }
 
-// adopt gives the loop the spec and the model that apply to the next message.
-func (f *follower) adopt(ctx context.Context) {
-	cursor := f.cursor.Load()
-	if spec, updates := f.head.SpecOf(cursor + 1); updates != f.updates {
-		f.mu.Lock()
-		err := f.loop.Update(*spec)
-		f.mu.Unlock()
-		f.Fault(metrics.Follower, f.model, err)
-		f.mustSave = f.mustSave || f.updates >= 0 // so that a replay changes the spec at the same message
-		f.updates, f.published.stale = updates, true
-	}
-	for _, s := range f.switches {
-		if s.Cursor == cursor {
-			f.serve(ctx, s.Version)
-		}
-	}
-	if !f.replaying() && f.serve(ctx, f.head.Version) {
-		recent := f.switches[max(len(f.switches)-store.KeptVersions, 0):]
-		f.switches = append(slices.Clone(recent), store.Switch{Cursor: cursor, Version: f.head.Version})
-	}
-}
-
-// serve reports whether the loop has moved on to the version.
-func (f *follower) serve(ctx context.Context, number uint64) bool {
-	if serving, _ := f.loop.Versions(); serving >= number {
-		return false
-	}
-	version, kept := f.head.Kept(number)
-	if !kept || time.Now().Before(f.loadAgain) {
-		return false
-	}
-	model, err := f.Catalog.Load(ctx, f.model, version.Snapshot)
-	if err != nil { // rows are counted all the same, under the model before
-		f.Fault(metrics.Follower, f.model, err)
-		f.loadAgain = time.Now().Add(loadRetryInterval)
-		return false
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.loop.Serve(number, online.Fitted{Model: model, Rows: version.Fitted, Recency: version.Recency}, version.Reason == schemas.ReasonRefit)
-	f.served = model
-	f.awaited.Store(true) // queries wait for the new version's correction
-	f.nextRoutine = time.Now().Add(min(time.Duration(refitPauseFactor*version.Seconds*float64(time.Second)), maxRefitPause))
-	f.published.stale = true
-	return true
-}
-
 // settle commits and publishes what is due, and says when more will be.
 func (f *follower) settle(ctx context.Context, more bool) (wake time.Time, err error) {
 	f.share()
+	f.notifyAlertmanager()
 	if err := f.sendScores(ctx); err != nil {
 		return time.Time{}, err
 	}
@@ -271,13 +235,5 @@ func (f *follower) settle(ctx context.Context, more bool) (wake time.Time, err e
 		return time.Time{}, err
 	}
 	publishAt, err := f.publish(ctx)
-	return earliest(commitAt, publishAt, f.loadRetry(), f.passTime(ctx)), err
-}
-
-// loadRetry is when to try again to load the served model, if that has failed.
-func (f *follower) loadRetry() time.Time {
-	if time.Now().Before(f.loadAgain) {
-		return f.loadAgain
-	}
-	return time.Time{}
+	return earliest(commitAt, publishAt, f.loadRetry(), f.releaseRival(), f.passTime(ctx)), err
 }

@@ -106,6 +106,11 @@ func (f *follower) answer(r rpc.Request, options schemas.AdminRequest) ([]byte, 
 		return r.Encoding.Marshal(f.loop.History())
 	case r.Key == schemas.VerbSources:
 		return r.Encoding.Marshal(schemas.Sources{Next: f.loop.Sources()})
+	case r.Key == schemas.VerbKeys:
+		return r.Encoding.Marshal(f.loop.Keys(options.Page))
+	case r.Key == schemas.VerbIncidents:
+		announced := f.loop.Announced()
+		return r.Encoding.Marshal(schemas.Incidents{Open: f.loop.Incidents().Open, List: announced[:min(len(announced), schemas.MaxListedIncidents)]})
 	case r.Key == schemas.VerbPast && f.served != nil:
 		past, err := pastOf(f.served, f.loop.State(), options.Key, cmp.Or(options.Limit, schemas.DefaultPastRows))
 		if err != nil {

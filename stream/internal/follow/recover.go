@@ -53,23 +53,6 @@ func (f *follower) resume(c store.Checkpoint) {
 	f.loop.Resume(c.Rows)
 }
 
-// attach gives a restored loop the models that it was using, where they are kept.
-func (f *follower) attach(ctx context.Context) error {
-	served, rival := f.loop.Versions()
-	for _, number := range []uint64{served, rival} {
-		if version, kept := f.head.Kept(number); kept {
-			model, err := f.Catalog.Load(ctx, f.model, version.Snapshot)
-			if store.IsPassing(err) {
-				return err
-			}
-			if f.loop.Attach(number, model); number == served {
-				f.served = model
-			}
-		}
-	}
-	return nil
-}
-
 func (f *follower) dropCheckpoint(ctx context.Context, c store.Checkpoint, cause error, remedy string) error {
 	return f.update(ctx, func(h *store.Head) {
 		h.DropCheckpoint(c.Object)

@@ -92,11 +92,13 @@ func (f *follower) storeState(ctx context.Context, status *store.Status) bool {
 
 // status lacks only its State.
 func (f *follower) status() *store.Status {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	version, _ := f.loop.Versions()
 	return &store.Status{
 		Model: f.model, Epoch: f.lease.Epoch, Term: f.lease.Lease.Term, Cursor: f.cursor.Load(), Updates: f.updates, Version: version,
 		Rows: f.loop.Counts(), Needed: f.loop.Needed(), Scores: f.loop.Scores(), Correction: f.loop.State().SharedCorrection(),
-		Switches: f.switches, Revision: f.published.status.Revision,
+		Keys: f.loop.WorstKeys(), Incidents: f.loop.Incidents(), Switches: f.switches, Revision: f.published.status.Revision,
 	}
 }
 
