@@ -34,12 +34,13 @@ func (m *Model) Names() schemas.Names { return append(m.spec.Named(), m.features
 func (m *Model) Bind(t *schemas.Table) *schemas.Table { return bind(m.spec, t, m.features.Inputs()) }
 
 // BindRow is [Model.Bind] for one row, but keeps the ignored fields. It returns
-// the row itself, at no cost, if that has only the model's own spellings.
+// the row itself if nothing in it needs to change.
 func (m *Model) BindRow(row schemas.Row) schemas.Row {
-	if len(m.spec.Missing) == 0 && !slices.ContainsFunc(row, func(f schemas.Field) bool { return !m.spells(f.Name) }) {
+	missing := m.spec.MissingValues()
+	if !slices.ContainsFunc(row, func(f schemas.Field) bool { return missing.Has(f.Value) || !m.spells(f.Name) && m.resembles(f.Name) }) {
 		return row
 	}
-	bound, missing := schemas.TableOf(row).Bind(m.Names()), m.spec.MissingValues()
+	bound := schemas.TableOf(row).Bind(m.Names())
 	row = make(schemas.Row, len(bound.Columns))
 	for j := range row {
 		row[j].Name = bound.Columns[j].Name
@@ -56,9 +57,14 @@ func (m *Model) spells(name string) bool {
 		slices.Contains(m.spec.Target, name) || slices.Contains(m.spec.ID, name) || slices.Contains(m.spec.Ignore, name)
 }
 
+// resembles reports whether name is any spelling of one of the model's.
+func (m *Model) resembles(name string) bool {
+	return m.features.Resembles(name) || m.spec.Named().Has(name)
+}
+
 // Knows reports whether the model uses a field, or leaves it out on purpose.
 func (m *Model) Knows(name string) bool {
-	return m.spells(name) || m.spec.Ignores(name) || m.Names().Has(name)
+	return m.resembles(name) || m.spec.Ignores(name)
 }
 
 // valueOf returns a bound row's value. Of two fields with one name, the later counts.

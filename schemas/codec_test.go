@@ -7,8 +7,10 @@ import (
 	"math"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tinylib/msgp/msgp"
 	"pgregory.net/rapid"
@@ -287,12 +289,24 @@ func FuzzDecoders(f *testing.F) {
 			f.Add(b)
 		}
 	}
+	f.Add([]byte("{\"y\":1.10,\"a\":{\"b\":\"007\",\"c\":[1]}}\n{\"Y\":nil}\n{\"t\":\"1/31/24 3:30PM\"}"))
+	f.Add([]byte("\x82\xa1a\x81\x01\xcf\xff\xff\xff\xff\xff\xff\xff\xfe\xa1t\xd6\xff\x65\xe1\xc3\x40"))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, e := range encodings {
 			table, err := e.DecodeRows(body)
 			if err == nil {
-				if err := table.Validate(); err != nil {
+				if err := errors.Join(table.Validate(), table.Bind(Names{"y"}).Validate()); err != nil {
 					t.Error(err)
+				}
+				parser := TimeParser{Zone: time.UTC}
+				for _, f := range slices.Concat(rowsOf(table)...) {
+					if at, ok := parser.ParseParts(NumberValue(20240131), f.Value); ok && at.Year() != 2024 {
+						t.Errorf("the clock time %v gave %v", f.Value, at)
+					}
+					parser.Parse(f.Value)
+					if again := Parse(f.Value.String()); f.Value.Kind == Number && again != f.Value {
+						t.Errorf("%#v reads back as %#v", f.Value, again)
+					}
 				}
 			} else if AsError(err).Code == CodeInternal {
 				t.Errorf("an error without a code: %v", err)

@@ -57,8 +57,9 @@ type Set struct {
 	// Prepare then lists its numeric levels in [Field.Unspelled].
 	Spelled bool `json:"spelled,omitempty"`
 
-	fieldOf map[string]int // the column of each input field, or -1 for a skipped one
-	inputs  schemas.Names  // fieldOf's keys
+	fieldOf map[string]int  // the column of each input field, or -1 for a skipped one
+	inputs  schemas.Names   // fieldOf's keys
+	keys    map[string]bool // their NameKeys
 }
 
 // Prepare checks a Set that was read from storage, and readies it for use.
@@ -88,6 +89,10 @@ func (s *Set) Prepare() error {
 		if _, used := s.fieldOf[skipped.Name]; !used {
 			s.fieldOf[skipped.Name], s.inputs = -1, append(s.inputs, skipped.Name)
 		}
+	}
+	s.keys = make(map[string]bool, len(s.inputs))
+	for _, name := range s.inputs {
+		s.keys[schemas.NameKey(name)] = true
 	}
 	s.Spelled = true
 	return nil
@@ -120,6 +125,9 @@ func (s *Set) Knows(name string) bool {
 	_, known := s.fieldOf[name]
 	return known
 }
+
+// Resembles reports whether name is some spelling of one of the inputs.
+func (s *Set) Resembles(name string) bool { return s.keys[schemas.NameKey(name)] }
 
 // Index returns the column that the input field with exactly this name fills, or -1.
 func (s *Set) Index(name string) int {

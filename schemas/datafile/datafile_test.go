@@ -257,11 +257,15 @@ func TestChunksKeepLinesAndWrittenText(t *testing.T) {
 }
 
 func FuzzReadAll(f *testing.F) {
-	for _, seed := range []string{clean, edit(",", ";", ".", ","), `[{"y":1,"time":"1/2/24"}]`, "sep=;\n;y\n1;(2,5)\nTotal;3"} {
+	for _, seed := range []string{clean, edit(",", ";", ".", ","), `[{"y":1,"time":"1/2/24"}]`, "sep=;\n;y\n1;(2,5)\nTotal;3",
+		",time,a\n2024-01-31,2023060100,9.57K\n,1880.5,---\n1,2\n", `{"y":{"a":1,"b":[2]}}`} {
 		f.Add(seed)
 	}
+	if content, err := os.ReadFile("testdata/types.parquet"); err == nil {
+		f.Add(string(content))
+	}
 	f.Fuzz(func(t *testing.T, content string) {
-		if table, err := ReadAll(write(t, content), testOptions); err == nil {
+		if table, err := Parse("rows", []byte(content), testOptions); err == nil {
 			if err := table.Validate(); err != nil {
 				t.Error(err)
 			}

@@ -112,7 +112,7 @@ func (in *input) source(options *Options, rules *rules, note func(string, ...any
 		}
 		return newParquet(in.spooled.file, in.spooled.size, options, rules, note)
 	case isWorkbook:
-		sheet, err := workbookAsCSV(raw, note)
+		sheet, err := workbookAsCSV(raw, options.Expect, note)
 		if err != nil {
 			return nil, err
 		}

@@ -74,6 +74,8 @@ func TestParquetAsPyarrowWritesIt(t *testing.T) {
 
 func TestAWorkbookGivesTheRowsOfACleanFile(t *testing.T) {
 	book := excelize.NewFile()
+	book.SetCellValue("Sheet1", "A1", "A cover")
+	book.NewSheet("Data")
 	for cell, row := range map[string][]any{
 		"A1": {"Prices"},
 		"A3": {"time", "city", "price", "y"},
@@ -82,12 +84,12 @@ func TestAWorkbookGivesTheRowsOfACleanFile(t *testing.T) {
 		"A6": {time.Date(2024, 2, 3, 9, 0, 0, 0, time.UTC), "Oslo", nil, 3},
 		"A8": {"Source: a survey"},
 	} {
-		if err := book.SetSheetRow("Sheet1", cell, &row); err != nil {
+		if err := book.SetSheetRow("Data", cell, &row); err != nil {
 			t.Fatal(err)
 		}
 	}
 	rounded, _ := book.NewStyle(&excelize.Style{CustomNumFmt: new(`[Red]#,##0" days"`)})
-	book.SetCellStyle("Sheet1", "C4", "C6", rounded)
+	book.SetCellStyle("Data", "C4", "C6", rounded)
 	content, _ := book.WriteToBuffer()
 	table, err := Parse("prices.xlsx", content.Bytes(), testOptions)
 	if err != nil {
@@ -95,6 +97,25 @@ func TestAWorkbookGivesTheRowsOfACleanFile(t *testing.T) {
 	}
 	if got := show(table); got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+// The values are those that the release with version 1 of the stored formats read.
+func TestTheFirstRulesCanStillBeApplied(t *testing.T) {
+	for content, want := range map[string]string{
+		"v,x\n950,---\n9.57K,1\n12,2\n": "v=950 x=---|v=9.57K x=1|v=12 x=2|",
+		`{"y":1,"tags":{"host":"a"}}`:   "y=1|",
+		",y\n2024-01-31,1\n":            "y=1|",
+		"t,y\n202306,1\n":               "t=202306 y=1|",
+	} {
+		r, err := Open(write(t, content), Options{Time: "t", FirstRules: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		table, err := r.all()
+		if r.Close(); err != nil || show(table) != want || !r.Revised() {
+			t.Errorf("%q: got %s (%v), want %s", content, show(table), err, want)
+		}
 	}
 }
 

@@ -20,9 +20,9 @@ import (
 // maxWorkbookBytes bounds what a workbook may unpack to, since all of it is held in memory.
 const maxWorkbookBytes = 1 << 30
 
-// workbookAsCSV returns the first visible sheet of an .xlsx file that has any rows. As
-// text, it has its header, titles and totals found as those of any other file are.
-func workbookAsCSV(r io.Reader, note func(string, ...any)) (_ []byte, err error) {
+// workbookAsCSV returns the first visible sheet of an .xlsx file that has the most expected
+// names. As text, it has its header, titles and totals found as those of any other file are.
+func workbookAsCSV(r io.Reader, expected schemas.Names, note func(string, ...any)) (_ []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // the library panics on some damaged files
 			err = fmt.Errorf("damaged workbook (%v); save it again", cause)
@@ -33,7 +33,8 @@ func workbookAsCSV(r io.Reader, note func(string, ...any)) (_ []byte, err error)
 		return nil, fmt.Errorf("this is a zip archive, and no .xlsx workbook that can be read (%v); unpack it, or save the sheet as CSV", err)
 	}
 	defer file.Close()
-	names := file.GetSheetList()
+	var best [][]string
+	s, names, most := sheet{file: file, formats: map[int]string{}}, file.GetSheetList(), -1
 	for _, name := range names {
 		if visible, _ := file.GetSheetVisible(name); !visible {
 			continue
@@ -42,17 +43,21 @@ func workbookAsCSV(r io.Reader, note func(string, ...any)) (_ []byte, err error)
 		if err != nil {
 			return nil, fmt.Errorf("damaged workbook (%v); save it again", err)
 		}
-		if len(rows) == 0 {
-			continue
+		for _, row := range rows[:min(len(rows), headRows)] {
+			if n := matches(textRow{fields: row}, expected); n > most {
+				s.name, best, most = name, rows, n
+			}
 		}
-		if len(names) > 1 {
-			note("read the sheet %.60q, and none of the others", name)
-		}
-		properties, _ := file.GetWorkbookProps()
-		s := sheet{file: file, name: name, formats: map[int]string{}, from1904: properties.Date1904 != nil && *properties.Date1904}
-		return s.csv(rows)
 	}
-	return nil, errors.New("this is a zip archive with no sheet that has rows; unpack it, or save the sheet as CSV")
+	if best == nil {
+		return nil, errors.New("this is a zip archive with no sheet that has rows; unpack it, or save the sheet as CSV")
+	}
+	if len(names) > 1 {
+		note("read the sheet %.60q, and none of the others", s.name)
+	}
+	properties, _ := file.GetWorkbookProps()
+	s.from1904 = properties.Date1904 != nil && *properties.Date1904
+	return s.csv(best)
 }
 
 type sheet struct {
@@ -78,7 +83,7 @@ func (s *sheet) csv(rows [][]string) ([]byte, error) {
 		for j := range row {
 			row[j] = s.cell(i, j, row[j])
 		}
-		if i < table {
+		if i < table && len(row) > 0 {
 			row = slices.Concat(row, make([]string, width-len(row)))
 		}
 		w.Write(row) // a buffer does not fail
