@@ -199,9 +199,8 @@ func rereadJSON(body []byte, first error) (*tableDecoder, error) {
 	return d, nil
 }
 
-// cutDepth blanks out what lies well past the limit on nesting, because the JSON
-// decoder cannot pass over a value that is thousands of levels deep. It reports
-// whether there was any.
+// cutDepth blanks out what lies well past the limit on nesting, so that the JSON
+// scanner can pass over the rest. It reports whether there was any.
 func cutDepth(body []byte) (shallow []byte, cut bool) {
 	shallow = slices.Clone(body)
 	depth, quoted, escaped := 0, false, false

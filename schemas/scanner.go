@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -41,7 +42,7 @@ type scanner interface {
 	// array and object call back once for each member, which must consume it.
 	array(element func() error) error
 	object(field func(key []byte) error) error
-	// skip consumes an array or object that next has left, however deep it is.
+	// skip consumes an array or object that next has left, even one past the limit on nesting.
 	skip() error
 	// empty reports whether the input is used up.
 	empty() bool
@@ -131,7 +132,11 @@ func (s *jsonScanner) object(field func(key []byte) error) error {
 	return errors.Join(err, it.Err())
 }
 
-func (s *jsonScanner) skip() error { return s.Skip() }
+// skip gives up well past the limit on nesting, since it needs a stack; see [cutDepth].
+func (s *jsonScanner) skip() error {
+	t, err := s.next()
+	return cmp.Or(err, skipRest(s, t, -2*MaxDepth))
+}
 
 func (s *jsonScanner) empty() bool { return s.Next() == jx.Invalid && s.Skip() == io.EOF }
 

@@ -139,7 +139,7 @@ func (j *jsonRows) syntaxError(err error) error {
 	case j.failure != nil:
 		return readError(j.lines.line, j.failure)
 	}
-	return fmt.Errorf("line %d is not valid JSON (%s); look for a comment, or a comma after the last item", j.lines.line, strings.TrimPrefix(err.Error(), "callback: "))
+	return fmt.Errorf("line %d is not valid JSON (%.200s); look for a comment, or a comma after the last item", j.lines.line, strings.TrimPrefix(err.Error(), "callback: "))
 }
 
 // bareWords reads a text with quotes around its [schemas.BareWords].
