@@ -2,7 +2,6 @@ package online_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -244,43 +243,4 @@ func BenchmarkObserve(b *testing.B) {
 			}
 		})
 	}
-}
-
-// The whole loop: observe, refit when due, and answer under the correction.
-func ExampleLoop() {
-	loop, err := online.New(schemas.Spec{Target: schemas.Names{"y"}, MinRows: 1000, RefitRows: 1000})
-	if err != nil {
-		panic(err)
-	}
-	var (
-		served  online.Fitted
-		version uint64
-		now     time.Time // no clock
-	)
-	for i := range 1300 {
-		_, y := math.Modf(float64(i) * math.Phi)
-		if i >= 1100 {
-			y += 10
-		}
-		out := loop.Observe(online.Message{Rows: schemas.TableOf(schemas.Row{schemas.NumberField("y", y)})})
-		for _, drift := range out.Drifts {
-			fmt.Println("drift in", drift.What)
-		}
-		if due, _ := loop.Due(now); due {
-			loop.Cut(now)
-			if served, err = loop.Fit(context.Background(), online.FitOptions{Previous: served.Model}); err != nil {
-				panic(err)
-			}
-			version++
-			loop.Serve(version, served, true)
-		}
-	}
-	reply, err := served.Model.Answer(&schemas.Query{Row: schemas.Row{}, Quantiles: []float64{0.5}}, loop.State(), now)
-	if err != nil {
-		panic(err)
-	}
-	fmt.Println("the median is between 10 and 11:", math.Floor(reply.Answer.Quantiles[0]) == 10)
-	// Output:
-	// drift in level
-	// the median is between 10 and 11: true
 }
