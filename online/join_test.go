@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -131,7 +132,7 @@ func TestAJoinedRowIsScoredAsItWasAnsweredWhenItsFeaturesCame(t *testing.T) {
 	loop, model := serving(t, spec)
 	rows, id, x := newSource(1), schemas.TextField("id", "order"), schemas.NumberField("x", 1)
 	loop.Observe(online.Message{Rows: rows.draw(world{Shift: 2, Slope: 1, Spread: 1}, 200)})
-	answered, err := model.Answer(&schemas.Query{Row: schemas.Row{x}}, loop.State(), start)
+	answered, err := model.Answer(&schemas.Query{Row: schemas.Row{x, schemas.NumberField("y", 3)}}, loop.State(), start)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -144,11 +145,9 @@ func TestAJoinedRowIsScoredAsItWasAnsweredWhenItsFeaturesCame(t *testing.T) {
 	if len(scores) != 1 || scores[0].ID != "order" || scores[0].Row != 402 {
 		t.Fatalf("the scores are %+v", scores)
 	}
-	// The outer quantiles are noted. The median differs by the two models' shapes.
-	for k, tolerance := range []float64{1e-6, 0.2, 1e-6} {
-		if got, want := scores[0].Quantiles[k], answered.Answer.Quantiles[k]; math.Abs(got-want) > tolerance {
-			t.Errorf("quantile %d is %v, and the client had %v", k, got, want)
-		}
+	// The level differs only by the two models' shapes, which are both about normal.
+	if got, want := scores[0], answered.Answer; !slices.Equal(got.Quantiles[:], want.Quantiles) || math.Abs(got.CDF-*want.CDF) > 0.05 {
+		t.Errorf("the score is %+v, and the client had %v and %v", got.TargetScore, want.Quantiles, *want.CDF)
 	}
 }
 
@@ -168,7 +167,7 @@ func TestAReplacedRowIsNotScoredTwice(t *testing.T) {
 func oddRow(t *rapid.T) (row map[string]any) {
 	row = map[string]any{}
 	values := []any{1, 2.5, -1, "soon", nil, "2025-03-01", 1740787200, map[string]any{"a": 1}, []any{1}, 1e200, "cpu"}
-	for _, name := range []string{"y", "Y", "x", "id", "at", "kind", "w", string(make([]byte, 300))} {
+	for _, name := range []string{"y", "Y", "x", "id", "at", "kind", "w", strings.Repeat("n", 300)} {
 		if k := rapid.IntRange(-6, 2*len(values)).Draw(t, "value"); k < 0 {
 			row[name] = map[string]any{"y": 1, "id": -k, "at": 1740787200, "kind": "cpu", "w": 1}[name]
 		} else if k < len(values) && (len(name) < 300 || k == 0) {

@@ -46,7 +46,6 @@ func TestOneEntitysTroubleLeavesTheOthersAlone(t *testing.T) {
 				}
 			}})
 		}
-		t.Logf("%+v: %.2f %.2f others %.2f %.2f %q", c, troubled.covered/troubled.rows, troubled.width/troubled.rows/3.29/c.spread, others.covered/others.rows, others.width/others.rows, s.events)
 		// Coverage over 100 rows has a standard error of 0.03. A standard normal's interval is 3.29 wide.
 		if troubled.covered < 0.8*troubled.rows || others.covered < 0.86*others.rows || math.Abs(others.width/others.rows-3.29) > 0.35 {
 			t.Errorf("%+v: the first host had %+v, and the others %+v", c, troubled, others)

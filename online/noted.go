@@ -6,52 +6,97 @@ import (
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/live"
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// A row's outcome may come days after its features, when the model, the history
-// and the correction that answered it are gone. So a waiting row notes two
-// quantiles of each target, and the prediction at its outcome is moved to have
-// those again. That gives the answer that clients had, exactly so if only its
-// location and scale have changed since.
-var notedLevels = [2]float64{0.05, 0.95}
+// notedAnswer is what a row was answered with when its features came: for each
+// target in turn, its quantiles at [schemas.ScoreLevels]. It is empty for a row
+// that did not wait.
+//
+// An outcome may come days later, when the model, the history and the correction
+// of that answer are gone. The present prediction is then moved to have the noted
+// outer quantiles again. That gives the old answer exactly if only its location
+// and scale have changed since.
+type notedAnswer []float64
 
-// noteAnswers returns, for each target in turn, the quantiles of t's rows at the
-// noted levels. They are NaN for a row whose time is yet to come with its outcome.
+// scoreQuantiles are a target's quantiles at [schemas.ScoreLevels].
+type scoreQuantiles [len(schemas.ScoreLevels)]float64
+
+const lowest, highest = 0, len(scoreQuantiles{}) - 1
+
+// noteAnswers returns the noted answers of t's rows, as a column for each number.
+// They are NaN for a row whose time is yet to come with its outcome.
 func (l *Loop) noteAnswers(t *schemas.Table, now time.Time, out *Outcome) [][]float64 {
-	notes := make([][]float64, len(notedLevels)*len(l.spec.Target))
+	var q scoreQuantiles
+	notes := make([][]float64, len(q)*len(l.spec.Target))
 	for n := range notes {
 		notes[n] = slices.Repeat([]float64{math.NaN()}, t.Rows)
 	}
 	times := batch.Screen(l.spec, t).Times
 	l.guard(out, func() {
 		l.served.model.Predict(t, batch.PredictOptions{State: l.state, Now: now}, func(i int, p *batch.Prediction) {
-			for n := 0; n < len(notes) && (times == nil || !times[i].IsZero()); n++ {
-				notes[n][i] = p.Margin(n / len(notedLevels)).Quantile(notedLevels[n%len(notedLevels)])
+			for k := 0; k < p.Targets() && (times == nil || !times[i].IsZero()); k++ {
+				dist.Quantiles(q[:], p.Margin(k), schemas.ScoreLevels[:])
+				for j, value := range q {
+					notes[k*len(q)+j][i] = schemas.Finite(value)
+				}
 			}
 		})
 	})
 	return notes
 }
 
-// asNoted returns the correction that gives p, which is uncorrected, the noted
-// quantiles. It has the shapes of the current one.
-func asNoted(p *batch.Prediction, current *live.Correction, notes []float64) *live.Correction {
+func (n notedAnswer) has(k int) bool { return len(n) >= (k+1)*len(scoreQuantiles{}) }
+
+func (n notedAnswer) of(k int) scoreQuantiles { return scoreQuantiles(n[k*len(scoreQuantiles{}):]) }
+
+// correction returns the one that gives p, which is uncorrected, the noted outer
+// quantiles. It has the shapes of the current one, and is that if nothing is noted.
+func (n notedAnswer) correction(p *batch.Prediction, current *live.Correction) *live.Correction {
+	if !n.has(0) {
+		return current
+	}
 	noted := &live.Correction{Margins: slices.Clone(current.Margins)}
-	for k := range min(len(noted.Margins), len(notes)/len(notedLevels)) {
+	for k := 0; k < p.Targets() && n.has(k); k++ {
 		d, m := p.Raw(k), &noted.Margins[k]
-		var was, is [len(notedLevels)]float64
-		for j, level := range notedLevels {
-			was[j], is[j] = d.Residual(notes[k*len(notedLevels)+j]), d.Residual(d.Quantile(m.Shape.Level(level)))
-		}
-		scale := (was[1] - was[0]) / (is[1] - is[0])
+		was := func(j int) float64 { return d.Residual(n.of(k)[j]) }
+		is := func(j int) float64 { return d.Residual(d.Quantile(m.Shape.Level(schemas.ScoreLevels[j]))) }
+		scale := (was(highest) - was(lowest)) / (is(highest) - is(lowest))
 		if !(math.Abs(math.Log(scale)) < live.MaxLogScale) { // the quantiles can share a point mass
 			scale = 1
 		}
-		if shift := was[1] - scale*is[1]; math.Abs(shift) < live.MaxShift {
+		if shift := was(highest) - scale*is(highest); math.Abs(shift) < live.MaxShift {
 			m.Shift, m.LogScale = shift, math.Log(scale)
 		}
 	}
 	return noted
+}
+
+// reproducedBy reports whether each noted median lies within p's outer quantiles.
+// It does not if the present model has a bound that no move can pass.
+func (n notedAnswer) reproducedBy(p *batch.Prediction) bool {
+	for k := 0; k < p.Targets() && n.has(k); k++ {
+		d, median := p.Margin(k), n.of(k)[highest/2]
+		if d.CDF(median) < schemas.ScoreLevels[lowest] || d.CDF(median)-d.Mass(median) > schemas.ScoreLevels[highest] {
+			return false
+		}
+	}
+	return true
+}
+
+// carry returns the value that lies among other quantiles as y does among q.
+// The map is linear on each side of the median, so a score's tail probability
+// agrees with its quantiles.
+func (q scoreQuantiles) carry(y float64, other scoreQuantiles) float64 {
+	median, outer := highest/2, highest
+	if y < q[median] {
+		outer = lowest
+	}
+	stretch := (other[outer] - other[median]) / (q[outer] - q[median])
+	if q == other || !(stretch > 0 && stretch < math.Inf(1)) {
+		return y
+	}
+	return other[median] + stretch*(y-q[median])
 }

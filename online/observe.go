@@ -147,7 +147,7 @@ func (l *Loop) joinRows(a *arrivals, s *batch.Screened, out *Outcome) {
 			a.rows[k] = join.Row{Stamp: window.Stamp{Number: a.before + 1 + int64(k)}, Position: i}
 		}
 		if a.screened = s; len(s.Usable) < s.Table.Rows {
-			a.screened = batch.Screen(l.spec, s.Table.Take(s.Usable))
+			a.screened = s.Take(s.Usable)
 		}
 		return
 	}
@@ -168,7 +168,7 @@ func (a *arrivals) inTimeOrder(spec *schemas.Spec) *arrivals {
 	}
 	order := indices(len(a.rows))
 	slices.SortStableFunc(order, func(i, j int) int { return earlier(a.rows[i], a.rows[j]) })
-	return &arrivals{Message: a.Message, before: a.before, rows: schemas.Take(a.rows, order), screened: batch.Screen(*spec, a.screened.Table.Take(order))}
+	return &arrivals{Message: a.Message, before: a.before, rows: schemas.Take(a.rows, order), screened: a.screened.Take(order)}
 }
 
 // indices returns 0, 1, … n−1.

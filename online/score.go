@@ -59,7 +59,7 @@ func (l *Loop) score(a *arrivals, out *Outcome) {
 	wanted, count := s.choose()
 	about := monitor.Batch{Spec: &l.spec, Version: l.served.Version, KeyFields: l.served.KeyFields, Live: a.live(), Arrived: a.At, Rows: count}
 	if l.scoring() {
-		about.Model = l.served.model
+		about.Model, about.Describe = l.served.model, s.describe
 	}
 	s.watch = l.monitor.Begin(about)
 	if l.scoring() && n > 0 {
@@ -136,9 +136,8 @@ func (s *scorer) visit(i int, p *batch.Prediction) {
 		s.learner.nextRound()
 	}
 	current := s.learner.correction(row.Key)
-	if row.Correction = current; r.Notes != nil {
-		row.Correction = asNoted(p, current, r.Notes)
-	}
+	noted := notedAnswer(r.Notes)
+	row.Correction = noted.correction(p, current)
 	p.Correct(row.Correction, time.Time{})
 	for k, m := range row.Correction.Margins {
 		if row.PIT[k] = row.Raw[k]; m != (live.Margin{}) {
@@ -147,12 +146,12 @@ func (s *scorer) visit(i int, p *batch.Prediction) {
 	}
 
 	var verdict monitor.Verdict
-	if !r.Replaces { // its first form has been counted
+	if !r.Replaces && noted.reproducedBy(p) { // a replaced row has been counted
 		s.pass(i)
 		verdict, s.watched = s.watch.Add(row), i+1
 	}
 	if s.publishes() {
-		s.out.Scores = append(s.out.Scores, s.scoreOf(row, verdict.Opened))
+		s.out.Scores = append(s.out.Scores, s.scoreOf(row, noted, verdict.Opened))
 	}
 	if r.Replaces {
 		return
@@ -189,7 +188,7 @@ func level(d dist.Distribution, y float64, row int64, target int) float64 {
 }
 
 // scoreOf returns the score that is published for a row.
-func (s *scorer) scoreOf(row *monitor.Row, opened bool) schemas.Score {
+func (s *scorer) scoreOf(row *monitor.Row, noted notedAnswer, opened bool) schemas.Score {
 	score := schemas.Score{Row: row.Number, Key: batch.KeyOf(s.served.KeyFields, row.Key), Alert: opened}
 	if s.screened.IDs != nil {
 		score.ID = s.screened.IDs[row.Index]
@@ -201,9 +200,11 @@ func (s *scorer) scoreOf(row *monitor.Row, opened bool) schemas.Score {
 		if !hasTarget(y) {
 			continue
 		}
-		d := row.Prediction.Margin(k)
-		target := &schemas.TargetScore{Value: y, CDF: d.CDF(y), SF: d.Survival(y)}
-		dist.Quantiles(target.Quantiles[:], d, schemas.ScoreLevels[:])
+		d, target := row.Prediction.Margin(k), &schemas.TargetScore{Value: y}
+		if dist.Quantiles(target.Quantiles[:], d, schemas.ScoreLevels[:]); noted.has(k) {
+			y, target.Quantiles = noted.of(k).carry(y, target.Quantiles), noted.of(k)
+		}
+		target.CDF, target.SF = d.CDF(y), d.Survival(y)
 		for j, q := range target.Quantiles {
 			target.Quantiles[j] = schemas.Finite(q)
 		}

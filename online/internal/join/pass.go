@@ -132,8 +132,8 @@ func (p *pass) finish() Result {
 		whole, r.Rows = append(whole, k), append(r.Rows, e.Row)
 	}
 	if r.Screened = s; len(waiting) > 0 {
-		r.Screened = batch.Screen(*p.Spec, t.Take(whole))
-		p.wait(t.Take(waiting), waiting)
+		r.Screened = s.Take(whole)
+		p.wait(s.Table.Take(waiting), waiting)
 	}
 	if p.Shapes.LearnedBare > 0 && p.Shapes.bareRowsWait(p.Spec, false) {
 		p.recallBareRows()
