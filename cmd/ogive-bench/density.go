@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ogive-project/ogive/batch"
-	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -31,8 +30,8 @@ func init() {
 	b := densityBench{peerSets: map[string]*[]string{}}
 	cmd := &cobra.Command{
 		Use:   "density FOLDER",
-		Short: "Compare one-target densities with LightGBM quantiles, NGBoost and ranger",
-		Long:  `Compare one-target densities with LightGBM quantiles, NGBoost and ranger.` + dataSetsHelp,
+		Short: "Compare one-target densities with LightGBM quantiles, CatBoost, NGBoost and ranger",
+		Long:  `Compare one-target densities with LightGBM quantiles, CatBoost, NGBoost and ranger.` + dataSetsHelp,
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			b.folder = args[0]
@@ -45,8 +44,8 @@ func init() {
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&b.sets, "sets", nil, "the sets to run (default all)")
-	flags.StringSliceVar(&b.peers, "peers", []string{lightGBM, ngBoost, ranger}, "the peers to run; empty for none")
-	for _, peer := range []string{ngBoost, ranger} {
+	flags.StringSliceVar(&b.peers, "peers", []string{lightGBM, catBoost, ngBoost, ranger}, "the peers to run; empty for none")
+	for _, peer := range []string{catBoost, ngBoost, ranger} {
 		b.peerSets[peer] = flags.StringSlice(peer+"-sets", nil, "run "+peer+" on these sets only")
 	}
 	flags.StringVar(&b.recorded, "recorded", "", "a CSV of more peers' accuracy, with the columns dataset, peer and crps")
@@ -83,7 +82,7 @@ type densityResult struct {
 
 func (b *densityBench) run(ctx context.Context) (results []densityResult, err error) {
 	for _, peer := range b.peers {
-		if err := schemas.CheckChoice("peer", peer, lightGBM, ngBoost, ranger); err != nil {
+		if err := schemas.CheckChoice("peer", peer, lightGBM, catBoost, ngBoost, ranger); err != nil {
 			return nil, err
 		}
 	}
@@ -191,28 +190,23 @@ func (r *densityResult) timeFits(ctx context.Context, spec schemas.Spec, train *
 	return nil
 }
 
-// timeAnswers times three quantiles and the log density, from fields as they came.
+// timeAnswers times whole answers through Model.Answer, from fields as they came:
+// the mean, the deviation and three quantiles. It asks in batches, and row by row.
 func (r *densityResult) timeAnswers(model *batch.Model, test *schemas.Table) (err error) {
-	levels, quantiles, y := []float64{0.05, 0.5, 0.95}, make([]float64, 3), test.Columns[0].Numbers
-	answer := func(i int, p *batch.Prediction) {
-		dist.Quantiles(quantiles, p.Margin(0), levels)
-		p.Margin(0).LogProb(y[i])
+	rows := make([]schemas.Row, min(test.Rows, 1000))
+	for i := range rows {
+		rows[i] = slices.DeleteFunc(test.Row(i, nil), func(f schemas.Field) bool { return f.Name == test.Columns[0].Name || f.Name == truthColumn })
+	}
+	ask := func(q schemas.Query) {
+		if _, cause := model.Answer(&q, nil, time.Time{}); cause != nil {
+			err = cause
+		}
 	}
 	const least = 150 * time.Millisecond
-	r.Batch = perCall(least, func() { model.Each(test, time.Time{}, answer) }) / float64(test.Rows)
-
-	rows, evaluator := make([]schemas.Row, min(test.Rows, 1000)), model.NewEvaluator()
-	for i := range rows {
-		rows[i] = test.Row(i, nil)
-	}
+	r.Batch = perCall(least, func() { ask(schemas.Query{Rows: rows}) }) / float64(len(rows))
 	r.Single = perCall(least, func() {
-		for i, row := range rows {
-			p, cause := evaluator.At(row, time.Time{})
-			if cause != nil {
-				err = cause
-				return
-			}
-			answer(i, p)
+		for _, row := range rows {
+			ask(schemas.Query{Row: row})
 		}
 	}) / float64(len(rows))
 	return err

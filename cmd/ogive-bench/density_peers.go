@@ -11,6 +11,7 @@ import (
 // The peers that can be run.
 const (
 	lightGBM = "lgbm_quantile"
+	catBoost = "catboost"
 	ngBoost  = "ngboost"
 	ranger   = "qrf"
 )

@@ -66,6 +66,7 @@ func (b *densityBench) report(w io.Writer, results []densityResult) error {
 		{"Two cores, times faster", 3, func(r *densityResult) float64 { return r.speedUp }, median},
 		{"Refit over cold fit", 2, func(r *densityResult) float64 { return r.refit / r.Fit }, median},
 		{"Batch, µs a row", 3, func(r *densityResult) float64 { return 1e6 * r.Batch }, median},
+		{"Over CatBoost's", 2, func(r *densityResult) float64 { return r.Batch / r.peer(catBoost).Batch }, median},
 		{"Over NGBoost's", 2, func(r *densityResult) float64 { return r.Batch / r.peer(ngBoost).Batch }, median},
 		{"One answer, µs", 3, func(r *densityResult) float64 { return 1e6 * r.Single }, median},
 		{"Fastest peer's, µs", 3, (*densityResult).fastestSingle, median},

@@ -1,6 +1,6 @@
-"""Fit LightGBM quantiles or NGBoost, and print test quantiles and times as JSON.
+"""Fit LightGBM quantiles, CatBoost or NGBoost, and print test quantiles and times as JSON.
 
-Usage: density.py lgbm_quantile|ngboost TRAIN.csv TEST.csv [COLUMN_TO_IGNORE ...]
+Usage: density.py lgbm_quantile|catboost|ngboost TRAIN.csv TEST.csv [COLUMN_TO_IGNORE ...]
 
 The target is the first column. Early stopping watches 15% of the training rows.
 """
@@ -41,6 +41,11 @@ def split(rows: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     return order[rows * 15 // 100 :], order[: rows * 15 // 100]
 
 
+def interpolate(fitted: Array) -> Array:
+    """Return each row's quantiles at the scored levels, given those at the fitted ones."""
+    return np.array([np.interp(SCORED_LEVELS, FITTED_LEVELS, q) for q in fitted])
+
+
 def lightgbm_quantile(x: Array, y: Array, categories: list[int]) -> tuple[Quantiles, Answer]:
     import lightgbm as lgb
 
@@ -57,10 +62,29 @@ def lightgbm_quantile(x: Array, y: Array, categories: list[int]) -> tuple[Quanti
     def answer(rows: Array) -> Array:
         return np.sort(np.column_stack([np.asarray(m.predict(rows, num_threads=1)) for m in models]))
 
-    def quantiles(rows: Array) -> Array:
-        return np.array([np.interp(SCORED_LEVELS, FITTED_LEVELS, q) for q in answer(rows)])
+    return lambda rows: interpolate(answer(rows)), answer
 
-    return quantiles, answer
+
+def catboost_quantiles(x: Array, y: Array, _categories: list[int]) -> tuple[Quantiles, Answer]:
+    """Categories stay numeric codes, which gives CatBoost its quickest answers."""
+    from catboost import CatBoostRegressor
+
+    fit, watch = split(len(y))
+    model = CatBoostRegressor(
+        loss_function="MultiQuantile:alpha=" + ",".join(f"{level:.3f}" for level in FITTED_LEVELS),
+        learning_rate=0.1,
+        iterations=1000,
+        early_stopping_rounds=20,
+        thread_count=1,
+        verbose=False,
+        allow_writing_files=False,
+    )
+    model.fit(x[fit], y[fit], eval_set=(x[watch], y[watch]))
+
+    def answer(rows: Array) -> Array:
+        return np.asarray(model.predict(rows, thread_count=1))
+
+    return lambda rows: interpolate(np.sort(answer(rows))), answer
 
 
 def ngboost_normal(x: Array, y: Array, _categories: list[int]) -> tuple[Quantiles, Answer]:
@@ -103,10 +127,14 @@ def per_call(work: Callable[[], object]) -> float:
 
 def main() -> None:
     warnings.simplefilter("ignore", FutureWarning)
-    peer = {"lgbm_quantile": lightgbm_quantile, "ngboost": ngboost_normal}[sys.argv[1]]
+    peer, package = {
+        "lgbm_quantile": (lightgbm_quantile, "lightgbm"),
+        "catboost": (catboost_quantiles, "catboost"),
+        "ngboost": (ngboost_normal, "ngboost"),
+    }[sys.argv[1]]
     (train, test), categories = read(sys.argv[2:4], sys.argv[4:])
     # Importing is no part of a fit.
-    __import__("lightgbm" if peer is lightgbm_quantile else "ngboost")
+    __import__(package)
     start = time.process_time()
     quantiles, answer = peer(train[:, 1:], train[:, 0], categories)
     fit = time.process_time() - start
