@@ -17,6 +17,13 @@ type Curve interface {
 	Place(y float64) float64
 }
 
+// BatchCurve is a [Curve] that finds many values more quickly than one at a time.
+type BatchCurve interface {
+	Curve
+	// Values replaces each place by its Value.
+	Values(places []float64)
+}
+
 // Point is what a [Curve] says at one place.
 type Point struct {
 	// T is the place, and Y the target's value there.

@@ -81,6 +81,8 @@ type integral struct {
 	// reached is the point up to which first and second have been gathered.
 	reached       Point
 	first, second float64
+	// places and their shares of the probability wait for their values.
+	places, shares []float64
 }
 
 var integrals = sync.Pool{New: func() any { return new(integral) }}
@@ -88,7 +90,7 @@ var integrals = sync.Pool{New: func() any { return new(integral) }}
 // newIntegral returns an integral over all values, which the caller puts back in integrals.
 func newIntegral(d Distribution, tail float64) *integral {
 	s := integrals.Get().(*integral)
-	*s = integral{d: d, curve: CurveOf(d), masses: d.Masses(), knots: s.knots[:0], breaks: s.breaks[:0], lo: math.Inf(-1), hi: math.Inf(1)}
+	*s = integral{d: d, curve: CurveOf(d), masses: d.Masses(), knots: s.knots[:0], breaks: s.breaks[:0], places: s.places[:0], shares: s.shares[:0], lo: math.Inf(-1), hi: math.Inf(1)}
 	s.knots, s.breaks = s.curve.Knots(s.knots, tail), append(s.breaks, s.masses.Atoms...)
 	start, end := s.knots[0], s.knots[len(s.knots)-1]
 	s.origin = s.knots[len(s.knots)/2].Y
@@ -97,7 +99,8 @@ func newIntegral(d Distribution, tail float64) *integral {
 	for i := range s.knots[1:] {
 		from, to := &s.knots[i], &s.knots[i+1]
 		// Most of an interval's mass lies at the end where the density is higher.
-		along := (to.Density + math.SmallestNonzeroFloat64) / (from.Density + to.Density + 2*math.SmallestNonzeroFloat64)
+		const tiny = 1e-300 // keeps the ratio defined
+		along := (to.Density + tiny) / (from.Density + to.Density + 2*tiny)
 		s.add(from.Y+along*(to.Y-from.Y), from.massTo(to))
 	}
 	s.origin, s.variance, s.first, s.second = s.origin+s.first, max(s.second-s.first*s.first, 0), 0, 0
@@ -120,6 +123,16 @@ func (s *integral) run() {
 		s.advance(&knots[i], 0)
 	}
 	s.addPoint(end.Y, &Point{T: end.T, Y: end.Y, Below: 1})
+	if c, ok := s.curve.(BatchCurve); ok {
+		c.Values(s.places)
+	} else {
+		for i, t := range s.places {
+			s.places[i] = s.curve.Value(t)
+		}
+	}
+	for i, y := range s.places {
+		s.add(y, s.shares[i])
+	}
 }
 
 // crossBreak goes up to the value y at the place t, and past any mass there.
@@ -160,7 +173,7 @@ func (s *integral) add(y, mass float64) {
 
 // advance gathers the interval up to a point, halving it where it is rough.
 func (s *integral) advance(to *Point, halvings int) {
-	from := s.reached
+	from := &s.reached
 	mass, width := from.massTo(to), to.T-from.T
 	switch {
 	case !(mass > 0 && width > 0) || to.Y < s.lo || from.Y > s.hi:
@@ -171,8 +184,8 @@ func (s *integral) advance(to *Point, halvings int) {
 		return
 	}
 	// How far the trapezoid rule misses the mass tells how rough the density is.
-	misfit := min(math.Abs(mass-width*(from.Density+to.Density)/2), mass)
-	if mass > s.heaviest {
+	misfit := math.Abs(mass - width*(from.Density+to.Density)/2)
+	if misfit > mass || mass > s.heaviest {
 		misfit = mass
 	}
 	if halvings < maxHalvings && misfit*(to.Y-from.Y)*(math.Abs(to.Y-s.origin)+math.Abs(from.Y-s.origin)) > s.tolerance {
@@ -183,11 +196,14 @@ func (s *integral) advance(to *Point, halvings int) {
 	}
 	// These are the mean and deviation of the cubic on [0, 1] with the slopes a
 	// and b at its ends. Slopes up to 3 keep it rising.
-	a, b := min(from.Density*width/mass, 3), min(to.Density*width/mass, 3)
-	mean := 0.5 + (b-a)/12
-	sd := math.Sqrt(0.3 - a/15 + b/10 - mean*mean)
-	s.add(s.curve.Value(from.T+(mean-sd)*width), mass/2)
-	s.add(s.curve.Value(from.T+(mean+sd)*width), mass/2)
+	scale := width / mass
+	a, b := from.Density*scale, to.Density*scale
+	if a > 3 || b > 3 {
+		a, b = min(a, 3), min(b, 3)
+	}
+	mean := 0.5 + (b-a)*(1.0/12)
+	sd := math.Sqrt(0.3 - a*(1.0/15) + b*0.1 - mean*mean)
+	s.places, s.shares = append(s.places, from.T+(mean-sd)*width, from.T+(mean+sd)*width), append(s.shares, mass/2, mass/2)
 	s.reached = *to
 }
 

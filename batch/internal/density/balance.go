@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ogive-project/ogive/batch/dist"
-	"github.com/ogive-project/ogive/batch/internal/density/series"
 	"github.com/ogive-project/ogive/batch/internal/density/target"
 )
 
@@ -46,7 +45,7 @@ func (f *fitter) balanceMean(rows []heldOutRow) {
 		for k, z := range calibrationScores {
 			m.Calibration[k] = calibration[k] * math.Exp(logTilt*min(max((z-tiltFrom)/(tiltTo-tiltFrom), 0), 1))
 		}
-		m.calibration = series.NewWarp(calibrationKnots, m.Calibration)
+		m.calibration = calibrationCells.NewWarp(m.Calibration)
 		var predicted float64
 		e.Each(x, func(i int, d dist.Movable) {
 			mean, _ := dist.Moments(d)

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/ogive-project/ogive/batch/internal/density/series"
 )
 
 // calibrationScores are the normal scores of calibrationKnots.
@@ -14,7 +16,15 @@ var (
 		0.55, 1.1, 1.6, 2.1, 2.35, 2.6, 2.85, 3.1, 3.7, math.Inf(1),
 	}
 	calibrationKnots = normalLevels(calibrationScores)
+	calibrationCells = series.NewKnots(calibrationKnots)
 )
+
+func normalLevels(scores []float64) (levels []float64) {
+	for _, z := range scores {
+		levels = append(levels, math.Erfc(-z/math.Sqrt2)/2)
+	}
+	return levels
+}
 
 // cellParts is how finely the levels between two knots are told apart.
 const cellParts = 16

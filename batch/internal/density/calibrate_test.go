@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/ogive-project/ogive/batch/internal/density/mixture"
-	"github.com/ogive-project/ogive/batch/internal/density/series"
 )
 
 func TestCalibrationFindsASharpEdge(t *testing.T) {
@@ -20,7 +19,7 @@ func TestCalibrationFindsASharpEdge(t *testing.T) {
 			levels[i] = edge + (1-2*edge)*(float64(i)+0.5)/rows
 			scores[i] = mathext.NormalQuantile(levels[i])
 		}
-		warp := series.NewWarp(calibrationKnots, calibrate(scores, slices.Repeat([]float32{1}, rows), 1))
+		warp := calibrationCells.NewWarp(calibrate(scores, slices.Repeat([]float32{1}, rows), 1))
 		var flagged float64
 		for _, u := range levels {
 			if warp.Apply(mixture.Point{Below: u, Above: 1 - u}).Above < 0.001 {

@@ -2,35 +2,60 @@ package density
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/internal/density/mixture"
 )
 
 // A distribution is a curve along its unmoved working scale.
-var _ dist.Curve = (*distribution)(nil)
+var _ dist.BatchCurve = (*distribution)(nil)
 
-// Moments is [dist.Moments].
-func (d *distribution) Moments() (mean, sd float64) { return dist.Moments(d) }
+// steepestTail, in nats across a cell of the grid, is the most that a tail may fall
+// and still be interpolated. Student's t with 4 degrees of freedom falls by up to 4.4.
+const steepestTail = 6
 
-// Knots implements [dist.Curve]. Quantiles are bracketed by the same nodes, so
-// the two share their cost.
+// Knots implements [dist.Curve]. Quantiles start from the same grid, so the two
+// share its cost.
 func (d *distribution) Knots(dst []dist.Point, tail float64) []dist.Point {
-	first, last := d.tailNode(level{tail, 1 - tail}), d.tailNode(level{1 - tail, tail})
-	dst = append(dst, d.point(first))
-	for j := range nodeOffsets {
-		if t := d.nodePlace(j); t > first.t && t < last.t {
-			dst = append(dst, d.point(d.node(j)))
+	first, from := d.tailNode(level{tail, 1 - tail})
+	last, to := d.tailNode(level{1 - tail, tail})
+	start := len(dst)
+	dst = slices.Grow(dst, mixture.GridSize+2)
+	points, n := dst[start:start+mixture.GridSize+2], 1
+	first.copyTo(&points[0])
+	for j := from; j <= to+1; j++ {
+		if inner := d.gridNode(j); inner.t > first.t && inner.t < last.t {
+			inner.copyTo(&points[n])
+			n++
 		}
 	}
-	return append(dst, d.point(last))
+	last.copyTo(&points[n])
+	d.places = resized(d.places, n+1)
+	for i := range d.places {
+		d.places[i] = points[i].T
+	}
+	d.Values(d.places)
+	for i, y := range d.places {
+		points[i].Y = y
+	}
+	for i := 0; i <= n && len(d.atoms) > 0; i++ {
+		d.addAtoms(&points[i])
+	}
+	return dst[:start+n+1]
+}
+
+func (n node) copyTo(p *dist.Point) {
+	p.T, p.Below, p.Above, p.Density = n.t, n.Below, n.Above, n.Density
 }
 
 // At implements [dist.Curve].
-func (d *distribution) At(t float64) dist.Point { return d.point(d.nodeAt(t)) }
-
-// Value implements [dist.Curve].
-func (d *distribution) Value(t float64) float64 { return d.value(t) }
+func (d *distribution) At(t float64) dist.Point {
+	n := d.mixed(t)
+	p := dist.Point{T: t, Y: d.Value(t), Below: n.Below, Above: n.Above, Density: n.Density}
+	d.addAtoms(&p)
+	return p
+}
 
 // Place implements [dist.Curve].
 func (d *distribution) Place(y float64) float64 {
@@ -39,9 +64,9 @@ func (d *distribution) Place(y float64) float64 {
 	return t
 }
 
-// point adds the atoms to a node of the smooth part.
-func (d *distribution) point(n node) dist.Point {
-	p := dist.Point{T: n.t, Y: d.value(n.t), Below: d.rest * n.Below, Above: d.rest * n.Above, Density: d.rest * n.Density}
+// addAtoms turns a point of the smooth part into one of the whole distribution.
+func (d *distribution) addAtoms(p *dist.Point) {
+	p.Below, p.Above, p.Density = d.rest*p.Below, d.rest*p.Above, d.rest*p.Density
 	for i, a := range d.layout.Atoms {
 		if a.Y < p.Y {
 			p.Below += d.atoms[i]
@@ -49,17 +74,28 @@ func (d *distribution) point(n node) dist.Point {
 			p.Above += d.atoms[i]
 		}
 	}
-	return p
 }
 
-// tailNode returns a node at about a level far out, where the logarithm of the
-// tail is nearly straight between two nodes.
-func (d *distribution) tailNode(l level) node {
-	lo, hi := d.bracket(l)
+// tailNode returns an approximate node at a level far out, and its cell of the
+// grid. The logarithm of the tail is nearly straight between two nodes there.
+func (d *distribution) tailNode(l level) (n node, cell int) {
+	cell = d.gridCell(l)
+	lo, hi := d.gridNode(cell), d.gridNode(cell+1)
+	if !(l.excess(lo) < 0 && l.excess(hi) >= 0) {
+		lo, hi = d.bracket(l, lo.t, hi.t)
+	}
 	from, to, wanted := lo.Below, hi.Below, l.below
 	if l.above < l.below {
 		from, to, wanted = lo.Above, hi.Above, l.above
 	}
-	from, to = max(from, leastDensity), max(to, leastDensity)
-	return d.nodeAt(lo.t + (hi.t-lo.t)*mixture.Bounded(math.Log(wanted/from)/math.Log(to/from), 1))
+	from, to = atLeast(from, leastDensity), atLeast(to, leastDensity)
+	rise := math.Log(to / from)
+	t := lo.t + (hi.t-lo.t)*mixture.Bounded(math.Log(wanted/from)/rise, 1)
+	if math.Abs(rise) > steepestTail {
+		return d.nodeAt(t), cell
+	}
+	return node{t, mixture.Point{Below: l.below, Above: l.above, Density: wanted * math.Abs(rise) / (hi.t - lo.t)}}, cell
 }
+
+// Moments is [dist.Moments].
+func (d *distribution) Moments() (mean, sd float64) { return dist.Moments(d) }

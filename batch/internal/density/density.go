@@ -98,7 +98,7 @@ func (m *Model) prepare() error {
 	}
 	m.masses = m.Layout.PointMasses()
 	if len(m.Calibration) > 0 {
-		m.calibration = series.NewWarp(calibrationKnots, m.Calibration)
+		m.calibration = calibrationCells.NewWarp(m.Calibration)
 	}
 	if m.Absence != nil {
 		m.marginal = mixture.Pack(m.Absence.Marginal)

@@ -39,9 +39,11 @@ type distribution struct {
 	// pivot and unit are the middle of the quartiles, and the deviation of a
 	// normal with the same ones, or 0 until a move needs them.
 	pivot, unit float64
-	// nodes remembers the mixture at those of nodeOffsets whose bit is in known.
-	nodes [len(nodeOffsets)]mixture.Point
-	known uint64
+	// grid is the mixture about its bulk, if hasGrid is set. termGrid is scratch.
+	grid, termGrid mixture.Grid
+	hasGrid        bool
+	// These are scratch for finding many values at once.
+	places, spare []float64
 }
 
 func newDistribution(m *Model) *distribution {
@@ -79,12 +81,27 @@ func (d *distribution) working(y float64) (t, slope float64) {
 	return (t - d.offset) / d.scale, slope / d.scale
 }
 
-// value undoes working, but keeps within the first and last lattice points.
-func (d *distribution) value(t float64) float64 {
-	l := d.layout
-	y := l.Value(d.offset + d.scale*t)
-	if l.Step > 0 {
-		return min(max(y, l.Step/2-l.Lower.Bound), l.Upper.Bound-l.Step/2)
+// Value implements [dist.Curve]. It undoes working, but keeps within the first
+// and last lattice points.
+func (d *distribution) Value(t float64) float64 {
+	return d.withinLattice(d.layout.Value(d.offset + d.scale*t))
+}
+
+// Values implements [dist.BatchCurve].
+func (d *distribution) Values(places []float64) {
+	for i, t := range places {
+		places[i] = d.offset + d.scale*t
+	}
+	d.spare = resized(d.spare, len(places))
+	d.layout.Values(places, d.spare)
+	for i := 0; i < len(places) && d.layout.Step > 0; i++ {
+		places[i] = d.withinLattice(places[i])
+	}
+}
+
+func (d *distribution) withinLattice(y float64) float64 {
+	if l := d.layout; l.Step > 0 {
+		return atMost(atLeast(y, l.Step/2-l.Lower.Bound), l.Upper.Bound-l.Step/2)
 	}
 	return y
 }

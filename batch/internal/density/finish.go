@@ -6,7 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/mathext"
 
-	"github.com/ogive-project/ogive/batch/internal/density/series"
 	"github.com/ogive-project/ogive/batch/internal/fold"
 )
 
@@ -42,7 +41,7 @@ func (f *fitter) finishModel(wanted bool) (held *HeldOut, err error) {
 		}
 	}
 	if f.spec.Start != uniform {
-		m.calibration = series.NewWarp(calibrationKnots, calibrate(scores, weights, 1))
+		m.calibration = calibrationCells.NewWarp(calibrate(scores, weights, 1))
 	}
 	if m.HeldOutNLL, err = f.heldOutNLL(); err != nil {
 		return nil, err

@@ -2,28 +2,9 @@ package density
 
 import (
 	"math"
-	"slices"
 
 	"github.com/ogive-project/ogive/batch/internal/density/mixture"
 )
-
-// nodeOffsets, in spreads from the centre, are where quantiles are bracketed
-// and moments integrated. They are fixed, so that no answer depends on which
-// were asked for before it.
-var nodeOffsets = [...]float64{
-	-300, -60, -20, -10, -6, -4.2, -3.2, -2.5, -1.95, -1.5, -1.1, -0.72, -0.35,
-	0, 0.35, 0.72, 1.1, 1.5, 1.95, 2.5, 3.2, 4.2, 6, 10, 20, 60, 300,
-}
-
-// nodeLevels are a normal distribution's levels at the nodes.
-var nodeLevels = normalLevels(nodeOffsets[:])
-
-func normalLevels(scores []float64) (levels []float64) {
-	for _, z := range scores {
-		levels = append(levels, math.Erfc(-z/math.Sqrt2)/2)
-	}
-	return levels
-}
 
 // node is a place on the working scale, with the mixture there.
 type node struct {
@@ -33,14 +14,24 @@ type node struct {
 
 func (d *distribution) nodeAt(t float64) node { return node{t, d.mixed(t)} }
 
-func (d *distribution) nodePlace(j int) float64 { return d.center + d.spread*nodeOffsets[j] }
-
-func (d *distribution) node(j int) node {
-	t := d.nodePlace(j)
-	if d.known&(1<<j) == 0 {
-		d.nodes[j], d.known = d.mixed(t), d.known|1<<j
+// fillGrid evaluates the mixture on the grid about its bulk, once. Quantiles and
+// moments start from there. The places are fixed, so that no answer depends on
+// which were asked for before it.
+func (d *distribution) fillGrid() {
+	if d.hasGrid {
+		return
 	}
-	return node{t, d.nodes[j]}
+	d.grid, d.hasGrid = mixture.Grid{}, true
+	for i := range d.terms {
+		m := &d.terms[i]
+		m.law.OnGrid(&d.termGrid, (d.center-m.offset)*m.rate, d.spread*m.rate)
+		d.grid.Add(m.weight, m.rate, &d.termGrid)
+	}
+}
+
+// gridNode returns an entry of the filled grid. It is only approximate.
+func (d *distribution) gridNode(j int) node {
+	return node{d.center + d.spread*float64(mixture.GridOffsets[j]), d.grid.Point(j)}
 }
 
 // level is a probability with its complement, each exact when it is small.
@@ -88,59 +79,91 @@ func (d *distribution) smoothQuantile(l level) float64 {
 		return upper.TailQuantile(l.above, d.layout.Reach)
 	}
 	share := 1 - lower.Leak() - upper.Leak()
-	return d.value(d.solve(level{(l.below - lower.Leak()) / share, (l.above - upper.Leak()) / share}))
+	return d.Value(d.solve(level{(l.below - lower.Leak()) / share, (l.above - upper.Leak()) / share}))
 }
 
-// bracket returns neighbouring nodes between which the mixture reaches a level.
-func (d *distribution) bracket(l level) (lo, hi node) {
-	const last, widen, farthest = len(nodeOffsets) - 1, 4, 1e50
-	j, _ := slices.BinarySearch(nodeLevels, l.below)
-	j = min(max(j, 1), last)
-	for j < last && l.excess(d.node(j)) < 0 {
-		j++
+// gridCell returns the j for which the grid reaches a level between its nodes
+// j and j+1, or else the cell at the nearer end.
+func (d *distribution) gridCell(l level) int {
+	d.fillGrid()
+	// Counting by the sign of a difference needs no branch that could be mispredicted.
+	var cell uint32
+	if l.below < l.above {
+		for _, below := range d.grid.Below[1 : mixture.GridSize-1] {
+			cell += math.Float32bits(below-float32(l.below)) >> 31
+		}
+	} else {
+		for _, above := range d.grid.Above[1 : mixture.GridSize-1] {
+			cell += math.Float32bits(float32(l.above)-above) >> 31
+		}
 	}
-	for j > 1 && l.excess(d.node(j-1)) >= 0 {
-		j--
+	return int(cell)
+}
+
+// bracket returns exact nodes between which the mixture reaches a level. It
+// starts from two places, and goes outward in growing steps.
+func (d *distribution) bracket(l level, from, to float64) (lo, hi node) {
+	const growth, farthest = 4, 1e50
+	lo, hi = d.nodeAt(from), d.nodeAt(to)
+	for step := to - from; l.excess(hi) < 0 && step < farthest && step > 0; step *= growth {
+		lo, hi = hi, d.nodeAt(hi.t+step)
 	}
-	lo, hi = d.node(j-1), d.node(j)
-	for l.excess(hi) < 0 && hi.t < farthest {
-		lo, hi = hi, d.nodeAt(d.center+widen*(hi.t-d.center))
-	}
-	for l.excess(lo) >= 0 && lo.t > -farthest {
-		lo, hi = d.nodeAt(d.center+widen*(lo.t-d.center)), lo
+	for step := to - from; l.excess(lo) >= 0 && step < farthest && step > 0; step *= growth {
+		lo, hi = d.nodeAt(lo.t-step), lo
 	}
 	return lo, hi
 }
 
-// solve finds where the mixture reaches a level. Each guess inverts the cubic
-// that matches the nodes on either side, and replaces one of them.
+// solve finds where the mixture reaches a level. The grid nearly always brackets
+// that place, and two evaluations then find it.
 func (d *distribution) solve(l level) float64 {
-	lo, hi := d.bracket(l)
-	tolerance := 1e-4 * min(l.below, l.above, 0.1)
-	width := hi.t - lo.t
-	for step := range 200 {
-		short, over := -l.excess(lo), l.excess(hi)
-		x := 0.5
-		// Halving now and then bounds the work where the cubic fits badly.
-		if step%4 != 3 && short+over > 0 {
-			x = newCubic(lo, hi, short+over).invert(short / (short + over))
-		}
-		n := d.nodeAt(lo.t + x*(hi.t-lo.t))
-		excess := l.excess(n)
-		// From this near, one step of Newton's leaves an error of about 1e-9.
-		if size := math.Abs(excess); size < tolerance && size < 1e-3*width*n.Density {
-			return min(max(n.t-excess/n.Density, lo.t), hi.t)
-		}
-		if n.t <= lo.t || n.t >= hi.t {
-			return n.t
-		}
-		if excess < 0 {
-			lo = n
-		} else {
-			hi = n
+	const quickSteps, mostSteps = 7, 200
+	j := d.gridCell(l)
+	lo, hi := d.gridNode(j), d.gridNode(j+1)
+	if l.excess(lo) < 0 && l.excess(hi) >= 0 {
+		if t, found := d.refine(l, lo, hi, quickSteps); found {
+			return t
 		}
 	}
-	return hi.t
+	lo, hi = d.bracket(l, lo.t, hi.t)
+	t, _ := d.refine(l, lo, hi, mostSteps)
+	return t
+}
+
+// refine narrows a bracket, and reports whether an evaluation confirmed the result.
+// Each guess inverts the cubic that matches the nodes on either side, and replaces one of them.
+func (d *distribution) refine(l level, lo, hi node, steps int) (t float64, found bool) {
+	// From within this tolerance, one step of Newton's leaves an error of about 1e-9.
+	tolerance, width := 1e-4*min(l.below, l.above, 0.1), hi.t-lo.t
+	t = math.NaN()
+	for step := range steps {
+		if !(t > lo.t && t < hi.t) {
+			short, over, x := -l.excess(lo), l.excess(hi), 0.5
+			// Halving now and then bounds the work where the cubic fits badly.
+			if step%4 != 3 && short+over > 0 {
+				x = newCubic(lo, hi, short+over).invert(short / (short + over))
+			}
+			t = lo.t + x*(hi.t-lo.t)
+		}
+		n := d.nodeAt(t)
+		excess := l.excess(n)
+		size, newton := math.Abs(excess), t-excess/n.Density
+		switch {
+		case size < tolerance && size < 1e-3*width*n.Density:
+			return newton, true
+		case t <= lo.t || t >= hi.t:
+			return t, false
+		case excess < 0:
+			lo = n
+		default:
+			hi = n
+		}
+		// Near the root, Newton's step is as good as the cubic's, and cheaper.
+		if step == 0 && size < 100*tolerance {
+			t = newton
+		}
+	}
+	return hi.t, false
 }
 
 // cubic is a distribution function on [0, 1], given by its slopes at the ends.
@@ -150,20 +173,33 @@ type cubic struct{ a, b float64 }
 // keep it rising.
 func newCubic(lo, hi node, mass float64) cubic {
 	scale := (hi.t - lo.t) / mass
-	return cubic{min(lo.Density*scale, 3), min(hi.Density*scale, 3)}
+	return cubic{atMost(lo.Density*scale, 3), atMost(hi.Density*scale, 3)}
 }
 
+// invert takes three steps of Newton's, each kept within the interval.
 func (c cubic) invert(p float64) float64 {
+	const leastSlope = 0.05
 	second, third := 3-2*c.a-c.b, c.a+c.b-2
 	x := p
 	for range 3 {
-		slope := max(c.a+x*(2*second+3*x*third), 0.05)
-		x = min(max(x-(x*(c.a+x*(second+x*third))-p)/slope, x/4), (3+x)/4)
+		slope := atLeast(c.a+x*(2*second+3*x*third), leastSlope)
+		x = atMost(atLeast(x-(x*(c.a+x*(second+x*third))-p)/slope, x/4), (3+x)/4)
 	}
 	return x
 }
 
-func (c cubic) moments() (mean, sd float64) {
-	mean = 0.5 + (c.b-c.a)/12
-	return mean, math.Sqrt(0.3 - c.a/15 + c.b/10 - mean*mean)
+// atLeast and atMost are max and min for a bound that seldom applies. A branch
+// is then much quicker than the built-in functions, which must look for NaN.
+func atLeast(v, bound float64) float64 {
+	if v < bound {
+		return bound
+	}
+	return v
+}
+
+func atMost(v, bound float64) float64 {
+	if v > bound {
+		return bound
+	}
+	return v
 }

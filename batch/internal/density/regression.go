@@ -142,4 +142,4 @@ func (r *regression) predictApart(out, x []float32, rows int, w *workspace) []fl
 	return out
 }
 
-func resized(s []float32, n int) []float32 { return slices.Grow(s[:0], n)[:n] }
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -139,6 +139,15 @@ func (c *component) bare(t float64) mixture.Point {
 	return p
 }
 
+// addToGrid adds the start, with its series and weight, to g. Spare is scratch.
+func (c *component) addToGrid(g, spare *mixture.Grid, origin, scale float64) {
+	c.packed.OnGrid(spare, (origin-c.center)*c.rate, scale*c.rate)
+	if c.warp != nil {
+		c.warp.ApplyToGrid(spare)
+	}
+	g.Add(c.Weight, c.rate, spare)
+}
+
 func (c *component) corrected(p mixture.Point) mixture.Point {
 	if c.warp == nil {
 		return p
@@ -153,8 +162,8 @@ func (c *component) bulk() (center, spread float64) {
 		return c.center + center/c.rate, spread / c.rate
 	}
 	var shares [len(c.middles)]float64
+	c.warp.Shares(shares[:])
 	for i, r := range &c.middles {
-		shares[i] = c.warp.Share(i, len(shares))
 		center += shares[i] * r
 	}
 	for i, r := range &c.middles {

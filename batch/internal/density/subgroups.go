@@ -27,8 +27,11 @@ const (
 	logScaleRange = 8
 	// A subgroup that is merely too narrow needs less evidence, since widening
 	// does little harm. leastWideningGain is in nats, and one level in 40 reaches
-	// it by chance.
+	// it by chance. It grows slowly with the number of levels.
 	leastWideningGain = 2
+	// fewestWideningSteps is the range of a lattice with a width to speak of, as
+	// ratings have. To stretch a yes or no would only change its rate.
+	fewestWideningSteps = 4
 	// mostOptimism bounds the allowance for optimism, as a ratio of variances.
 	mostOptimism = 2
 )
@@ -140,7 +143,8 @@ func (f *fitter) findSubgroups(rows []heldOutRow) (err error) {
 		all[i] = &rows[i]
 	}
 	usual := f.sumErrors(all)
-	test := func(g *subgroupFit) bool { return f.testSubgroup(g) || f.testWidening(g, usual) }
+	hasWidth := slices.Max(f.Y)-slices.Min(f.Y) >= fewestWideningSteps*f.model.Layout.Step
+	test := func(g *subgroupFit) bool { return f.testSubgroup(g) || hasWidth && f.testWidening(g, usual) }
 	err = f.pool.Each(len(f.Names), func(j int) {
 		levels[j], classes[j] = f.levelsOf(j, all)
 		levels[j] = slices.DeleteFunc(levels[j], func(g *subgroupFit) bool { return !test(g) })
@@ -219,7 +223,7 @@ func (f *fitter) testWidening(g *subgroupFit, all errorSums) bool {
 	optimism := max((1+flexibleOptimism*own.variances/all.variances/own.rows)/(1+flexibleOptimism/all.rows), 1)
 	ratio := min(optimism*optimism, mostOptimism) * (own.scores / own.rows) / (all.scores / all.rows)
 	gain := (ratio - 1 - math.Log(ratio)) / 2
-	if !(ratio > 1 && gain > leastSubgroupGain/2 && gain*own.rows > leastWideningGain && len(g.members) >= fewestSubgroupRows) {
+	if !(ratio > 1 && gain > leastSubgroupGain/2 && gain*own.rows > leastWideningGain+math.Log(g.priorOdds/subgroupOdds)/2 && len(g.members) >= fewestSubgroupRows) {
 		return false
 	}
 	g.Remedy, g.Center, g.Scale = widened, 0, math.Sqrt(ratio)

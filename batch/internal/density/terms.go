@@ -7,7 +7,11 @@ import (
 )
 
 // A law is a distribution on the working scale.
-type law interface{ At(t float64) mixture.Point }
+type law interface {
+	At(t float64) mixture.Point
+	// OnGrid sets g to the law at origin + scale·mixture.GridOffsets.
+	OnGrid(g *mixture.Grid, origin, scale float64)
+}
 
 // A term is one part of a distribution's mixture: the law of offset + T/rate,
 // where T follows law. A row with every feature in its fitted range has one term.
@@ -35,8 +39,8 @@ func (m *term) widen(sd float64) { m.stretch(math.Hypot(1, sd/m.spread)) }
 
 func (m *term) shift(by float64) { m.offset, m.center = m.offset+by, m.center+by }
 
-// cellLikelihood returns a law's density at an exact value, or its mass on an interval.
-func cellLikelihood(l law, cell mixture.Cell) float64 {
+// cellLikelihood returns a term's density at an exact value, or its mass on an interval.
+func cellLikelihood(l *term, cell mixture.Cell) float64 {
 	if cell.Lo == cell.Hi {
 		return l.At(cell.Lo).Density + leastLikelihood
 	}
@@ -47,6 +51,7 @@ func cellLikelihood(l law, cell mixture.Cell) float64 {
 type startMixture struct {
 	model      *Model
 	components []component
+	spare      mixture.Grid
 }
 
 // At implements law.
@@ -59,6 +64,17 @@ func (s *startMixture) At(t float64) (sum mixture.Point) {
 		return w.Apply(sum)
 	}
 	return sum
+}
+
+// OnGrid implements law.
+func (s *startMixture) OnGrid(g *mixture.Grid, origin, scale float64) {
+	*g = mixture.Grid{}
+	for i := range s.components {
+		s.components[i].addToGrid(g, &s.spare, origin, scale)
+	}
+	if w := s.model.calibration; w != nil {
+		w.ApplyToGrid(g)
+	}
 }
 
 // setComponents sets each start at one x, and returns the bulk of their mixture.
@@ -149,7 +165,7 @@ func (d *distribution) settle() {
 		m := &d.terms[i]
 		d.spread += m.weight * math.Sqrt(m.spread*m.spread+(m.center-d.center)*(m.center-d.center))
 	}
-	d.offset, d.scale, d.pivot, d.unit, d.known = 0, 1, 0, 0, 0
+	d.offset, d.scale, d.pivot, d.unit, d.hasGrid = 0, 1, 0, 0, false
 }
 
 // mixed evaluates the unmoved mixture on the working scale.

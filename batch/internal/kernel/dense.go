@@ -54,7 +54,11 @@ func MatMul(c []float32, a Strided, b, bias []float32) {
 		}
 	}
 	for i := whole; i < a.Rows; i++ {
-		for j := 0; j < n; j += Lanes {
+		j := 0
+		for ; j+4*Lanes <= n; j += 4 * Lanes {
+			matMul1x64(&c[i*n+j], &a.Values[i*a.RowStep], &b[j], &bias[j], a.Columns, n, a.ColumnStep)
+		}
+		for ; j < n; j += Lanes {
 			matMul1x16(&c[i*n+j], &a.Values[i*a.RowStep], &b[j], &bias[j : j+Lanes][0], a.Columns, n, a.ColumnStep)
 		}
 	}
@@ -145,6 +149,19 @@ func Dot(x, y []float32) float32 {
 		sum += float64(v * y[i])
 	}
 	return float32(sum)
+}
+
+// Excess returns the sum of max(v − level, 0) over x, and how many v are at the level or above.
+func Excess(x []float32, level float32) (sum, count float32) {
+	if vector {
+		return excess(x, level)
+	}
+	var above uint32
+	for _, v := range x {
+		bits := math.Float32bits(v - level)
+		sum, above = sum+math.Float32frombits(bits&-(^bits>>31)), above+^bits>>31
+	}
+	return sum, float32(above)
 }
 
 // Orthonormalise applies Gram-Schmidt to the rows of a matrix. A row that

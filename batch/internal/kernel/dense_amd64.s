@@ -298,3 +298,75 @@ next:
 	JGE  loop
 	VZEROUPPER
 	RET
+
+// matMul1x64 is matMul1x16 with enough sums under way to hide their latency.
+TEXT ·matMul1x64(SB), NOSPLIT, $0-56
+	MOVQ    c+0(FP), DI
+	MOVQ    a+8(FP), SI
+	MOVQ    b+16(FP), DX
+	MOVQ    bias+24(FP), AX
+	MOVQ    k+32(FP), CX
+	MOVQ    n+40(FP), R10
+	MOVQ    columnStep+48(FP), R12
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS 128(AX), Y4
+	VMOVUPS 160(AX), Y5
+	VMOVUPS 192(AX), Y6
+	VMOVUPS 224(AX), Y7
+
+term:
+	TILE_ROW((SI), Y8, (DX), 32(DX), Y0, Y1)
+	VFMADD231PS 64(DX), Y8, Y2
+	VFMADD231PS 96(DX), Y8, Y3
+	VFMADD231PS 128(DX), Y8, Y4
+	VFMADD231PS 160(DX), Y8, Y5
+	VFMADD231PS 192(DX), Y8, Y6
+	VFMADD231PS 224(DX), Y8, Y7
+	LEAQ        (SI)(R12*4), SI
+	LEAQ        (DX)(R10*4), DX
+	DECQ        CX
+	JNZ         term
+	VMOVUPS     Y0, (DI)
+	VMOVUPS     Y1, 32(DI)
+	VMOVUPS     Y2, 64(DI)
+	VMOVUPS     Y3, 96(DI)
+	VMOVUPS     Y4, 128(DI)
+	VMOVUPS     Y5, 160(DI)
+	VMOVUPS     Y6, 192(DI)
+	VMOVUPS     Y7, 224(DI)
+	VZEROUPPER
+	RET
+
+// func excess(x []float32, level float32) (sum, count float32)
+TEXT ·excess(SB), NOSPLIT, $0-40
+	MOVQ         x_base+0(FP), DI
+	MOVQ         x_len+8(FP), CX
+	VBROADCASTSS level+24(FP), Y4
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y5, Y5, Y5
+	JMP          next
+
+loop:
+	VMOVUPS (DI)(CX*4), Y2
+	VSUBPS  Y4, Y2, Y2
+	VCMPPS  $5, Y5, Y2, Y3 // not less, so that NaN reaches the sum
+	VANDPS  Y3, Y2, Y2
+	VADDPS  Y2, Y0, Y0
+	VPSUBD  Y3, Y1, Y1
+
+next:
+	SUBQ         $8, CX
+	JGE          loop
+	VCVTDQ2PS    Y1, Y1
+	VHADDPS      Y1, Y0, Y0
+	VHADDPS      Y0, Y0, Y0
+	VEXTRACTF128 $1, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, sum+32(FP)
+	VEXTRACTPS   $1, X0, count+36(FP)
+	VZEROUPPER
+	RET

@@ -20,6 +20,12 @@ func matMul4x16(c, a, b, bias *float32, m, k, n, rowStep, columnStep int)
 func matMul1x16(c, a, b, bias *float32, k, n, columnStep int)
 
 //go:noescape
+func matMul1x64(c, a, b, bias *float32, k, n, columnStep int)
+
+//go:noescape
+func excess(x []float32, level float32) (sum, count float32)
+
+//go:noescape
 func activate(x, slope []float32)
 
 //go:noescape

@@ -89,7 +89,7 @@ func (r *Risk) ByCutoff() []float64 {
 
 // Table holds a basis at evenly spaced knots, at least four to a term.
 type Table struct {
-	knots []float64
+	knots *Knots
 	// values has a padded row for each function after the constant, and ones is the constant's.
 	values, ones []float32
 }
@@ -98,9 +98,9 @@ type Table struct {
 func NewTable(b basis.Basis, terms int) *Table {
 	cells := max(64, 4<<bits.Len(uint(terms-1)))
 	width := kernel.Pad(cells+1, kernel.Lanes)
-	t := &Table{floats.Span(make([]float64, cells+1), 0, 1), make([]float32, (terms-1)*width), slices.Repeat([]float32{1}, width)}
+	t := &Table{NewKnots(floats.Span(make([]float64, cells+1), 0, 1)), make([]float32, (terms-1)*width), slices.Repeat([]float32{1}, width)}
 	phi := make([]float64, terms)
-	for i, u := range t.knots {
+	for i, u := range t.knots.at {
 		// A knot on a jump takes the mean of its two sides.
 		for _, side := range [2]float64{max(u-1e-9, 0), min(u+1e-9, 1)} {
 			b(side, phi)
@@ -114,8 +114,8 @@ func NewTable(b basis.Basis, terms int) *Table {
 
 // NewWarp returns the memory for the table's densities.
 func (t *Table) NewWarp() *Warp {
-	n := len(t.knots)
-	return &Warp{knots: t.knots, even: true, heights: make([]float64, n), below: make([]float64, n), raw: make([]float32, len(t.ones))}
+	n := len(t.knots.at)
+	return &Warp{knots: t.knots, heights: make([]float64, n), below: make([]float64, n), raw: make([]float32, len(t.ones))}
 }
 
 // Set makes w the density nearest to the series with the given coefficients,
@@ -123,21 +123,19 @@ func (t *Table) NewWarp() *Warp {
 // as the table has functions.
 func (t *Table) Set(w *Warp, coefficients []float32, floor float64) {
 	kernel.MatMul(w.raw, kernel.ByRows(coefficients, 1, len(t.values)/len(t.ones)), t.values, t.ones)
-	raw := w.raw[:len(t.knots)]
+	raw := w.raw[:len(t.knots.at)]
 	level, ok := waterLevel(raw)
 	if !ok {
 		raw, level = t.ones[:len(raw)], 0
 	}
 	heights, below := w.heights[:len(raw)], w.below[:len(raw)]
-	var sum, last float64
+	halfWidth, share := 0.5/float64(len(raw)-1), 1-floor
+	last := floor + share*float64(positive(raw[0]-level))
+	sum := -2 * last * halfWidth
 	for i, v := range raw {
-		height := floor + (1-floor)*float64(positive(v-level))
-		sum += last + height
+		height := floor + share*float64(positive(v-level))
+		sum += (last + height) * halfWidth
 		heights[i], below[i], last = height, sum, height
 	}
-	first, total := below[0], sum-below[0]
-	floats.AddConst(-first, below)
-	floats.Scale(1/total, below)
-	floats.Scale(2*float64(len(raw)-1)/total, heights)
-	below[len(raw)-1] = 1
+	below[0], w.total, w.scale = 0, sum, 1/sum
 }

@@ -122,7 +122,7 @@ func TestWildCoefficientsGiveTheUniform(t *testing.T) {
 }
 
 func TestWarpKeepsBothTailsExact(t *testing.T) {
-	w := NewWarp([]float64{0, 0.1, 1}, []float64{4, 2, 2})
+	w := NewKnots([]float64{0, 0.1, 1}).NewWarp([]float64{4, 2, 2})
 	lower, upper := w.Apply(mixture.Point{Below: 1e-40, Above: 1}), w.Apply(mixture.Point{Below: 1, Above: 1e-40})
 	if math.Abs(lower.Below*1e40-4/2.1) > 1e-12 || math.Abs(upper.Above*1e40-2/2.1) > 1e-12 {
 		t.Errorf("the tails are %v and %v", lower.Below, upper.Above)

@@ -113,6 +113,16 @@ func (l *Layout) Value(t float64) float64 {
 	return l.Upper.squeeze(-l.Lower.squeeze(-l.Transform.Invert(t)))
 }
 
+// Values is Value for each place, in place. Spare is scratch of the same length.
+func (l *Layout) Values(places, spare []float64) {
+	l.Transform.invertAll(places, spare)
+	for i, y := range places {
+		if y > l.Upper.Knee || -y > l.Lower.Knee {
+			places[i] = l.Upper.squeeze(-l.Lower.squeeze(-y))
+		}
+	}
+}
+
 // Cell returns what an observed y says on the working scale, and one point
 // that stands for it. heap is y's entry in Heaps. The results are rounded, so
 // that the rounding errors of a change of units do not reach the learners.

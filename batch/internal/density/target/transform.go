@@ -1,6 +1,10 @@
 package target
 
-import "math"
+import (
+	"math"
+
+	"github.com/ogive-project/ogive/copula/vec"
+)
 
 // Kind is the curve of a transform.
 type Kind uint8
@@ -85,23 +89,42 @@ func (t *Transform) Apply(y float64) (value, slope float64) {
 
 // Invert undoes Apply.
 func (t *Transform) Invert(value float64) float64 {
-	switch v := t.Center + t.Spread*value; {
-	case t.Kind == None:
+	v := t.Center + t.Spread*value
+	if t.Kind == None {
 		return v
+	}
+	return t.undoCurve(v, math.Exp(v))
+}
+
+// invertAll is Invert for each value, in place. Powers is scratch of the same length.
+func (t *Transform) invertAll(values, powers []float64) {
+	for i, value := range values {
+		values[i] = t.Center + t.Spread*value
+	}
+	if t.Kind == None {
+		return
+	}
+	vec.Exp(powers, values)
+	for i, power := range powers {
+		values[i] = t.undoCurve(values[i], power)
+	}
+}
+
+// undoCurve returns the y at which a curve has the value v, given exp(v).
+func (t *Transform) undoCurve(v, power float64) float64 {
+	switch {
 	case v < t.From.Value:
 		return t.From.Y + (v-t.From.Value)/t.From.Slope
 	case v > t.To.Value:
 		return t.To.Y + (v-t.To.Value)/t.To.Slope
 	case t.Kind == Log:
-		return t.A + math.Exp(v)
+		return t.A + power
 	case t.Kind == Mirrored:
-		return t.B - math.Exp(-v)
+		return t.B - 1/power
 	case t.Kind == Logit:
-		return t.A + (t.B-t.A)/(1+math.Exp(-v))
-	default:
-		e := math.Exp(v)
-		return t.A + t.B*(e-1/e)/2
+		return t.A + (t.B-t.A)*power/(1+power)
 	}
+	return t.A + t.B*(power-1/power)/2
 }
 
 func (t *Transform) valid() bool {
