@@ -306,12 +306,17 @@ func TestAJobThatKillsItsWorkersEnds(t *testing.T) {
 	if job := r.head("m").Job; job.Worker != "" || job.Attempt != 0 {
 		t.Fatalf("a worker that was stopped in good order leaves %+v", job)
 	}
-	for range 4 {
-		worker = r.serve(schemas.RoleRefit)
+	const backoff = 10 * time.Millisecond
+	config := stream.Config{Roles: []string{schemas.RoleRefit}}.BackingOff(backoff)
+	for deaths := range 4 {
+		worker = r.serveWith(config)
 		r.eventually("the job is claimed again", func() bool { return r.head("m").Job.Worker == worker.ID() })
+		if overruns := r.head("m").Overruns; overruns.Count != deaths || time.Since(overruns.At) < backoff<<(2*deaths)/4 {
+			t.Errorf("after %d deaths the job was claimed with %+v", deaths, overruns)
+		}
 		worker.kill()
 	}
-	r.serve(schemas.RoleRefit)
+	r.serveWith(config)
 	r.event("m", schemas.EventFailed, schemas.FailedFit)
 	if job := r.head("m").Job; job != nil {
 		t.Errorf("the job is still %+v", job)

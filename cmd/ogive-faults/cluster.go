@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -25,9 +24,7 @@ type cluster struct {
 	password      string
 }
 
-var natsReady = regexp.MustCompile(`Server is ready`)
-
-func newCluster(ctx context.Context, w *workshop) (*cluster, error) {
+func newCluster(ctx context.Context, w *workspace) (*cluster, error) {
 	addresses, err := freeAddresses(2 * clusterSize)
 	if err != nil {
 		return nil, err
@@ -46,7 +43,7 @@ func newCluster(ctx context.Context, w *workshop) (*cluster, error) {
 		for _, user := range []string{"ROUTE", "SERVICE", "PRODUCER", "QUERIER", "ADMIN"} {
 			env = append(env, user+"_PASSWORD="+c.password)
 		}
-		c.nodes = append(c.nodes, w.add(name, env, w.path("nats-server"), "-c", filepath.Join(w.source, "deploy", "nats", "server.conf")))
+		c.nodes = append(c.nodes, w.add(name, env, w.natsServer, "-c", filepath.Join(w.source, "deploy", "nats", "server.conf")))
 	}
 	for i := range clusterSize {
 		l, relays := &link{open: make(map[net.Conn]bool)}, make([]string, clusterSize)
@@ -57,7 +54,7 @@ func newCluster(ctx context.Context, w *workshop) (*cluster, error) {
 		}
 		c.links = append(c.links, l)
 		c.ogives = append(c.ogives, w.add(fmt.Sprint("ogive", i+1), []string{"NATS_USER=service", "NATS_PASSWORD=" + c.password},
-			w.path("ogive"), "serve", "--server", strings.Join(relays, ","), "--replicas", "3", "--http", "127.0.0.1:0"))
+			w.path("ogive"), "serve", "--server", strings.Join(relays, ","), "--open-subject", sourceSubject("*"), "--http", "127.0.0.1:0"))
 	}
 	return c, c.start(ctx)
 }
@@ -70,14 +67,14 @@ func (c *cluster) start(ctx context.Context) error {
 	return startAll(ctx, ogiveReady, c.ogives...)
 }
 
-func startAll(ctx context.Context, ready *regexp.Regexp, processes ...*process) error {
+func startAll(ctx context.Context, ready string, processes ...*process) error {
 	for _, p := range processes {
 		if err := p.start(); err != nil {
 			return err
 		}
 	}
 	for _, p := range processes {
-		if _, err := p.await(ctx, ready); err != nil {
+		if err := p.await(ctx, ready); err != nil {
 			return err
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"sync"
 	"syscall"
@@ -24,8 +23,8 @@ import (
 // be given one: the chance of an empty share is 3·(2/3)²⁴, or 1 in 5,000.
 var faultLoad = loadShape{models: 24, window: 1000, refitRows: 1000, batchRows: 40, interval: 250 * time.Millisecond}
 
-// trial is a cluster under load, with the worst delays seen so far.
-type trial struct {
+// faultRun is a cluster under load, with the worst delays seen so far.
+type faultRun struct {
 	*cluster
 	load    *load
 	service *nats.Conn
@@ -37,25 +36,25 @@ type trial struct {
 // A fault breaks member i of the cluster, and returns what mends it.
 type fault struct {
 	name   string
-	inject func(t *trial, ctx context.Context, i int) (mend func() error)
+	inject func(t *faultRun, ctx context.Context, i int) (mend func() error)
 	// worst picks the figure that the fault's outage counts toward.
-	worst func(t *trial) *time.Duration
+	worst func(t *faultRun) *time.Duration
 }
 
 var faults = []fault{
-	{"kill -9 ogive", func(t *trial, ctx context.Context, i int) func() error { return kill(ctx, t.ogives[i], ogiveReady) }, takeover},
-	{"SIGSTOP ogive", func(t *trial, _ context.Context, i int) func() error { return freeze(t.ogives[i]) }, takeover},
-	{"kill -9 NATS", func(t *trial, ctx context.Context, i int) func() error { return kill(ctx, t.nodes[i], natsReady) }, election},
-	{"SIGSTOP NATS", func(t *trial, _ context.Context, i int) func() error { return freeze(t.nodes[i]) }, election},
-	{"cut the connection of ogive", (*trial).cut, takeover},
-	{"stall the connection of ogive", (*trial).stall, takeover},
-	{"kill -9 and restart everything", (*trial).killAll, nil},
+	{"kill -9 ogive", func(t *faultRun, ctx context.Context, i int) func() error { return kill(ctx, t.ogives[i], ogiveReady) }, takeover},
+	{"SIGSTOP ogive", func(t *faultRun, _ context.Context, i int) func() error { return freeze(t.ogives[i]) }, takeover},
+	{"kill -9 NATS", func(t *faultRun, ctx context.Context, i int) func() error { return kill(ctx, t.nodes[i], natsReady) }, election},
+	{"SIGSTOP NATS", func(t *faultRun, _ context.Context, i int) func() error { return freeze(t.nodes[i]) }, election},
+	{"cut the connection of ogive", (*faultRun).cut, takeover},
+	{"stall the connection of ogive", (*faultRun).stall, takeover},
+	{"kill -9 and restart everything", (*faultRun).killAll, nil},
 }
 
-func takeover(t *trial) *time.Duration { return &t.takeover }
-func election(t *trial) *time.Duration { return &t.election }
+func takeover(t *faultRun) *time.Duration { return &t.takeover }
+func election(t *faultRun) *time.Duration { return &t.election }
 
-func kill(ctx context.Context, p *process, ready *regexp.Regexp) func() error {
+func kill(ctx context.Context, p *process, ready string) func() error {
 	p.kill()
 	return func() error { return startAll(ctx, ready, p) }
 }
@@ -65,7 +64,7 @@ func freeze(p *process) func() error {
 	return func() error { return errors.Join(err, p.cmd.Process.Signal(syscall.SIGCONT)) }
 }
 
-func (t *trial) cut(_ context.Context, i int) func() error {
+func (t *faultRun) cut(_ context.Context, i int) func() error {
 	t.links[i].setCut(true)
 	return func() error {
 		t.links[i].setCut(false)
@@ -73,7 +72,7 @@ func (t *trial) cut(_ context.Context, i int) func() error {
 	}
 }
 
-func (t *trial) stall(_ context.Context, i int) func() error {
+func (t *faultRun) stall(_ context.Context, i int) func() error {
 	t.links[i].stalled.Lock()
 	return func() error {
 		t.links[i].stalled.Unlock()
@@ -81,7 +80,7 @@ func (t *trial) stall(_ context.Context, i int) func() error {
 	}
 }
 
-func (t *trial) killAll(ctx context.Context, _ int) func() error {
+func (t *faultRun) killAll(ctx context.Context, _ int) func() error {
 	t.load.excused.Add(1)
 	for _, p := range slices.Concat(t.nodes, t.ogives) {
 		p.kill()
@@ -93,19 +92,22 @@ func (t *trial) killAll(ctx context.Context, _ int) func() error {
 }
 
 // checkFaults injects faults one after another, each kind as often as the others.
-func checkFaults(ctx context.Context, w *workshop, v *verdict, count int, seed uint64) error {
+func checkFaults(ctx context.Context, w *workspace, v *verdict, shape loadShape, count int, seed uint64) error {
 	c, err := newCluster(ctx, w)
 	if err != nil {
 		return err
 	}
-	t := &trial{cluster: c, load: new(load), rng: rand.New(rand.NewPCG(seed, 0))}
+	t := &faultRun{cluster: c, load: new(load), rng: rand.New(rand.NewPCG(seed, 0))}
 	for user, conn := range map[string]**nats.Conn{"producer": &t.load.producer, "querier": &t.load.querier, "admin": &t.load.admin, "service": &t.service} {
 		if *conn, err = c.dial(user); err != nil {
 			return err
 		}
 		defer (*conn).Close()
 	}
-	if err := t.load.start(ctx, faultLoad, seed); err != nil {
+	if shape.sourced { // the producer's user may publish only to ogive
+		t.load.producer = t.service
+	}
+	if err := t.load.start(ctx, shape, seed); err != nil {
 		return err
 	}
 	var order []int
@@ -115,21 +117,25 @@ func checkFaults(ctx context.Context, w *workshop, v *verdict, count int, seed u
 		}
 		f := faults[order[n%len(faults)]]
 		// Every other round is brief, so that a process wakes up mid-takeover.
-		if err := t.endure(ctx, n+1, f, n/len(faults)%2 == 1); err != nil {
+		if err := t.runFault(ctx, n+1, f, n/len(faults)%2 == 1); err != nil {
 			return fmt.Errorf("fault %d (%s): %w", n+1, f.name, err)
 		}
 	}
 	v.add(t.takeover <= 10*time.Second, "slowest takeover from an ogive", seconds(t.takeover), "10 s")
 	v.add(t.spread <= 30*time.Second, "slowest spread to a returning ogive", seconds(t.spread), "30 s")
-	v.add(t.election <= 30*time.Second, "longest pause in ingest after losing a NATS node", seconds(t.election), "30 s")
+	electionBound := 30 * time.Second
+	if shape.sourced { // JetStream takes up to 30 s more to notice that its copying has stopped
+		electionBound *= 2
+	}
+	v.add(t.election <= electionBound, "longest pause in ingest after losing a NATS node", seconds(t.election), seconds(electionBound))
 	return t.load.audit(ctx, v, t.service)
 }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
 
-// endure injects one fault, and mends it after a brief while or else once
+// runFault injects one fault, and mends it after a brief while or else once
 // every model takes rows again. It returns when the cluster is whole.
-func (t *trial) endure(ctx context.Context, n int, f fault, brief bool) error {
+func (t *faultRun) runFault(ctx context.Context, n int, f fault, brief bool) error {
 	i, hold := t.rng.IntN(clusterSize), time.Duration(t.rng.Int64N(int64(5*time.Second)))
 	log.Printf("fault %d: %s (%d)", n, f.name, i+1)
 	began := time.Now()
@@ -137,7 +143,7 @@ func (t *trial) endure(ctx context.Context, n int, f fault, brief bool) error {
 	if brief || f.worst == nil {
 		pause(ctx, hold)
 	} else {
-		if err := t.load.awaitProgress(ctx, faultLoad); err != nil {
+		if err := t.load.awaitProgress(ctx); err != nil {
 			return fmt.Errorf("ingest did not resume: %w", err)
 		}
 		outage := time.Since(began)
@@ -148,7 +154,7 @@ func (t *trial) endure(ctx context.Context, n int, f fault, brief bool) error {
 		return err
 	}
 	mended := time.Now()
-	if err := t.load.awaitProgress(ctx, faultLoad); err != nil {
+	if err := t.load.awaitProgress(ctx); err != nil {
 		return fmt.Errorf("ingest did not resume after the mending: %w", err)
 	}
 	if err := eventually(ctx, time.Minute, func() error { return t.checkSpread(ctx) }); err != nil {
@@ -167,7 +173,7 @@ func (t *trial) endure(ctx context.Context, n int, f fault, brief bool) error {
 }
 
 // checkSpread checks that every ogive follows a model.
-func (t *trial) checkSpread(ctx context.Context) error {
+func (t *faultRun) checkSpread(ctx context.Context) error {
 	var mu sync.Mutex
 	followers := make(map[string]bool)
 	err := t.load.await(ctx, func(_ *ledger, info *schemas.Info) bool {
@@ -185,7 +191,7 @@ func (t *trial) checkSpread(ctx context.Context) error {
 
 // checkReplicas checks that every stream has all its copies again. Until then
 // a second NATS fault would leave no quorum.
-func (t *trial) checkReplicas(ctx context.Context) error {
+func (t *faultRun) checkReplicas(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	js, err := jetstream.New(t.service)

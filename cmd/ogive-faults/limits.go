@@ -90,8 +90,8 @@ func (e excess) message() *nats.Msg {
 
 // checkLimits sends input past each limit to a process that may allocate 1 GB,
 // and then checks that it still takes rows and answers.
-func checkLimits(ctx context.Context, w *workshop, v *verdict) error {
-	s, err := startSingle(ctx, w, "/bin/sh", "-c", `ulimit -d 1048576 && exec "$@"`, "sh")
+func checkLimits(ctx context.Context, w *workspace, v *verdict) error {
+	s, err := startSingle(ctx, w, capMemory(1024)...)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func checkLimits(ctx context.Context, w *workshop, v *verdict) error {
 		return err
 	}
 	const target = "limited"
-	if err := create(ctx, s.nc, target, shape.window, shape.refitRows); err != nil {
+	if err := create(ctx, s.nc, target, shape.spec(target)); err != nil {
 		return err
 	}
 	timed := func(name string, refuse func() (string, error)) {
@@ -120,9 +120,11 @@ func checkLimits(ctx context.Context, w *workshop, v *verdict) error {
 	for _, e := range excessRequests(l.ledgers[0].model) {
 		timed(e.name, func() (string, error) { return s.refuseRequest(e) })
 	}
-	timed("an HTTP body", func() (string, error) { return s.refuseBody(target) })
+	timed("an HTTP body", func() (string, error) {
+		return codeOf(s.post(target, strings.Repeat(" ", schemas.MaxMessageBytes)+"{}"))
+	})
 
-	if err := l.awaitProgress(ctx, shape); err != nil {
+	if err := l.awaitProgress(ctx); err != nil {
 		return err
 	}
 	return l.audit(ctx, v, s.nc)
@@ -160,16 +162,15 @@ func (s *single) refuseRequest(e excess) (string, error) {
 	return codeOf(refused, err)
 }
 
-func (s *single) refuseBody(model string) (string, error) {
-	body := strings.NewReader(strings.Repeat(" ", schemas.MaxMessageBytes) + "{}")
-	response, err := http.Post(s.http+"/v1/models/"+model+"/observe", "application/json", body)
+// post sends rows over HTTP, and returns the refusal if there is one.
+func (s *single) post(model, body string) (refused schemas.ErrorReply, err error) {
+	response, err := http.Post(s.http+"/v1/models/"+model+"/observe", "application/json", strings.NewReader(body))
 	if err != nil {
-		return "", err
+		return refused, err
 	}
 	defer response.Body.Close()
-	var refused schemas.ErrorReply
 	err = json.NewDecoder(response.Body).Decode(&refused)
-	return codeOf(refused, err)
+	return refused, err
 }
 
 // codeOf returns the code of a reply that blames the input.

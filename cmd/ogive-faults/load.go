@@ -25,6 +25,9 @@ type ledger struct {
 	good, bad atomic.Int64
 	// version is the highest that any reply has shown.
 	version atomic.Uint64
+	// scored holds the ids of the rows that were sent once a version was being served.
+	// Only the model's producer writes it.
+	scored []string
 }
 
 // saw records a version, and reports whether it is at least floor.
@@ -39,6 +42,7 @@ func (l *ledger) saw(version, floor uint64) bool {
 // load keeps up rows and queries, and tallies what comes of them.
 type load struct {
 	producer, querier, admin *nats.Conn
+	shape                    loadShape
 	ledgers                  []*ledger
 	// excused is even while queries must be answered, and odd while no replica
 	// or no quorum lives.
@@ -61,7 +65,20 @@ type load struct {
 type loadShape struct {
 	models, window, refitRows, batchRows int
 	interval                             time.Duration
+	// sourced sends the rows to a stream of the user's own, each with an id, and asks for scores.
+	sourced bool
 }
+
+// spec declares a model that is cheap to fit, and refits often.
+func (s loadShape) spec(model string) string {
+	spec := fmt.Sprintf(`"target":"y","window":%d,"refit_rows":%d,"learner":"lasso","start":"location-scale","alert_tail":"upper"`, s.window, s.refitRows)
+	if s.sourced {
+		spec += fmt.Sprintf(`,"subject":%q,"id":"id","scores":true`, sourceSubject(model))
+	}
+	return spec
+}
+
+func sourceSubject(model string) string { return "plant." + model }
 
 // start creates the models, waits for their first versions, and keeps up the
 // load until finish is called or ctx ends.
@@ -70,18 +87,24 @@ func (l *load) start(ctx context.Context, shape loadShape, seed uint64) error {
 	if err != nil {
 		return err
 	}
+	if shape.sourced {
+		source := jetstream.StreamConfig{Name: "PLANT", Subjects: []string{sourceSubject("*")}, Replicas: clusterSize}
+		if _, err := js.CreateStream(ctx, source); err != nil {
+			return err
+		}
+	}
 	running, stop := context.WithCancel(ctx)
-	l.stop, l.open = stop, make(map[chan struct{}]bool)
+	l.shape, l.stop, l.open = shape, stop, make(map[chan struct{}]bool)
 	for i := range shape.models {
 		ledger := &ledger{model: fmt.Sprint("m", i)}
-		if err := create(ctx, l.admin, ledger.model, shape.window, shape.refitRows); err != nil {
+		if err := create(ctx, l.admin, ledger.model, shape.spec(ledger.model)); err != nil {
 			return err
 		}
 		l.ledgers = append(l.ledgers, ledger)
 		rng := rand.New(rand.NewPCG(seed, uint64(i)))
 		l.workers.Go(func() {
 			for id := 0; pause(running, shape.interval); id++ {
-				publish(ctx, js, ledger, id, 1+rng.IntN(shape.batchRows), rng)
+				l.publish(ctx, js, ledger, id, 1+rng.IntN(shape.batchRows), rng)
 			}
 		})
 	}
@@ -105,24 +128,35 @@ func (l *load) finish() {
 
 // publish sends one batch, under one id, until it is acknowledged. Batches
 // differ in size, so that a lost one and a repeated one do not cancel out.
-func publish(ctx context.Context, js jetstream.JetStream, l *ledger, id, rows int, rng *rand.Rand) {
+func (l *load) publish(ctx context.Context, js jetstream.JetStream, ledger *ledger, batch, rows int, rng *rand.Rand) {
+	id, subject := fmt.Sprint(ledger.model, "-", batch), subjects.Observe(ledger.model)
+	if l.shape.sourced {
+		subject = sourceSubject(ledger.model)
+	}
 	body, bad := []byte{'['}, 0
-	for range rows {
-		x := rng.Float64()
-		if rng.IntN(100) == 0 {
-			body, bad = fmt.Appendf(body, `{"x":%.4f,"y":"broken"},`, x), bad+1
+	for i := range rows {
+		x, broken := rng.Float64(), rng.IntN(100) == 0
+		body = append(body, '{')
+		if rowID := fmt.Sprint(id, "-", i); l.shape.sourced && !broken {
+			body = fmt.Appendf(body, `"id":%q,`, rowID)
+			if ledger.version.Load() > 1 { // by when its follower surely has a model
+				ledger.scored = append(ledger.scored, rowID)
+			}
+		}
+		if broken {
+			body, bad = fmt.Appendf(body, `"x":%.4f,"y":"broken"},`, x), bad+1
 		} else {
-			body = fmt.Appendf(body, `{"x":%.4f,"site":"s%d","y":%.6f},`, x, rng.IntN(4), 3*x+(1+x)*rng.NormFloat64())
+			body = fmt.Appendf(body, `"x":%.4f,"site":"s%d","y":%.6f},`, x, rng.IntN(4), 3*x+(1+x)*rng.NormFloat64())
 		}
 	}
 	body[len(body)-1] = ']'
 	for {
 		attempt, cancel := context.WithTimeout(ctx, time.Second)
-		_, err := js.Publish(attempt, subjects.Observe(l.model), body, jetstream.WithMsgID(fmt.Sprint(id)))
+		_, err := js.Publish(attempt, subject, body, jetstream.WithMsgID(id))
 		cancel()
 		if err == nil {
-			l.good.Add(int64(rows - bad))
-			l.bad.Add(int64(bad))
+			ledger.good.Add(int64(rows - bad))
+			ledger.bad.Add(int64(bad))
 			return
 		}
 		if !pause(ctx, 100*time.Millisecond) {
@@ -234,10 +268,10 @@ func (l *load) info(ledger *ledger) (*schemas.Info, error) {
 
 // awaitProgress waits until every model has counted a row that was not yet
 // sent at the time of the call. One batch may have been on its way.
-func (l *load) awaitProgress(ctx context.Context, shape loadShape) error {
+func (l *load) awaitProgress(ctx context.Context) error {
 	marks := make(map[*ledger]int64)
 	for _, ledger := range l.ledgers {
-		marks[ledger] = ledger.good.Load() + int64(shape.batchRows)
+		marks[ledger] = ledger.good.Load() + int64(l.shape.batchRows)
 	}
 	return l.await(ctx, func(ledger *ledger, info *schemas.Info) bool { return info.Rows.Accepted > marks[ledger] })
 }

@@ -5,10 +5,17 @@
 // a clone, and speaks to them by the public subjects alone.
 //
 //	ogive-faults cluster [-faults 100] [-seed 1]   three NATS nodes and three ogives under faults
+//	ogive-faults sources [-faults 100] [-seed 1]   the same, with a source stream, ids and scores
+//	ogive-faults account                           30 models in a capped account on a cluster
+//	ogive-faults leaf                              wide rows through a leaf node
+//	ogive-faults upgrade -old PATH [-for 5s]       beside an older ogive
+//	ogive-faults disk                              a disk that fills, and one that has shrunk
+//	ogive-faults memory                            wide, sparse and text-heavy rows under a memory cap
 //	ogive-faults limits                            input past each limit, within 1 GB of memory
 //	ogive-faults soak [-for 20m]                   resources under a turning window
 //
-// Each prints its figures beside their bounds, and fails if one is out of bounds.
+// The first five take -nats PATH, another build of nats-server to run. Each prints
+// its figures beside their bounds, and fails if one is out of bounds.
 package main
 
 import (
@@ -32,23 +39,40 @@ func main() {
 }
 
 func run(args []string) error {
-	usage := errors.New("name a check: cluster, limits or soak")
+	usage := errors.New("name a check: cluster, sources, account, leaf, upgrade, disk, memory, limits or soak")
 	if len(args) == 0 {
 		return usage
 	}
 	flags := flag.NewFlagSet(args[0], flag.ExitOnError)
-	var check func(context.Context, *workshop, *verdict) error
+	natsServer := flags.String("nats", "", "path of the nats-server to run, in place of this module's")
+	var check func(context.Context, *workspace, *verdict) error
 	switch args[0] {
-	case "cluster":
+	case "cluster", "sources":
 		faults, seed := flags.Int("faults", 100, "how many faults to inject"), flags.Uint64("seed", 1, "seeds the faults and the rows")
-		check = func(ctx context.Context, w *workshop, v *verdict) error {
-			return checkFaults(ctx, w, v, *faults, *seed)
+		shape := faultLoad
+		shape.sourced = args[0] == "sources"
+		check = func(ctx context.Context, w *workspace, v *verdict) error {
+			return checkFaults(ctx, w, v, shape, *faults, *seed)
 		}
+	case "account":
+		check = checkAccount
+	case "leaf":
+		check = checkLeaf
+	case "upgrade":
+		old := flags.String("old", "", "path of the older ogive")
+		alone := flags.Duration("for", 5*time.Second, "how long it is left alone with the new data; its sweep needs 7m")
+		check = func(ctx context.Context, w *workspace, v *verdict) error {
+			return checkUpgrade(ctx, w, v, *old, *alone)
+		}
+	case "disk":
+		check = checkDisk
+	case "memory":
+		check = checkMemory
 	case "limits":
 		check = checkLimits
 	case "soak":
 		length := flags.Duration("for", 20*time.Minute, "how long to keep up the load")
-		check = func(ctx context.Context, w *workshop, v *verdict) error { return checkSoak(ctx, w, v, *length) }
+		check = func(ctx context.Context, w *workspace, v *verdict) error { return checkSoak(ctx, w, v, *length) }
 	default:
 		return usage
 	}
@@ -58,7 +82,7 @@ func run(args []string) error {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	w, err := newWorkshop(ctx)
+	w, err := newWorkspace(ctx, *natsServer)
 	if err != nil {
 		return err
 	}

@@ -3,26 +3,29 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
+	"syscall"
 	"time"
 )
 
-// workshop is a temporary folder with the built programs, and the processes
+// workspace is a temporary folder with the built programs, and the processes
 // that run in it.
-type workshop struct {
-	dir       string
-	source    string // the module's folder
-	processes []*process
+type workspace struct {
+	dir    string
+	source string // the module's folder
+	// natsServer is the path of the program.
+	natsServer string
+	processes  []*process
 }
 
-func newWorkshop(ctx context.Context) (*workshop, error) {
+func newWorkspace(ctx context.Context, natsServer string) (*workspace, error) {
 	source, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}").Output()
 	if err != nil {
 		return nil, fmt.Errorf("run this inside a clone of ogive, with Go installed: %w", err)
@@ -35,20 +38,43 @@ func newWorkshop(ctx context.Context) (*workshop, error) {
 	if out, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building: %w\n%s", err, out)
 	}
-	return &workshop{dir: dir, source: strings.TrimSpace(string(source))}, nil
+	return &workspace{dir: dir, source: strings.TrimSpace(string(source)), natsServer: cmp.Or(natsServer, filepath.Join(dir, "nats-server"))}, nil
 }
 
-func (w *workshop) path(name string) string { return filepath.Join(w.dir, name) }
+func (w *workspace) path(name string) string { return filepath.Join(w.dir, name) }
 
 // add declares a process. Its environment is env alone, so that nobody's own
 // NATS variables can point it at another server.
-func (w *workshop) add(name string, env []string, command ...string) *process {
+func (w *workspace) add(name string, env []string, command ...string) *process {
 	p := &process{name: name, command: command, env: append([]string{}, env...), log: w.path(name + ".log")}
 	w.processes = append(w.processes, p)
 	return p
 }
 
-func (w *workshop) killAll() {
+// addNATS declares a server with the text of its configuration.
+func (w *workspace) addNATS(name, config string) (*process, error) {
+	path := w.path(name + ".conf")
+	return w.add(name, nil, w.natsServer, "-c", path), os.WriteFile(path, []byte(config), 0o600)
+}
+
+// addOgive declares a process of the service, of that program, on an external server.
+func (w *workspace) addOgive(name, program, server string, flags ...string) *process {
+	return w.add(name, nil, append([]string{program, "serve", "--server", server, "--http", "127.0.0.1:0"}, flags...)...)
+}
+
+// command runs an ogive command against a server, for a minute and a half at most.
+func (w *workspace) command(ctx context.Context, server string, args ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, 90*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, w.path("ogive"), append(args, "--server", server)...)
+	cmd.Env = []string{}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("ogive %s: %w: %.400s", strings.Join(args, " "), err, out)
+	}
+	return nil
+}
+
+func (w *workspace) killAll() {
 	for _, p := range w.processes {
 		p.kill()
 	}
@@ -104,27 +130,44 @@ func (p *process) kill() {
 	}
 }
 
-// await waits until the process, since its latest start, has logged a match
-// of pattern, and returns the submatches.
-func (p *process) await(ctx context.Context, pattern *regexp.Regexp) (match []string, err error) {
-	err = eventually(ctx, 90*time.Second, func() error {
-		text, err := os.ReadFile(p.log)
+// stop ends the process in good order.
+func (p *process) stop() {
+	if p.running() {
+		_ = p.cmd.Process.Signal(syscall.SIGTERM) // fails only if it has just ended
+		<-p.exited
+	}
+}
+
+// logCount counts a text in all that the process has ever logged.
+func (p *process) logCount(text string) int {
+	log, _ := os.ReadFile(p.log) // a process that never started has logged nothing
+	return strings.Count(string(log), text)
+}
+
+// await waits until the process has logged a text since its latest start.
+func (p *process) await(ctx context.Context, text string) error {
+	var found bool
+	err := eventually(ctx, 90*time.Second, func() error {
+		log, err := os.ReadFile(p.log)
 		if err != nil {
 			return err
 		}
-		if match = pattern.FindStringSubmatch(string(text[p.logged:])); match == nil && p.running() {
-			return fmt.Errorf("%s has not logged %q", p.name, pattern)
+		if found = strings.Contains(string(log[p.logged:]), text); !found && p.running() {
+			return fmt.Errorf("%s has not logged %q", p.name, text)
 		}
 		return nil
 	})
-	if err == nil && match == nil {
+	if err == nil && !found {
 		err = fmt.Errorf("%s ended by itself; see %s", p.name, p.log)
 	}
-	return match, err
+	return err
 }
 
-// ogiveReady captures the NATS and HTTP addresses of a serving ogive.
-var ogiveReady = regexp.MustCompile(`ogive ready.*(nats://[0-9.:]+).*(http://[0-9.:]+)`)
+// What each program logs once it serves.
+const (
+	ogiveReady = "ogive ready"
+	natsReady  = "Server is ready"
+)
 
 // eventually polls condition until it gives nil, or else returns its last error.
 func eventually(ctx context.Context, limit time.Duration, condition func() error) error {

@@ -8,14 +8,11 @@ import (
 	"fmt"
 	"io/fs"
 	"log"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 )
 
 // soakLoad turns each model's window about every ten seconds.
@@ -34,7 +31,7 @@ type reading [len(resources)]float64
 
 // checkSoak compares the last quarter of a run with the third. The first half
 // lets the duplicate window, the kept versions and the sweeps fill up.
-func checkSoak(ctx context.Context, w *workshop, v *verdict, length time.Duration) error {
+func checkSoak(ctx context.Context, w *workspace, v *verdict, length time.Duration) error {
 	s, err := startSingle(ctx, w)
 	if err != nil {
 		return err
@@ -75,19 +72,9 @@ func median(readings []reading, k int) float64 {
 }
 
 func (s *single) read(ctx context.Context) (r reading, err error) {
-	response, err := http.Get(s.http + "/metrics")
+	gauges, err := s.gauges("process_resident_memory_bytes", "go_goroutines")
 	if err != nil {
 		return r, err
-	}
-	defer response.Body.Close()
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(response.Body)
-	if err != nil {
-		return r, err
-	}
-	memory, goroutines := families["process_resident_memory_bytes"].GetMetric(), families["go_goroutines"].GetMetric()
-	if len(memory) == 0 || len(goroutines) == 0 {
-		return r, errors.New("/metrics lacks the process's memory or goroutines")
 	}
 	js, err := jetstream.New(s.nc)
 	if err != nil {
@@ -97,14 +84,14 @@ func (s *single) read(ctx context.Context) (r reading, err error) {
 	if err != nil {
 		return r, err
 	}
-	events, err := eventStream(ctx, js)
+	events, err := streamOn(ctx, js, subjects.Event("*", "*"))
 	if err != nil {
 		return r, err
 	}
 	folder, err := folderBytes(s.data)
 	return reading{
-		memory[0].GetGauge().GetValue() / 1e6, float64(folder) / 1e6, float64(account.Store-events.CachedInfo().State.Bytes) / 1e6,
-		goroutines[0].GetGauge().GetValue(), float64(account.Consumers),
+		gauges[0] / 1e6, float64(folder) / 1e6, float64(account.Store-events.CachedInfo().State.Bytes) / 1e6,
+		gauges[1], float64(account.Consumers),
 	}, err
 }
 

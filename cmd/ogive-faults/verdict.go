@@ -3,10 +3,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
+	"time"
 )
 
 // verdict collects measured figures beside their bounds.
@@ -21,6 +23,24 @@ func (v *verdict) add(ok bool, what, measured, bound string) {
 		outcome, v.failed = "FAILED", append(v.failed, what)
 	}
 	v.lines = append(v.lines, strings.Join([]string{what, measured, bound, outcome}, "\t"))
+}
+
+// addOutcome adds a check that has passed unless there is an error, which then takes the figure's place.
+func (v *verdict) addOutcome(err error, what, measured, bound string) {
+	if err != nil {
+		measured = fmt.Sprintf("%.300s", err)
+	}
+	v.add(err == nil, what, measured, bound)
+}
+
+// timed adds a check that something comes to hold within a limit.
+func (v *verdict) timed(ctx context.Context, what string, limit time.Duration, condition func() error) {
+	began := time.Now()
+	err := eventually(ctx, limit, condition)
+	if took := time.Since(began); err == nil && took > limit {
+		err = fmt.Errorf("it took %s", seconds(took))
+	}
+	v.addOutcome(err, what, seconds(time.Since(began)), seconds(limit))
 }
 
 // print writes the table, and returns an error that names the failures.

@@ -52,12 +52,26 @@ func askInfo(nc *nats.Conn, model string, timeout time.Duration) (*schemas.Info,
 	return ask[schemas.Info](nc, subjects.Admin(schemas.VerbInfo), fmt.Appendf(nil, `{"model":%q}`, model), timeout)
 }
 
-// create declares a model that is cheap to fit, and refits often.
-func create(ctx context.Context, nc *nats.Conn, model string, window, refitRows int) error {
-	body := fmt.Appendf(nil, `{"model":%q,"spec":{"target":"y","window":%d,"refit_rows":%d,"learner":"lasso","start":"location-scale","alert_tail":"upper"}}`,
-		model, window, refitRows)
+// create declares a model, given the members of its spec in JSON.
+func create(ctx context.Context, nc *nats.Conn, model, spec string) error {
+	body := fmt.Appendf(nil, `{"model":%q,"spec":{%s}}`, model, spec)
 	return eventually(ctx, time.Minute, func() error {
 		_, err := ask[schemas.Info](nc, subjects.Admin(schemas.VerbCreate), body, 10*time.Second)
 		return err
 	})
 }
+
+// awaitInfo waits until a model's info meets a condition, and returns the last that it got.
+func awaitInfo(ctx context.Context, nc *nats.Conn, model string, condition func(*schemas.Info) bool) (info *schemas.Info, err error) {
+	err = eventually(ctx, 90*time.Second, func() error {
+		if info, err = askInfo(nc, model, 2*time.Second); err == nil && !condition(info) {
+			pause(ctx, 200*time.Millisecond)
+			return fmt.Errorf("%s stands at version %d with rows %+v and %d pending; %s", model, info.Version, info.Rows, info.Pending, info.Refits.Failure)
+		}
+		return err
+	})
+	return info, err
+}
+
+// settled reports whether a model has read and fitted all that it will.
+func settled(info *schemas.Info) bool { return info.Pending == 0 && !info.Refits.Running }
