@@ -59,12 +59,12 @@ func (f *serverFlags) with(use func(*client.Client) error) error {
 	if err := schemas.CheckPrefix(f.prefix); err != nil {
 		return err
 	}
-	conn, _, err := f.connection().Connect()
+	conn, domain, err := f.connection().Connect()
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	c, err := client.New(conn, client.Options{Prefix: f.prefix})
+	c, err := client.New(conn, client.Options{Prefix: f.prefix, Domain: domain})
 	if err != nil {
 		return err
 	}

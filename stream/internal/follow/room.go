@@ -72,12 +72,6 @@ func (p *assignment) sawUsage(usage store.Usage) {
 	}
 }
 
-func (r *room) saw(usage store.Usage, limit int64) {
-	r.bytes.Store(usage.Bytes)
-	r.capacity.Store(usage.Capacity)
-	r.nudge.Send()
-}
-
 // keeper sizes and trims a model's stream, and watches its source.
 type keeper struct {
 	*assignment

@@ -236,11 +236,6 @@ func (g *Group) Silent() string {
 	return g.silent
 }
 
-// Follower gives way to [Group.FollowerOf].
-func (g *Group) Follower(model string) string {
-	return g.FollowerOf(&store.Head{Model: model, Format: store.HeadVersion})
-}
-
 // FollowerOf returns the process that should follow a model, or "" if none can.
 func (g *Group) FollowerOf(head *store.Head) string {
 	return g.elect(head.Model, schemas.RoleIngest, g.formatFor(head, schemas.RoleIngest))

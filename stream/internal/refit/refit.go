@@ -103,9 +103,8 @@ func (c *claim) work(ctx context.Context, head *store.Head) (outcome string, err
 	} else if err != nil {
 		return "", err
 	}
-	options := online.FitOptions{Workers: c.cores}
 	window := loop.WindowRows()
-	rows := affordableRows(head, window, loop.FitBytes(), c.memory)
+	options := online.FitOptions{Workers: c.cores, MaxRows: affordableRows(head, window, loop.FitBytes(), c.memory)}
 	if served, ok := head.Served(); ok {
 		// If it can never be loaded, the fit starts cold.
 		if options.Previous, err = c.Catalog.Load(ctx, head.Model, served.Snapshot); store.IsPassing(err) {
@@ -121,8 +120,8 @@ func (c *claim) work(ctx context.Context, head *store.Head) (outcome string, err
 	}
 	made.version.Seconds = time.Since(start).Seconds()
 	c.Metrics.RefitDuration.Observe(made.version.Seconds)
-	if rows < window {
-		made.note = fmt.Sprintf("; memory was short, so it took only the newest %d of the window's %d", rows, window)
+	if options.MaxRows < window {
+		made.note = fmt.Sprintf("; memory was short, so it took only the newest %d of the window's %d", options.MaxRows, window)
 	}
 	return c.promote(ctx, made)
 }
@@ -149,7 +148,10 @@ func fit(ctx context.Context, loop *online.Loop, options online.FitOptions) (r r
 	if r.snapshot, err = fitted.Model.MarshalBinary(); err != nil {
 		return r, err
 	}
-	r.version = schemas.Version{Reason: schemas.ReasonRefit, Bytes: len(r.snapshot), Rows: fitted.Model.Rows(), By: fitted.Model.KeyFields(), Recency: fitted.Recency}
+	r.version = schemas.Version{
+		Reason: schemas.ReasonRefit, Bytes: len(r.snapshot), Rows: fitted.Model.Rows(), SetAside: fitted.SetAside,
+		By: fitted.Model.KeyFields(), Recency: fitted.Recency,
+	}
 	r.model, err = batch.Load(r.snapshot)
 	return r, err
 }
