@@ -57,14 +57,7 @@ func spelledValue(x float64, text string) Value {
 	if v.Kind != Number {
 		return v
 	}
-	point, exponent := -1, -1
-	for i, c := range []byte(text) {
-		if c == '.' {
-			point = i
-		} else if c > '9' {
-			exponent = i
-		}
-	}
+	point, exponent := strings.IndexByte(text, '.'), max(strings.IndexByte(text, 'e'), strings.IndexByte(text, 'E'))
 	switch {
 	case exponent >= 0:
 		if point < 0 && text[0] != '-' && text[exponent+1] >= '0' { // a code such as 12E3

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"regexp"
 	"slices"
 
@@ -33,21 +34,19 @@ func noteSentinels(r *datafile.Reader, spec schemas.Spec, t *schemas.Table) {
 // sentinel looks for a repeated value with a sentinel's spelling at either end of a
 // column. It must be the only negative one, or lie further from the others than they span.
 func sentinel(c *schemas.Column) (v schemas.Value, rows int) {
-	var values []float64
-	for _, v := range c.All() {
-		if v.Kind == schemas.Number {
-			values = append(values, v.Number)
+	least, most := math.Inf(1), math.Inf(-1)
+	for _, x := range c.Numbers {
+		if !math.IsNaN(x) {
+			least, most = min(least, x), max(most, x)
 		}
 	}
-	if len(values) == 0 {
-		return v, 0
-	}
-	for _, end := range []float64{slices.Min(values), slices.Max(values)} {
+	for _, end := range []float64{least, most} {
 		if v = schemas.NumberValue(end); !sentinelSpelling.MatchString(v.String()) {
 			continue
 		}
-		others := slices.DeleteFunc(slices.Clone(values), func(x float64) bool { return x == end })
-		rows = len(values) - len(others)
+		others := slices.DeleteFunc(slices.Clone(c.Numbers), func(x float64) bool { return x == end })
+		rows = len(c.Numbers) - len(others)
+		others = slices.DeleteFunc(others, math.IsNaN)
 		slices.Sort(others)
 		if others = slices.Compact(others); rows < 2 || len(others) < sentinelOthers {
 			continue
