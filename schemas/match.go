@@ -51,6 +51,10 @@ func findName(name string, n int, nameOf func(i int) string) int {
 	return -1
 }
 
+// maxSpellings bounds the columns that are tried as other spellings of one field,
+// since each try takes a pass over the field's values.
+const maxSpellings = 16
+
 // Bind returns the table with one column for each field, however its rows spell
 // it. A field takes its name from known, or else from its first spelling. Two
 // spellings are two fields if both are known, if some row has both, or if the
@@ -73,12 +77,13 @@ func (t *Table) Bind(known Names) *Table {
 		return t
 	}
 	type field struct {
-		name   string
-		column int
+		name      string
+		column    int
+		spellings int
 	}
 	fields := make(map[string]field, len(known)+len(others))
 	for _, name := range slices.Backward(known) {
-		fields[NameKey(name)] = field{name, exact[name]}
+		fields[NameKey(name)] = field{name: name, column: exact[name]}
 	}
 	bound, merged := t, make(map[string]bool)
 	for _, j := range others {
@@ -87,12 +92,16 @@ func (t *Table) Bind(known Names) *Table {
 		f, seen := fields[key]
 		switch {
 		case !seen || key == "":
-			fields[key] = field{c.Name, j}
+			fields[key] = field{name: c.Name, column: j}
 			continue
 		case f.column < 0:
 			c.Name, f.column = f.name, j
 			fields[key] = f
+		case f.spellings == maxSpellings:
+			continue
 		default:
+			f.spellings++
+			fields[key] = f
 			var ok bool
 			if c, ok = merge(&bound.Columns[f.column], &t.Columns[j], t.Rows); !ok {
 				continue

@@ -2,6 +2,7 @@ package feature
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -57,6 +58,9 @@ func Reinfer(previous *Set, spec schemas.Spec, t *schemas.Table, times []time.Ti
 		}
 	}
 	slices.SortStableFunc(s.Skipped, func(a, b schemas.SkippedField) int { return compareNames(a.Name, b.Name) })
+	if more := len(s.Skipped) - schemas.MaxFields; more > 0 { // so that a description fits a message
+		s.Skipped = append(s.Skipped[:schemas.MaxFields], schemas.SkippedField{Name: "…", Reason: fmt.Sprintf("%d more fields are left out", more)})
+	}
 	s.Fields = append(s.Fields, calendarFields(spec.Time, times)...)
 	return s, s.Prepare()
 }
