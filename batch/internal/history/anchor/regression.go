@@ -1,0 +1,111 @@
+package anchor
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ogive-project/ogive/schemas"
+)
+
+// Regression turns a summary into an anchor and a scale. It is immutable.
+type Regression struct {
+	// Anchor and Scale hold the coefficients at leads of 1, 2, 4, … steps.
+	Anchor []schemas.Packed[float64] `json:"anchor"`
+	Scale  []schemas.Packed[float64] `json:"scale"`
+	// Beyond the last of those leads, the scale grows with this power of the lead.
+	Growth float64 `json:"growth"`
+}
+
+// Valid checks a stored regression for a series with so many seasons.
+func (r *Regression) Valid(seasons int) bool {
+	wrong := func(size int, least float64) func(schemas.Packed[float64]) bool {
+		return func(c schemas.Packed[float64]) bool {
+			return len(c) != size || slices.ContainsFunc(c, func(v float64) bool { return !(v >= least && v < 1e100) })
+		}
+	}
+	return len(r.Anchor) > 0 && len(r.Anchor) < 32 && len(r.Scale) == len(r.Anchor) && r.Growth >= 0 && r.Growth <= 1 &&
+		!slices.ContainsFunc(r.Anchor, wrong(countTerms(seasons), -1e100)) && !slices.ContainsFunc(r.Scale, wrong(countSpreads(seasons), 0))
+}
+
+// Farthest is the last lead, in steps, at which the regression was fitted.
+func (r *Regression) Farthest() float64 { return float64(int(1) << (len(r.Anchor) - 1)) }
+
+// At returns the anchor and the scale. The scale is positive, and is about the
+// anchor's mean absolute error.
+func (r *Regression) At(s *Summary) (anchor, scale float64) {
+	scale = r.scale(s)
+	if far := s.Steps / r.Farthest(); far > 1 {
+		scale *= math.Pow(far, r.Growth)
+	}
+	return s.Blend + interpolate(r.Anchor, s.Steps, s.terms[:]), scale
+}
+
+func (r *Regression) scale(s *Summary) float64 {
+	return interpolate(r.Scale, s.Steps, s.spreads[:]) + s.least
+}
+
+func interpolate(coefficients []schemas.Packed[float64], steps float64, x []float64) float64 {
+	k, along := locate(steps, len(coefficients))
+	x = x[:len(coefficients[k])]
+	sum := floats.Dot(coefficients[k], x)
+	if along > 0 {
+		sum += along * (floats.Dot(coefficients[k+1], x) - sum)
+	}
+	return sum
+}
+
+// Example is a summary with the value that followed.
+type Example struct {
+	Summary
+	Y, Weight float64
+	// Fold is the example's block of time, from 0 up to Folds.
+	Fold int
+}
+
+// Folds is the number of folds in which the ridge's penalty is chosen.
+const Folds = 5
+
+// Fit fits the regression to examples of a series with so many seasons. It also
+// returns each example's anchor from the folds that did not learn from it.
+func Fit(examples []Example, seasons int) (r *Regression, heldOut []float64) {
+	leads := 1
+	for i := range examples {
+		for float64(int(1)<<leads) <= examples[i].Steps*1.4 {
+			leads++
+		}
+	}
+	r = new(Regression)
+	heldOut = make([]float64, len(examples))
+	for i := range examples {
+		heldOut[i] = examples[i].Blend
+	}
+	r.fitScale(examples, heldOut, leads, countSpreads(seasons))
+	r.fitAnchor(examples, heldOut, countTerms(seasons))
+	r.fitScale(examples, heldOut, leads, countSpreads(seasons))
+	r.measureGrowth(examples)
+	return r, heldOut
+}
+
+// The scale's power of the lead lies between minGrowth, so that a far question
+// always widens, and that of a wrong slope.
+const minGrowth, maxGrowth = 0.1, 1
+
+// measureGrowth compares the scales near the last lead with those near a quarter of it.
+func (r *Regression) measureGrowth(examples []Example) {
+	var logScale, logSteps, counts [2]float64
+	for i := range examples {
+		e := &examples[i].Summary
+		if share := e.Steps / r.Farthest(); share > 0.125 {
+			far := min(int(2*share), 1)
+			logScale[far] += math.Log(r.scale(e) / (e.spreads[plainSpreads-downsideRates-1] + e.least))
+			logSteps[far], counts[far] = logSteps[far]+math.Log(e.Steps), counts[far]+1
+		}
+	}
+	r.Growth = (logScale[1]/counts[1] - logScale[0]/counts[0]) / (logSteps[1]/counts[1] - logSteps[0]/counts[0])
+	if math.IsNaN(r.Growth) {
+		r.Growth = 0.5 // a random walk's
+	}
+	r.Growth = min(max(r.Growth, minGrowth), maxGrowth)
+}

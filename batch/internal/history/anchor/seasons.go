@@ -1,0 +1,196 @@
+package anchor
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ogive-project/ogive/batch/internal/history"
+)
+
+const (
+	// A lag's mean change is measured on about lagSamples pairs of values, and
+	// on searchSamples while every lag up to maxSearchedLag is tried.
+	lagSamples     = 20_000
+	searchSamples  = 1500
+	maxSearchedLag = 1500
+	// A season of the calendar must lower the mean change by the share
+	// calendarGain, and one found in the data by foundGain, beside what chance
+	// gives: calendarChance or foundChance over the root of the number of pairs.
+	calendarGain   = 0.01
+	calendarChance = 1.5
+	foundGain      = 0.06
+	foundChance    = 4
+)
+
+// MaxReach is the most steps of history that a forecast reads.
+const MaxReach = 8192
+
+// FindSeasons returns the rising lengths of the cycles that some series share,
+// in steps. Each series holds values by age, with NaN in its gaps.
+//
+// A season shows as a dip in the variogram: values a whole cycle apart differ
+// less than those a cycle and a half, or half a cycle, apart. The cycles of the
+// calendar are tried first, and then every lag.
+func FindSeasons(series [][]float64, clock history.Clock, reach int) []float64 {
+	v := newVariogram(series)
+	var seasons []float64
+	for _, length := range calendarSeasons(clock) {
+		if length >= 2 && length < 0.95*float64(min(reach, v.longest)) && len(seasons) < MaxSeasons {
+			gain, pairs := v.dip(length, seasons)
+			// With under two cycles there is little to test, and the calendar is trusted.
+			if gain > calendarGain+calendarChance/math.Sqrt(pairs) || float64(v.longest) < 2*length && gain > 0 {
+				seasons = append(seasons, length)
+			}
+		}
+	}
+	if found := v.search(seasons, min(maxSearchedLag, reach/2, v.longest/3)); found > 0 && len(seasons) < MaxSeasons {
+		seasons = append(seasons, found)
+		slices.Sort(seasons)
+	}
+	return seasons
+}
+
+// calendarSeasons returns the lengths, in steps, of the cycles that a step suggests.
+func calendarSeasons(clock history.Clock) (lengths []float64) {
+	span := clock.Span()
+	for _, cycle := range []int64{history.Hour, history.Day, history.Week, history.Year} {
+		length := float64(cycle) / float64(span)
+		if whole := math.Round(length); math.Abs(length-whole) < 1e-6 {
+			lengths = append(lengths, whole)
+		} else if cycle == history.Year {
+			lengths = append(lengths, length)
+		}
+	}
+	return lengths
+}
+
+// variogram measures how far apart values are, by the lag between them.
+type variogram struct {
+	series [][]float64
+	// units holds each series' typical change.
+	units   []float64
+	longest int
+	values  int
+}
+
+func newVariogram(series [][]float64) *variogram {
+	v := new(variogram)
+	for _, y := range series {
+		var sum, count float64
+		for age := range y {
+			if change := math.Abs(y[age] - y[age/2]); change > 0 {
+				sum, count = sum+change, count+1
+			}
+		}
+		if count > 0 {
+			v.series, v.units = append(v.series, y), append(v.units, sum/count)
+			v.longest, v.values = max(v.longest, len(y)), v.values+len(y)
+		}
+	}
+	return v
+}
+
+// at returns the mean change over a lag, from about so many pairs of values, and
+// how many there were. With a trend of 1, it is that of the one-step changes.
+func (v *variogram) at(lag, samples, trend int) (change, pairs float64) {
+	const most = 4 // units, so that a few spikes do not decide
+	stride := v.values/samples | 1
+	for k, y := range v.series {
+		perUnit := 1 / v.units[k]
+		for age := k % stride; age+lag+trend < len(y); age += stride {
+			d := y[age] - y[age+lag]
+			if trend > 0 {
+				d -= y[age+1] - y[age+lag+1]
+			}
+			if d = math.Abs(d) * perUnit; d < most {
+				change, pairs = change+d, pairs+1
+			} else if d >= most {
+				change, pairs = change+most, pairs+1
+			}
+		}
+	}
+	return change / pairs, pairs
+}
+
+// dip returns the share by which the change over a cycle falls short of the
+// changes over lags to either side. Those keep the phase of a shorter season.
+func (v *variogram) dip(length float64, shorter []float64) (gain, pairs float64) {
+	unit := 1
+	for _, other := range shorter {
+		if other < length && other == math.Round(other) {
+			unit = int(other)
+		}
+	}
+	lag := int(math.Round(length/float64(unit))) * unit
+	aside := min(max(lag/2/unit, 1)*unit, lag-1)
+	if lag+aside > v.longest*9/10 {
+		aside = max(min(aside, v.longest*9/10-lag)/unit, 1) * unit
+	}
+	// Under a strong trend, a season shows only in the one-step changes.
+	for trend := range 2 {
+		here, count := v.at(lag, lagSamples, trend)
+		before, _ := v.at(lag-aside, lagSamples, trend)
+		after, _ := v.at(lag+aside, lagSamples, trend)
+		if dip := 1 - 2*here/(before+after); dip > gain {
+			gain, pairs = dip, count
+		}
+	}
+	return gain, pairs
+}
+
+// search returns the length of a cycle that the known seasons do not account
+// for, or 0.
+func (v *variogram) search(known []float64, farthest int) float64 {
+	changes := make([]float64, farthest*3/2+2)
+	for lag := 1; lag < len(changes); lag++ {
+		changes[lag], _ = v.at(lag, searchSamples, 0)
+	}
+	// The shortest lag whose dip is nearly the deepest is the cycle itself, and
+	// not a multiple of it.
+	gains, best := make([]float64, farthest+1), 0.0
+	for lag := 2; lag <= farthest; lag++ {
+		before, after := changes[lag-lag/2:lag], changes[lag+1:lag+lag/2+1]
+		if changes[lag] < slices.Min(before) && changes[lag] <= slices.Min(after) && !accountedFor(lag, known, changes) {
+			gains[lag] = 1 - changes[lag]/min(slices.Max(before), slices.Max(after))
+			best = max(best, gains[lag])
+		}
+	}
+	lag := slices.IndexFunc(gains, func(gain float64) bool { return gain > 0 && gain >= 0.8*best })
+	if lag < 0 {
+		return 0
+	}
+	if gain, pairs := v.dip(float64(lag), known); gain <= foundGain+foundChance/math.Sqrt(pairs) {
+		return 0
+	}
+	// A far multiple tells the fraction of a step that the cycle has.
+	length := float64(lag)
+	for cycles := 2; cycles <= 8 && int(float64(cycles)*length)+2 < len(changes); cycles *= 2 {
+		guess := int(float64(cycles)*length + 0.5)
+		for _, other := range [2]int{guess - 1, guess + 1} {
+			if changes[other] < 0.95*changes[guess] {
+				length = float64(other) / float64(cycles)
+			}
+		}
+	}
+	return length
+}
+
+// accountedFor reports whether a lag is a known season, or a multiple of one that
+// repeats no better than the season itself.
+func accountedFor(lag int, known, changes []float64) bool {
+	return slices.ContainsFunc(known, func(length float64) bool {
+		cycles := math.Round(float64(lag) / length)
+		if cycles < 1 || math.Abs(float64(lag)-cycles*length) > 1+0.05*length {
+			return false
+		}
+		return cycles == 1 || changes[lag] > 0.9*changes[int(length+0.5)]
+	})
+}
+
+// Reach returns how many steps of history a forecast with these seasons can use.
+func Reach(seasons []float64) int {
+	if len(seasons) == 0 {
+		return meanSteps
+	}
+	return min(max(meanSteps, int(slowCycles*seasons[len(seasons)-1])+errorSamples+longLevel), MaxReach)
+}
