@@ -52,6 +52,8 @@ type HistoryDescription struct {
 	Length int `json:"length"`
 	// Fields names the features whose own past is used.
 	Fields []string `json:"fields,omitempty"`
+	// Dates counts the recurring dates, such as holidays, that have an effect.
+	Dates int `json:"dates,omitempty"`
 	// Errors holds the first target's held-out errors, by rising step.
 	Errors []StepError `json:"errors,omitempty"`
 }

@@ -20,6 +20,26 @@ type Spacing struct {
 
 var calendarStep = regexp.MustCompile(`^([1-9][0-9]{0,2})(mo|q|y|bd)$`)
 
+// Step writes the spacing in its largest whole unit.
+func (s Spacing) Step() Step {
+	const day = 24 * time.Hour
+	for _, unit := range []struct {
+		length, size int64
+		name         string
+	}{
+		{int64(s.BusinessDays), 1, "bd"},
+		{int64(s.Months), 12, "y"}, {int64(s.Months), 3, "q"}, {int64(s.Months), 1, "mo"},
+		{int64(s.Duration), int64(7 * day), "w"}, {int64(s.Duration), int64(day), "d"}, {int64(s.Duration), int64(time.Hour), "h"},
+		{int64(s.Duration), int64(time.Minute), "m"}, {int64(s.Duration), int64(time.Second), "s"},
+		{int64(s.Duration), int64(time.Millisecond), "ms"}, {int64(s.Duration), 1, "ns"},
+	} {
+		if unit.length > 0 && unit.length%unit.size == 0 {
+			return Step(strconv.FormatInt(unit.length/unit.size, 10) + unit.name)
+		}
+	}
+	return ""
+}
+
 // Spacing reads the step. The empty step gives the zero Spacing.
 func (s Step) Spacing() (Spacing, error) {
 	if s == "" {

@@ -139,7 +139,7 @@ func (g *Grid) Values(dst []float64, column, reach int, adjust func(at int64, v 
 // Fill replaces each NaN among values by age. It takes the value one short
 // cycle earlier, moved by half of how the last known value differed from its
 // own such value. Ages before the first known value are cut off.
-func (g *Grid) Fill(values []float64) (filled []float64, gaps int) {
+func (g *Grid) Fill(values []float64) []float64 {
 	n := len(values)
 	for n > 0 && math.IsNaN(values[n-1]) {
 		n--
@@ -149,7 +149,6 @@ func (g *Grid) Fill(values []float64) (filled []float64, gaps int) {
 		if !math.IsNaN(values[age]) {
 			continue
 		}
-		gaps++
 		if values[age] = values[age+1]; g.period > 1 && age+1+g.period < n {
 			earlier := values[age+g.period]
 			moved := earlier + (values[age+1]-values[age+1+g.period])/2
@@ -157,5 +156,5 @@ func (g *Grid) Fill(values []float64) (filled []float64, gaps int) {
 			values[age] = min(max(moved, min(earlier, values[age+1])), max(earlier, values[age+1]))
 		}
 	}
-	return values, gaps
+	return values
 }

@@ -31,6 +31,9 @@ func FeatureNames(seasons []float64) []string {
 	return names
 }
 
+// CountFeatures is the number of features of a series with so many seasons.
+func CountFeatures(seasons int) int { return len(plainFeatures) + seasons*len(seasonFeatures) }
+
 // AppendFeatures describes the window and a summary of it. Levels are measured
 // from origin, and levels and spreads in the given unit.
 func (w *Window) AppendFeatures(x []float32, s *Summary, origin, unit float64) []float32 {

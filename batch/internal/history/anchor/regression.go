@@ -35,11 +35,15 @@ func (r *Regression) Farthest() float64 { return float64(int(1) << (len(r.Anchor
 // At returns the anchor and the scale. The scale is positive, and is about the
 // anchor's mean absolute error.
 func (r *Regression) At(s *Summary) (anchor, scale float64) {
-	scale = r.scale(s)
-	if far := s.Steps / r.Farthest(); far > 1 {
-		scale *= math.Pow(far, r.Growth)
+	return s.Blend + interpolate(r.Anchor, s.Steps, s.terms[:]), r.scale(s) * r.Beyond(s.Steps)
+}
+
+// Beyond is the factor by which errors grow past the last lead that was fitted.
+func (r *Regression) Beyond(steps float64) float64 {
+	if far := steps / r.Farthest(); far > 1 {
+		return math.Pow(far, r.Growth)
 	}
-	return s.Blend + interpolate(r.Anchor, s.Steps, s.terms[:]), scale
+	return 1
 }
 
 func (r *Regression) scale(s *Summary) float64 {

@@ -1,0 +1,90 @@
+package forecast
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/ogive-project/ogive/batch/internal/history/anchor"
+	"github.com/ogive-project/ogive/schemas"
+)
+
+const (
+	// regressionExamples is how many examples are enough for the anchor.
+	regressionExamples = 20_000
+	// The rows are cut into so many blocks of time for each fold.
+	blocksToFold = 3
+)
+
+// fitRegression fits a target's anchor and scale.
+func (f *fitter) fitRegression(k int, all []example) error {
+	m, t := f.model, &f.model.Targets[k]
+	var chosen []example
+	for _, i := range evenly(len(all), regressionExamples) {
+		if e := all[i]; e.visible > 0 && !math.IsNaN(f.Y[k][e.row]) {
+			chosen = append(chosen, e)
+		}
+	}
+	examples := make([]anchor.Example, len(chosen))
+	err := f.pool.Chunks(len(chosen), func(from, to int) {
+		e := m.NewEncoder()
+		for i := from; i < to && f.ctx.Err() == nil; i++ {
+			row, example := chosen[i].row, &examples[i]
+			e.startTarget(k, f.series[f.Entity[row]], int(chosen[i].visible), int(chosen[i].reach))
+			factor := m.factor(k, f.Times[row])
+			if e.windows[k].Len() == 0 || factor < closedFactor {
+				continue
+			}
+			e.windows[k].Summarize(&example.Summary, e.lead(f.Times[row]), t.Unit)
+			example.Y, example.Weight, example.Fold = f.Y[k][row]/factor, 1, i*blocksToFold*anchor.Folds/len(chosen)%anchor.Folds
+			if f.Weights != nil {
+				example.Weight = f.Weights[row]
+			}
+		}
+	})
+	if err != nil || f.ctx.Err() != nil {
+		return cmp.Or(err, f.ctx.Err())
+	}
+	examples = slices.DeleteFunc(examples, func(e anchor.Example) bool { return e.Weight == 0 })
+	regression, heldOut := anchor.Fit(examples, len(m.Seasons))
+	t.Regression = *regression
+	if k == 0 {
+		m.Errors = stepErrors(examples, heldOut, m.Horizon)
+	}
+	var small float64
+	for i := range examples {
+		if _, scale := regression.At(&examples[i].Summary); scale < t.Support.Step {
+			small += 1 / float64(len(examples))
+		}
+	}
+	if small > smallCountShare {
+		t.Frame = Plain
+	}
+	return nil
+}
+
+// smallCountShare is the share of examples whose scale is under one step of the
+// lattice, above which a target is taken as a small count.
+const smallCountShare = 0.75
+
+// stepErrors returns the anchors' mean errors within the horizon. Steps after
+// the fourth are taken together, two groups to each doubling.
+func stepErrors(examples []anchor.Example, anchors []float64, horizon int) (errors []schemas.StepError) {
+	type sums struct{ steps, model, naive, weight float64 }
+	var groups [64]sums
+	for i := range examples {
+		e := &examples[i]
+		if steps := uint(e.Steps + 0.5); steps <= uint(horizon) {
+			shift := max(bits.Len(steps-1)-2, 0)
+			g := &groups[2*shift+int((steps-1)>>shift)]
+			*g = sums{g.steps + e.Weight*e.Steps, g.model + e.Weight*math.Abs(e.Y-anchors[i]), g.naive + e.Weight*math.Abs(e.Y-e.Naive), g.weight + e.Weight}
+		}
+	}
+	for _, g := range groups {
+		if g.weight > 0 {
+			errors = append(errors, schemas.StepError{Step: int(g.steps/g.weight + 0.5), Model: g.model / g.weight, SeasonalNaive: g.naive / g.weight})
+		}
+	}
+	return errors
+}

@@ -1,0 +1,186 @@
+package forecast
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/ogive-project/ogive/batch/feature"
+)
+
+// sampling says which examples a row gives. Each is the row as seen from some
+// steps before it. They depend on the row alone, so that a refit meets the same
+// examples again, and can continue from the previous fit's learners.
+type sampling struct {
+	// A row gives Rate·recency examples on average, but from Least to Most.
+	Rate  float64 `json:"rate"`
+	Least float64 `json:"least"`
+	Most  float64 `json:"most"`
+	// Recency is 1 from the time Last on, and falls over the Span before it.
+	Last int64 `json:"last"`
+	Span int64 `json:"span"`
+	// Farthest is the longest lead, in steps.
+	Farthest int `json:"farthest"`
+	// Panel says that there are several entities, so that new ones may appear.
+	Panel bool `json:"panel"`
+}
+
+var Tune = struct {
+	Examples, Most, First, Far, Floor float64
+	Frame                             Frame
+}{24_000, 8, 0.25, 0.1, 0.25, ""}
+
+const (
+	// farLeads is how many horizons ahead the farthest example lies.
+	farLeads = 8
+	// These are the shares of examples that see no history, without and with
+	// covariates, and of those in a panel that see at most shortSteps of it.
+	blindShare          = 0.01
+	blindCovariateShare = 0.06
+	shortShare          = 0.04
+	shortSteps          = 24
+	// These are the shares of a regular series' examples that know none of their
+	// covariates, and that know each only by the toss of a coin.
+	unknownShare = 0.3
+	partShare    = 0.1
+	// irregularFirstShare is the share of an irregular series' examples that lie
+	// one step ahead. Such rows are mostly asked about as they come.
+	irregularFirstShare = 0.6
+)
+
+func (s *sampling) recency(at int64) float64 {
+	age := max(float64(s.Last-at)/float64(s.Span), 0)
+	return Tune.Floor + (1-Tune.Floor)/(1+16*age*age)
+}
+
+func (s *sampling) expected(at int64) float64 { return min(max(s.Rate*s.recency(at), s.Least), s.Most) }
+
+// setRate makes the rows at the given times give about so many examples.
+func (s *sampling) setRate(times []int64, examples float64) {
+	sample := evenly(len(times), 1000)
+	s.Rate = examples / float64(len(times))
+	for range 8 {
+		var total float64
+		for _, i := range sample {
+			total += s.expected(times[i]) * float64(len(times)) / float64(len(sample))
+		}
+		s.Rate = min(s.Rate*examples/total, s.Most/Tune.Floor)
+	}
+}
+
+// example is a row, and what is known when it is asked about.
+type example struct {
+	row int32
+	// visible is how many of the entity's rows are its history, and reach how
+	// many steps of them.
+	visible, reach int32
+	// unknown is the chance that each covariate is not known.
+	unknown float32
+	seed    uint64
+}
+
+// drawExamples returns the examples of all rows, in their order.
+func (f *fitter) drawExamples() (examples []example) {
+	m, source := f.model, new(rand.PCG)
+	rng := rand.New(source)
+	for row, at := range f.Times {
+		source.Seed(f.seeds[f.Entity[row]]^math.Float64bits(f.Y[0][row]), uint64(at)*0x9e3779b97f4a7c15)
+		source.Uint64()
+		count, turn := int(m.Sampling.expected(at)+rng.Float64()), rng.Float64()
+		for k := range count {
+			// A row's examples are spread evenly over the leads.
+			examples = append(examples, f.drawExample(row, (float64(k)+turn)/float64(count), rng))
+		}
+	}
+	return examples
+}
+
+func (f *fitter) drawExample(row int, level float64, rng *rand.Rand) example {
+	m, s, at := f.model, f.series[f.Entity[row]], f.Times[row]
+	e := example{row: int32(row), reach: int32(m.Reach), seed: rng.Uint64()}
+	// A lead beyond the entity's first row is drawn again among the shorter ones.
+	visible, again := m.Visible(s, at, m.leadAt(level)), rng.Float64()
+	if visible == 0 {
+		visible = m.Visible(s, at, 1+int(again*float64(min(s.Before(at), m.Horizon))))
+	}
+	blind := blindShare
+	if m.Covariates {
+		blind = blindCovariateShare
+	}
+	if u := rng.Float64(); u >= blind {
+		if e.visible = int32(visible); u < blind+shortShare && m.Sampling.Panel {
+			e.reach = int32(math.Pow(shortSteps, (u-blind)/shortShare))
+		}
+	}
+	if u := rng.Float64(); m.clock.Regular() && u < unknownShare {
+		e.unknown = 1
+	} else if m.clock.Regular() && u < unknownShare+partShare {
+		e.unknown = 0.5
+	}
+	return e
+}
+
+// leadAt returns the lead at a level from 0 to 1. The first step has a large
+// share, since live rows are scored there. Most of the rest is spread over the
+// horizon, and a little reaches beyond it.
+func (m *Model) leadAt(level float64) int {
+	horizon, far, first := float64(m.Horizon), float64(m.Sampling.Farthest), Tune.First
+	switch {
+	case !m.clock.Regular():
+		return int(math.Pow(far, max(level-irregularFirstShare, 0)/(1-irregularFirstShare)) + 0.5)
+	case level < first:
+		return 1
+	case level < 1-Tune.Far:
+		along := (level - first) / (1 - Tune.Far - first)
+		return 1 + int(horizon*along*math.Sqrt(math.Sqrt(along)))
+	}
+	return int(horizon*math.Pow(max(far/horizon, 1), (level-1+Tune.Far)/Tune.Far) + 0.5)
+}
+
+// Examples is what an estimator learns from.
+type Examples struct {
+	// X has the model's [Columns].
+	X *feature.Matrix
+	// Y has a column for each target, in its frame.
+	Y [][]float64
+	// Rows gives the row of the data behind each example. They never fall.
+	Rows []int32
+
+	placements []Placement
+}
+
+// encode describes the examples as the rows of a query would be.
+func (f *fitter) encode(m *Model, examples []example) (*Examples, error) {
+	targets, width := len(m.Targets), len(m.columns.Levels)
+	all := &Examples{
+		X: &feature.Matrix{Rows: len(examples), Levels: m.columns.Levels, Values: make([]float32, len(examples)*width)},
+		Y: make([][]float64, targets), Rows: make([]int32, len(examples)), placements: make([]Placement, len(examples)*targets),
+	}
+	for k := range all.Y {
+		all.Y[k] = make([]float64, len(examples))
+	}
+	return all, f.pool.Chunks(len(examples), func(from, to int) {
+		e, source, features := m.NewEncoder(), new(rand.PCG), make([]float32, len(f.X.Levels))
+		rng := rand.New(source)
+		for i := from; i < to && f.ctx.Err() == nil; i++ {
+			example, row := &examples[i], int(examples[i].row)
+			source.Seed(example.seed, 0)
+			copy(features, f.X.Row(row))
+			for _, j := range m.covariates {
+				if example.unknown > 0 && rng.Float32() < example.unknown {
+					features[j] = missing
+				}
+			}
+			e.startTargets(f.series[f.Entity[row]], int(example.visible), int(example.reach))
+			e.startOthers()
+			placements := all.placements[i*targets:][:targets]
+			e.Encode(all.X.Row(i), features, f.Times[row], placements)
+			all.Rows[i] = example.row
+			for k := range m.Targets {
+				if all.Y[k][i] = f.Y[k][row]; m.Targets[k].Frame != Plain && !math.IsNaN(f.Y[k][row]) {
+					mapping := newMapping(&m.Targets[k].Support, &placements[k])
+					all.Y[k][i] = mapping.draw(f.Y[k][row], rng)
+				}
+			}
+		}
+	})
+}
