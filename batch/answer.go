@@ -1,93 +1,104 @@
 package batch
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"time"
 
-	"github.com/ogive-project/ogive/batch/live"
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// Answer answers a query under the correction c, which may be nil. A row
-// without a time means now, which also seeds samples that have no seed. The
-// caller fills in the reply's Model, Epoch and Version.
-func (m *Model) Answer(q *schemas.Query, from interface{ Strength(time.Time) float64 }, now time.Time) (*schemas.Reply, error) {
-	c, _ := from.(*live.Correction)
-	if s, _ := from.(*State); c == nil {
-		c = cmp.Or(s, m.state).Correction(m.Keys(schemas.TableOf(q.Row))[0])
-	}
+// Answer answers a query from the history and the corrections in s. A nil s means
+// the model's own. A row without a time means its entity's next step or, without
+// history, now, which also seeds samples that have no seed. The caller fills in
+// the reply's Model, Epoch and Version.
+func (m *Model) Answer(q *schemas.Query, s *State, now time.Time) (*schemas.Reply, error) {
 	if err := q.Validate(len(m.spec.Target)); err != nil {
 		return nil, err
 	}
-	asked := question{Query: q, model: m, now: now}
-	if err := asked.findTargets(); err != nil {
-		return nil, err
+	asked := question{Query: q, model: m, state: s, now: now, reply: new(schemas.Reply), evaluator: m.borrow()}
+	defer m.evaluators.Put(asked.evaluator)
+	err := asked.findTargets()
+	switch {
+	case err != nil:
+	case q.WantsForecast():
+		err = asked.forecast()
+	case q.Row != nil:
+		answers := make([]schemas.Answer, 1)
+		asked.reply.Answer = &answers[0]
+		_, err = asked.answerRows(answers, []schemas.Row{q.Row})
+	default:
+		asked.reply.Answers = make([]schemas.Answer, len(q.Rows))
+		var failed int
+		if failed, err = asked.answerRows(asked.reply.Answers, q.Rows); err != nil {
+			err = fmt.Errorf("rows[%d]: %w", failed, err)
+		}
 	}
-	reply := new(schemas.Reply)
-	if q.WantsCorrection() && c.Strength(now) > 0 {
-		asked.correction, reply.Correction = c, uint64(c.ID)
-	}
-	e := m.borrow()
-	defer m.evaluators.Put(e)
-
-	if q.Row == nil {
-		return asked.answerRows(reply, e)
-	}
-	y, err := m.targetsOf(q.Row)
 	if err != nil {
 		return nil, err
 	}
-	p, err := e.At(q.Row, now)
-	if err != nil {
-		return nil, err
-	}
-	reply.Answer, reply.Ignored = new(schemas.Answer), m.unknownFields(nil, q.Row)
-	asked.answer(reply.Answer, p, y, 0)
-	return reply, nil
+	return asked.reply, nil
 }
 
 // question is a valid query, ready to be asked at each of its rows.
 type question struct {
 	*schemas.Query
-	model      *Model
-	correction *live.Correction
-	now        time.Time
+	model     *Model
+	state     *State
+	now       time.Time
+	evaluator *Evaluator
+	reply     *schemas.Reply
 	jointQuestion
 }
 
-func (q *question) answerRows(reply *schemas.Reply, e *Evaluator) (*schemas.Reply, error) {
-	reply.Answers = make([]schemas.Answer, len(q.Rows))
-	var y [blockRows][]float64
-	for from := 0; from < len(q.Rows); from += blockRows {
-		rows := q.Rows[from:min(from+blockRows, len(q.Rows))]
-		q.model.features.Resize(&e.matrix, len(rows))
-		for i, row := range rows {
-			var err error
-			y[i], err = q.model.targetsOf(row)
-			if err = cmp.Or(err, e.encode(e.matrix.Row(i), row, q.now)); err != nil {
-				return nil, fmt.Errorf("rows[%d]: %w", from+i, err)
-			}
-			reply.Ignored = q.model.unknownFields(reply.Ignored, row)
-		}
-		e.eachEncoded(func(i int, p *Prediction) { q.answer(&reply.Answers[from+i], p, y[i], from+i) })
+// read is [Model.read], and notes in the reply which correction applies.
+func (q *question) read() view {
+	v := q.model.read(q.state)
+	if c := v.state.correction; c != nil && q.WantsCorrection() {
+		q.reply.Correction = uint64(c.ID)
 	}
-	return reply, nil
+	return v
+}
+
+// answerRows fills in an answer for each row. With an error it returns the index of the row at fault.
+func (q *question) answerRows(answers []schemas.Answer, rows []schemas.Row) (failed int, err error) {
+	y := make([][]float64, min(len(rows), blockRows))
+	for first := 0; first < len(rows); first += blockRows {
+		if failed, err = q.encodeRows(y, rows[first:min(first+blockRows, len(rows))]); err != nil {
+			return first + failed, err
+		}
+		q.evaluator.eachEncoded(q.WantsCorrection(), func(i int, p *Prediction) { q.answer(&answers[first+i], p, y[i], first+i) })
+	}
+	return 0, nil
+}
+
+// encodeRows makes the evaluator's block that of the rows, and sets their targets.
+func (q *question) encodeRows(y [][]float64, rows []schemas.Row) (failed int, err error) {
+	v := q.read()
+	defer v.close()
+	q.evaluator.block.clear()
+	for i, row := range rows {
+		row = q.model.BindRow(row)
+		if y[i], err = q.model.targetsOf(row); err == nil {
+			err = q.evaluator.encodeRow(row, &v, q.now)
+		}
+		if err != nil {
+			return i, err
+		}
+		q.model.noteFields(q.reply, row)
+	}
+	return 0, nil
 }
 
 // answer fills in the answer at the query's row with the given index.
 func (q *question) answer(a *schemas.Answer, p *Prediction, y []float64, index int) {
-	if q.correction != nil {
-		p.Correct(q.correction, q.now)
-	}
 	var rng *rand.Rand
 	if q.Samples > 0 {
 		rng = q.random(index)
 	}
-	if p.Joint != nil {
+	if p.Targets() > 1 {
 		q.answerJoint(a, p, y, rng)
 	} else {
 		q.answerTarget(a, p.Margin(0), y[0], rng)

@@ -1,9 +1,13 @@
 package batch
 
 import (
+	"slices"
 	"time"
 
+	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/feature"
+	"github.com/ogive-project/ogive/batch/internal/history/forecast"
+	"github.com/ogive-project/ogive/batch/live"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -16,15 +20,45 @@ const blockRows = 256
 type Evaluator struct {
 	model     *Model
 	estimator estimatorEvaluator
+	times     schemas.TimeParser
 
-	matrix     feature.Matrix
-	times      schemas.TimeParser
+	// features holds rows as the model's features encode them, and block those
+	// that are ready for the estimator.
+	features feature.Matrix
+	block    block
+	// encoder is nil without history. started is the history that it holds.
+	encoder *forecast.Encoder
+	started historyID
+	margins []forecast.Margin
+
+	correction live.Correction
 	prediction Prediction
+}
+
+// block is rows that are ready for the estimator.
+type block struct {
+	// matrix has the features and, after them, any columns that describe the history.
+	matrix feature.Matrix
+	// placements has an entry for each row and target, if there is history.
+	placements  []forecast.Placement
+	corrections []entityCorrection
+}
+
+// historyID tells one history from another, so that rows which share one read it once.
+type historyID struct {
+	entity  *entity
+	changed uint64
+	rows    int
 }
 
 // NewEvaluator returns an evaluator of the model.
 func (m *Model) NewEvaluator() *Evaluator {
-	return &Evaluator{model: m, estimator: m.estimator.newEvaluator(), times: schemas.TimeParser{Zone: m.zone}, prediction: newPrediction(len(m.spec.Target))}
+	targets := len(m.spec.Target)
+	e := &Evaluator{model: m, estimator: m.estimator.newEvaluator(), times: schemas.TimeParser{Zone: m.zone}, prediction: newPrediction(targets)}
+	if e.block.matrix.Levels = m.levels(); m.history != nil {
+		e.encoder, e.margins, e.started.rows = m.history.NewEncoder(), make([]forecast.Margin, targets), -1
+	}
+	return e
 }
 
 // borrow returns an evaluator that the caller puts back in m.evaluators.
@@ -35,38 +69,152 @@ func (m *Model) borrow() *Evaluator {
 	return m.NewEvaluator()
 }
 
-// Each is [Evaluator.Each] with borrowed memory, so that a caller holds none
-// while it is idle.
-func (m *Model) Each(t *schemas.Table, now time.Time, visit func(i int, p *Prediction)) {
-	e := m.borrow()
-	defer m.evaluators.Put(e)
-	for from := 0; from < t.Rows; from += blockRows {
-		e.Each(t.Slice(from, min(from+blockRows, t.Rows)), now, func(i int, p *Prediction) { visit(from+i, p) })
+// At returns the distribution of the model's one target at a row, from the model's
+// own state. With history, a row without a time means its entity's next step. To
+// ask about several targets, or about many rows quickly, use an [Evaluator].
+func (m *Model) At(row schemas.Row) (dist.Distribution, error) {
+	if len(m.spec.Target) > 1 {
+		return nil, schemas.Errorf(schemas.CodeBadRequest, "the model has %d targets; use NewEvaluator().At for their joint distribution", len(m.spec.Target))
 	}
-}
-
-// At returns the prediction at a row, without allocating. A row without a
-// time means now. A feature or time that cannot be read is an error.
-func (e *Evaluator) At(row schemas.Row, now time.Time) (*Prediction, error) {
-	e.model.features.Resize(&e.matrix, 1)
-	if err := e.encode(e.matrix.Row(0), row, now); err != nil {
+	p, err := m.NewEvaluator().At(row, time.Time{})
+	if err != nil {
 		return nil, err
 	}
-	e.estimator.each(&e.matrix, &e.prediction, func(int) {})
+	return p.Margin(0), nil
+}
+
+// At returns the prediction at a row, from the model's own state and without
+// allocating. A row without a time means its entity's next step or, without
+// history, now. A feature or time that cannot be read is an error.
+func (e *Evaluator) At(row schemas.Row, now time.Time) (*Prediction, error) {
+	v := e.model.read(nil)
+	e.block.clear()
+	err := e.encodeRow(e.model.BindRow(row), &v, now)
+	if v.close(); err != nil {
+		return nil, err
+	}
+	e.eachEncoded(true, func(int, *Prediction) {})
 	return &e.prediction, nil
 }
 
-// Each visits the prediction at every row of t, in order. It gives the same
-// values as At, faster, but takes a value that cannot be read as missing.
+// Each is [Model.Each].
 func (e *Evaluator) Each(t *schemas.Table, now time.Time, visit func(i int, p *Prediction)) {
-	var times []time.Time
-	if name := e.model.spec.Time; name != "" {
-		times = parseTimes(findOrBlank(t, name), e.model.zone, now)
-	}
-	e.model.features.Encode(&e.matrix, t, times)
-	e.eachEncoded(visit)
+	e.model.Each(t, now, visit)
 }
 
-func (e *Evaluator) eachEncoded(visit func(i int, p *Prediction)) {
-	e.estimator.each(&e.matrix, &e.prediction, func(i int) { visit(i, &e.prediction) })
+func (b *block) clear() {
+	b.matrix.Rows, b.matrix.Values, b.placements, b.corrections = 0, b.matrix.Values[:0], b.placements[:0], b.corrections[:0]
+}
+
+// add makes room for one more row, with so many placements, and returns them.
+func (b *block) add(placements int, c entityCorrection) ([]float32, []forecast.Placement) {
+	width := len(b.matrix.Levels)
+	b.matrix.Rows++
+	b.matrix.Values = slices.Grow(b.matrix.Values, width)[:b.matrix.Rows*width]
+	b.placements = slices.Grow(b.placements, placements)[:b.matrix.Rows*placements]
+	b.corrections = append(b.corrections, c)
+	return b.matrix.Row(b.matrix.Rows - 1), b.placements[len(b.placements)-placements:]
+}
+
+// eachBlock binds t, and visits its rows a block at a time.
+func (e *Evaluator) eachBlock(t *schemas.Table, now time.Time, visit func(first int, rows *rows)) {
+	t = e.model.Bind(t)
+	for first := 0; first < t.Rows; first += blockRows {
+		part := t
+		if t.Rows > blockRows {
+			part = t.Slice(first, min(first+blockRows, t.Rows))
+		}
+		visit(first, e.model.newRows(part, now))
+	}
+}
+
+// encodeTable makes the block that of the chosen rows, which rise. Nil means all.
+func (e *Evaluator) encodeTable(r *rows, chosen []int, v *view, ahead int) {
+	m, times := e.model, r.times
+	if m.history != nil && slices.ContainsFunc(times, time.Time.IsZero) {
+		times = slices.Clone(times)
+		for i, at := range times {
+			if entity, _ := v.find(r.keys[i]); at.IsZero() {
+				times[i] = m.nextTime(v, entity)
+			}
+		}
+	}
+	m.features.Encode(&e.features, r.table, times)
+	e.block.clear()
+	all := chosen == nil && r.into == nil
+	for i := range r.table.Rows {
+		if all || len(chosen) > 0 && chosen[0] == i {
+			entity, correction := v.find(r.keys[i])
+			var at time.Time
+			if times != nil {
+				at = times[i]
+			}
+			e.encodeFeatures(e.features.Row(i), entity, correction, at, ahead)
+			chosen = chosen[min(1, len(chosen)):]
+		}
+		if r.into != nil {
+			r.addTo(r.into, i)
+		}
+	}
+}
+
+// nextTime is the time of an entity's next step.
+func (m *Model) nextTime(v *view, e *entity) time.Time {
+	return m.history.AddSteps(e.rows(), m.latestTime(v, e.rows()), 1)
+}
+
+// encodeRow adds a bound row to the block.
+func (e *Evaluator) encodeRow(row schemas.Row, v *view, now time.Time) error {
+	m := e.model
+	entity, correction := v.find(m.rowKey(row))
+	if m.history != nil {
+		now = m.nextTime(v, entity)
+	}
+	m.features.Resize(&e.features, 1)
+	if err := e.encode(e.features.Row(0), row, now); err != nil {
+		return err
+	}
+	if m.history != nil {
+		now, _ = e.timeOf(row, now) // encode has read it
+	}
+	e.encodeFeatures(e.features.Row(0), entity, correction, now, 1)
+	return nil
+}
+
+// encodeFeatures adds to the block a row of an entity, which may be nil, at a time.
+func (e *Evaluator) encodeFeatures(features []float32, of *entity, c entityCorrection, at time.Time, ahead int) {
+	x, placements := e.block.add(len(e.margins), c)
+	if e.encoder == nil {
+		copy(x, features)
+		return
+	}
+	id := historyID{rows: e.model.history.Visible(of.rows(), at.UnixMicro(), ahead)}
+	if id.rows > 0 {
+		id.entity, id.changed = of, of.changed
+	}
+	if id != e.started {
+		e.encoder.Start(of.rows(), id.rows)
+		e.started = id
+	}
+	e.encoder.Encode(x, features, at.UnixMicro(), placements)
+}
+
+// eachEncoded visits the prediction at every row of the block.
+func (e *Evaluator) eachEncoded(corrected bool, visit func(i int, p *Prediction)) {
+	b, p := &e.block, &e.prediction
+	if b.matrix.Rows == 0 {
+		return
+	}
+	e.estimator.each(&b.matrix, p, func(i int) {
+		steps := 1.0
+		for k := range e.margins {
+			placement := &b.placements[i*len(e.margins)+k]
+			p.setRaw(k, e.margins[k].Set(e.model.history, k, placement, p.Raw(k)))
+			steps = placement.Steps
+		}
+		if corrected && b.corrections[i].shared != nil {
+			p.Correct(b.corrections[i].at(&e.correction, steps), time.Time{})
+		}
+		visit(i, p)
+	})
 }

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/internal/density"
@@ -46,48 +49,135 @@ func Fit(ctx context.Context, spec schemas.Spec, t *schemas.Table, o Options) (m
 	if err := CheckSpec(spec); err != nil {
 		return nil, err
 	}
-	spec = spec.WithDefaults()
-	screened := Screen(spec, t)
-	rows := o.chooseRows(spec, screened)
-	if len(rows) < schemas.MinFitRows {
-		return nil, tooFewRows(len(rows), screened.Rejected)
-	}
-	if len(rows) < t.Rows || !slices.IsSorted(rows) {
-		t = t.Take(rows)
-	}
-	times := take(screened.Times, rows)
-	m = &Model{spec: spec, zone: spec.Zone(), rows: len(rows), state: new(State)}
-	if times != nil {
-		m.span = &schemas.Span{First: times[0].Format(time.RFC3339), Last: times[len(times)-1].Format(time.RFC3339)}
-	}
-	if m.features, err = feature.Infer(spec, t, times); err != nil {
+	f := &fit{Options: o, ctx: ctx, previous: cmp.Or(o.Previous, new(Model)), model: &Model{fitted: fitted{spec: spec.WithDefaults(), zone: spec.Zone()}}}
+	training, err := f.gatherRows(t)
+	if err != nil {
 		return nil, err
 	}
-	previous := m.inherit(o.Previous)
-	x := new(feature.Matrix)
-	m.features.Encode(x, t, times)
-	training := trainingSet{x: x, features: m.features, weights: o.weights(screened, rows), numbers: take(o.Numbers, rows), timed: times != nil}
-	for _, y := range screened.Y {
-		training.y = append(training.y, take(y, rows))
+	f.reconsider()
+	if err := f.chooseKey(); err != nil {
+		return nil, err
 	}
-	if m.estimator, err = fitEstimator(ctx, spec, training, previous.estimator, o); err != nil {
+	m = f.model
+	previous := f.inherit()
+	training.features, training.x = m.features, new(feature.Matrix)
+	m.features.Encode(training.x, f.table, f.times)
+	if err := f.fitHistory(&training); err != nil {
+		return nil, err
+	}
+	if !f.keptHistory && (m.history != nil || f.previous.history != nil) {
+		previous, m.chosen = nil, f.now
+	}
+	if m.estimator, err = fitEstimator(ctx, m.estimatorSpec(), training, previous, o); err != nil {
 		return nil, err
 	}
 	return m, nil
 }
 
-// inherit adopts the previous model's encoding of the features and returns
-// that model, or returns an empty one if the fit has to start cold.
-func (m *Model) inherit(previous *Model) *Model {
-	if previous == nil || !slices.Equal(previous.spec.Target, m.spec.Target) {
-		return new(Model)
+// fit holds the state of one fit.
+type fit struct {
+	Options
+	ctx   context.Context
+	model *Model
+	// previous is empty in a first fit.
+	previous *Model
+	// table holds the bound rows to learn from, oldest first, and y their targets.
+	// times and instants, in Unix microseconds, are nil without a time field.
+	table    *schemas.Table
+	y        [][]float64
+	times    []time.Time
+	instants []int64
+	now      choicePoint
+	// keepsChoices says that the previous model's key and use of history still
+	// stand, and keptHistory that its history model did carry over.
+	keepsChoices, keptHistory bool
+}
+
+// gatherRows chooses the rows to learn from, and returns all of their training
+// set but the features.
+func (f *fit) gatherRows(t *schemas.Table) (s trainingSet, err error) {
+	m := f.model
+	var known schemas.Names
+	if f.Previous != nil {
+		known = f.Previous.features.Inputs()
 	}
-	features, ok := m.features.Inherit(previous.features)
+	screened := Screen(m.spec, t, known...)
+	rows := f.chooseRows(m.spec, screened)
+	if len(rows) < schemas.MinFitRows {
+		return s, tooFewRows(len(rows), screened.Rejected)
+	}
+	if f.table = screened.Table; len(rows) < t.Rows || !slices.IsSorted(rows) {
+		f.table = f.table.Take(rows)
+	}
+	for k, y := range screened.Y {
+		f.y = append(f.y, schemas.Take(y, rows))
+		if values := len(rows) - floats.Count(math.IsNaN, f.y[k]); values < schemas.MinFitRows {
+			return s, schemas.Errorf(schemas.CodeBadRequest, "a fit needs at least %d values of each target, and %q has %d", schemas.MinFitRows, m.spec.Target[k], values)
+		}
+	}
+	m.rows, f.times = len(rows), schemas.Take(screened.Times, rows)
+	for _, at := range f.times {
+		f.instants = append(f.instants, at.UnixMicro())
+	}
+	if f.times != nil {
+		m.span = &schemas.Span{First: f.times[0].Format(time.RFC3339), Last: f.times[len(rows)-1].Format(time.RFC3339)}
+	}
+	return trainingSet{
+		y: f.y, weights: f.weights(screened, rows), counts: schemas.Take(screened.Counts, rows),
+		numbers: schemas.Take(f.Numbers, rows), timed: f.times != nil,
+	}, nil
+}
+
+// choicePoint says on which rows a model's key and its use of history were chosen.
+type choicePoint struct {
+	Rows int `json:"rows"`
+	// Last is the time of the latest of them, leaving out any wild ones.
+	Last int64 `json:"last"`
+}
+
+// maxFresh is the share of new rows after which those choices are made afresh.
+// It is the density's own, so that both start cold together.
+const maxFresh = 0.7
+
+// reconsider decides whether the previous model's choices still stand.
+func (f *fit) reconsider() {
+	m, then := f.model, f.previous.chosen
+	f.now = choicePoint{Rows: m.rows}
+	fresh := m.rows - then.Rows
+	if f.instants != nil {
+		f.now.Last = f.instants[m.rows-1-m.rows/1000]
+		older, _ := slices.BinarySearch(f.instants, then.Last+1)
+		fresh = max(fresh, m.rows-older)
+	}
+	f.keepsChoices = float64(fresh) <= maxFresh*float64(then.Rows) && 2*m.rows >= then.Rows && m.spec.Equal(f.previous.spec)
+	if m.chosen = f.now; f.keepsChoices {
+		m.chosen = then
+	}
+}
+
+// inherit adopts the previous model's encoding of the features and returns its
+// estimator, or returns nil if the estimator has to start cold.
+func (f *fit) inherit() estimator {
+	m := f.model
+	if !slices.Equal(f.previous.spec.Target, m.spec.Target) {
+		return nil
+	}
+	features, ok := m.features.Inherit(f.previous.features)
 	if !ok {
-		return new(Model)
+		return nil
 	}
 	m.features = features
-	return previous
+	return f.previous.estimator
+}
+
+// estimatorSpec is the spec as it applies to what the estimator learns. A support
+// bounds the targets, and not their standardised errors.
+func (m *Model) estimatorSpec() schemas.Spec {
+	spec := m.spec
+	if m.history != nil && m.history.Standardises() {
+		spec.Support = nil
+	}
+	return spec
 }
 
 // chooseRows returns the rows to learn from, oldest first.
@@ -143,18 +233,6 @@ func (o Options) weights(s *Screened, rows []int) []float64 {
 		weights[k] *= float64(len(rows)) / total
 	}
 	return weights
-}
-
-// take returns the given entries of values, or nil if values is nil.
-func take[T float64 | int64 | time.Time](values []T, rows []int) []T {
-	if values == nil {
-		return nil
-	}
-	taken := make([]T, len(rows))
-	for k, i := range rows {
-		taken[k] = values[i]
-	}
-	return taken
 }
 
 func tooFewRows(rows int, rejected []Rejection) error {

@@ -1,32 +1,125 @@
 package batch
 
 import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
 	"time"
 
-	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// Forecast describes the steps after the latest row of the entity that q.Row names.
+// Forecast describes the steps after the latest row of the entity that q.Row
+// names. It is [Model.Answer] for a query that asks for a forecast, with the
+// model's own horizon if q has none.
 func (m *Model) Forecast(q *schemas.Query, s *State, now time.Time) (*schemas.Forecast, error) {
-	return nil, schemas.Errorf(schemas.CodeBadRequest, "this model uses no history, so it has no forecast")
+	asked := *q
+	asked.Horizon = cmp.Or(q.Horizon, max(m.Horizon(), 1))
+	if asked.Row == nil && asked.Rows == nil {
+		asked.Row = schemas.Row{}
+	}
+	reply, err := m.Answer(&asked, s, now)
+	if err != nil {
+		return nil, err
+	}
+	return reply.Forecast, nil
 }
 
-// Past is an entity's latest rows, oldest first.
-type Past struct {
-	Times []time.Time
-	// Y has a column for each target, with NaN for a value that is missing.
-	Y [][]float64
-}
-
-// Past returns at most the given number of an entity's latest rows.
-func (m *Model) Past(s *State, key string, rows int) Past { return Past{} }
-
-// AddSteps returns the time n steps after t, or before it if n is negative.
-func (m *Model) AddSteps(t time.Time, n int) time.Time { return t }
-
-// SeasonalNaive returns the distribution of a target at a time, as forecast by
-// the value one season earlier. It is nil if there is no such history.
-func (m *Model) SeasonalNaive(s *State, key string, at time.Time, target int) dist.Distribution {
+// forecast fills in the reply's forecast. All the steps are one block, which
+// reads the entity's history once.
+func (q *question) forecast() error {
+	m := q.model
+	if m.history == nil {
+		return schemas.Errorf(schemas.CodeBadRequest, "the model uses no history, so it has no forecast; give it a time field and a horizon of 1 or more")
+	}
+	whole := *q.Query
+	whole.Horizon = cmp.Or(q.Horizon, m.history.Horizon)
+	if err := whole.Validate(len(m.spec.Target)); err != nil {
+		return err
+	}
+	q.Query = &whole
+	f := &schemas.Forecast{Times: make([]string, q.Horizon), Answers: make([]schemas.Answer, q.Horizon)}
+	paths, err := q.newSimulation()
+	if err == nil {
+		err = q.encodeSteps(f)
+	}
+	if err != nil {
+		return err
+	}
+	unknown := slices.Repeat([]float64{math.NaN()}, len(m.spec.Target))
+	q.evaluator.eachEncoded(q.WantsCorrection(), func(step int, p *Prediction) {
+		q.answer(&f.Answers[step], p, unknown, step)
+		paths.step(p)
+	})
+	paths.finish(f)
+	q.reply.Forecast = f
 	return nil
+}
+
+// encodeSteps makes the evaluator's block that of the forecast's steps.
+func (q *question) encodeSteps(f *schemas.Forecast) error {
+	m, e, row := q.model, q.evaluator, q.model.BindRow(q.Row)
+	key := m.rowKey(row)
+	f.Key = KeyOf(m.key.Fields, key)
+	v := q.read()
+	defer v.close()
+	entity, correction := v.find(key)
+	latest := m.latestTime(&v, entity.rows())
+	times := make([]time.Time, len(f.Times))
+	for step := range times {
+		times[step] = m.history.AddSteps(entity.rows(), latest, step+1)
+		f.Times[step] = times[step].Format(time.RFC3339Nano)
+	}
+	// A time in the row itself says nothing of the steps.
+	timeFields := m.spec.TimeFields()
+	isTime := func(f schemas.Field) bool { return slices.Contains(timeFields, f.Name) }
+	row = slices.DeleteFunc(slices.Clone(row), isTime)
+	m.noteFields(q.reply, row)
+	known, err := q.futureRows(key, latest, times)
+	if err != nil {
+		return err
+	}
+	e.block.clear()
+	m.features.Resize(&e.features, 1)
+	for step, at := range times {
+		own := row
+		if known != nil && known[step] != nil {
+			own = slices.DeleteFunc(slices.Concat(row, known[step]), isTime)
+		}
+		if err := e.encode(e.features.Row(0), own, at); err != nil {
+			return err
+		}
+		e.encodeFeatures(e.features.Row(0), entity, correction, at, 1)
+	}
+	return nil
+}
+
+// futureRows returns the fields that the query's future rows give each step, or
+// nil. A row belongs to the step nearest its time or, without a time, to that of
+// its place in the list. Rows of other entities and other times are passed over.
+func (q *question) futureRows(key string, latest time.Time, times []time.Time) ([]schemas.Row, error) {
+	if len(q.Future) == 0 {
+		return nil, nil
+	}
+	m, known := q.model, make([]schemas.Row, len(times))
+	half := times[0].Sub(latest) / 2
+	for i, row := range q.Future {
+		row = slices.DeleteFunc(slices.Clone(m.BindRow(row)), func(f schemas.Field) bool { return f.Value.Kind == schemas.Missing })
+		at, err := q.evaluator.timeOf(row, time.Time{})
+		if err != nil {
+			return nil, fmt.Errorf("future[%d]: %w", i, err)
+		}
+		step := i
+		if !at.IsZero() {
+			if step, _ = slices.BinarySearchFunc(times, at.Add(-half), time.Time.Compare); step < len(times) && times[step].Sub(at) >= half {
+				continue
+			}
+		}
+		if step < len(times) && m.rowKey(slices.Concat(m.BindRow(q.Row), row)) == key {
+			known[step] = append(known[step], row...)
+			m.noteFields(q.reply, row)
+		}
+	}
+	return known, nil
 }

@@ -1,26 +1,34 @@
 package batch
 
 import (
-	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/ogive-project/ogive/batch/feature"
+	"github.com/ogive-project/ogive/batch/internal/history/forecast"
 	"github.com/ogive-project/ogive/schemas"
 )
 
 // Model is a fitted model. It is immutable, and safe for concurrent use.
 type Model struct {
-	spec      schemas.Spec
-	zone      *time.Location
-	rows      int
-	span      *schemas.Span
-	features  *feature.Set
-	estimator estimator
-	state     *State
-
+	fitted
+	// state is the model's own, and has the model's layout.
+	state      *State
 	evaluators sync.Pool
+}
+
+// fitted is what a fit made, apart from the state.
+type fitted struct {
+	spec     schemas.Spec
+	zone     *time.Location
+	rows     int
+	span     *schemas.Span
+	features *feature.Set
+	key      keyChoice
+	// history is nil if answers do not depend on earlier rows.
+	history   *forecast.Model
+	estimator estimator
+	chosen    choicePoint
 }
 
 // Spec is the spec that the model was fitted with, defaults filled in. Its
@@ -33,6 +41,14 @@ func (m *Model) Rows() int { return m.rows }
 // Features is how the model reads a row.
 func (m *Model) Features() *feature.Set { return m.features }
 
+// levels is the [feature.Matrix.Levels] of what the estimator reads.
+func (m *Model) levels() []int {
+	if m.history == nil {
+		return m.features.Levels()
+	}
+	return m.history.Columns().Levels
+}
+
 // Describe says what the fit chose, and why.
 func (m *Model) Describe() schemas.Description {
 	d := schemas.Description{
@@ -42,45 +58,12 @@ func (m *Model) Describe() schemas.Description {
 	for j := range d.Fields {
 		d.Features[j] = d.Fields[j].Name
 	}
+	if len(m.key.Fields) > 0 {
+		d.Key = &schemas.KeyDescription{Fields: m.key.Fields, Inferred: m.key.Inferred, Entities: m.key.Entities}
+	}
+	if m.history != nil {
+		d.History = m.history.Describe()
+	}
 	m.estimator.describe(&d)
 	return d
-}
-
-var snapshotFormat = schemas.Format{Name: "ogive model", Version: 1}
-
-// snapshot is a stored model. Estimator is the density's bytes, or with two
-// targets the pair's.
-type snapshot struct {
-	Spec      schemas.Spec  `json:"spec"`
-	Rows      int           `json:"rows"`
-	Span      *schemas.Span `json:"span"`
-	Features  feature.Set   `json:"features"`
-	Estimator []byte        `json:"estimator"`
-}
-
-// MarshalBinary encodes the model as a snapshot. The same model always gives
-// the same bytes.
-func (m *Model) MarshalBinary() (b []byte, err error) {
-	s := snapshot{Spec: m.spec, Rows: m.rows, Span: m.span, Features: *m.features}
-	if s.Estimator, err = m.estimator.MarshalBinary(); err != nil {
-		return nil, err
-	}
-	return snapshotFormat.Seal(&s)
-}
-
-// Load reads a snapshot. The model answers bit for bit as the saved one did.
-func Load(b []byte) (*Model, error) {
-	var s snapshot
-	if err := snapshotFormat.Decode(b, &s); err != nil {
-		return nil, err
-	}
-	m := &Model{spec: s.Spec, zone: s.Spec.Zone(), rows: s.Rows, span: s.Span, features: new(s.Features), state: new(State)}
-	err := errors.Join(s.Spec.Validate(), m.features.Prepare())
-	if err == nil {
-		m.estimator, err = loadEstimator(s.Estimator, len(s.Spec.Target), m.features.Levels())
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the %s cannot be used: %v", snapshotFormat.Name, err)
-	}
-	return m, nil
 }

@@ -1,7 +1,7 @@
 package batch
 
 import (
-	"cmp"
+	"math"
 	"time"
 
 	"github.com/ogive-project/ogive/schemas"
@@ -19,45 +19,141 @@ type PredictOptions struct {
 	Ahead int
 }
 
-// KeyFields names the fields that make an entity's key. It is empty if rows
-// belong to no entities.
-func (m *Model) KeyFields() schemas.Names {
-	fields, _ := m.spec.KeyFields()
-	return fields
-}
-
-// Keys returns the key of each row of t. Without key fields, all are "".
-func (m *Model) Keys(t *schemas.Table) []string {
-	keys := make([]string, t.Rows)
-	for _, name := range m.KeyFields() {
-		c := findOrBlank(t, name)
-		for i := range keys {
-			keys[i] += c.Value(i).String()
-		}
-	}
-	return keys
-}
-
 // Predict visits the prediction at every row of t, in order, and changes no state.
+// A row is answered from the rows of its key that have an earlier time. A value
+// that cannot be read is taken as missing.
 func (m *Model) Predict(t *schemas.Table, o PredictOptions, visit func(i int, p *Prediction)) {
-	s, keys := cmp.Or(o.State, m.state), m.Keys(t)
-	m.Each(t, o.Now, func(i int, p *Prediction) {
-		if c := s.Correction(keys[i]); c != nil && !o.Uncorrected {
-			p.Correct(c, o.Now)
-		}
-		visit(i, p)
+	e := m.borrow()
+	defer m.evaluators.Put(e)
+	e.eachBlock(t, o.Now, func(first int, rows *rows) {
+		v := m.read(o.State)
+		e.encodeTable(rows, nil, &v, o.Ahead)
+		v.close()
+		e.eachEncoded(!o.Uncorrected, func(i int, p *Prediction) { visit(first+i, p) })
 	})
 }
 
-// Observe visits the uncorrected prediction at every row of t, and takes the
-// rows into s.
-func (m *Model) Observe(s *State, t *schemas.Table, now time.Time, visit func(i int, p *Prediction)) {
-	m.Predict(t, PredictOptions{State: s, Now: now, Uncorrected: true}, visit)
+// Each is [Model.Predict] from the model's own state.
+func (m *Model) Each(t *schemas.Table, now time.Time, visit func(i int, p *Prediction)) {
+	m.Predict(t, PredictOptions{Now: now}, visit)
 }
 
-// Update takes the rows of t into s, and answers nothing.
-func (m *Model) Update(s *State, t *schemas.Table) {}
+// Observe takes the rows of t into s, which must suit the model, one after
+// another. It visits the uncorrected prediction that each wanted row had just
+// before, so rows of one time never see each other. A nil wanted means all.
+func (m *Model) Observe(s *State, t *schemas.Table, now time.Time, wanted []bool, visit func(i int, p *Prediction)) {
+	e := m.borrow()
+	defer m.evaluators.Put(e)
+	var chosen []int
+	e.eachBlock(t, now, func(first int, rows *rows) {
+		chosen = chosen[:0]
+		for i := range rows.table.Rows {
+			if wanted == nil || wanted[first+i] {
+				chosen = append(chosen, i)
+			}
+		}
+		// The writer needs no lock to read.
+		v := m.read(s)
+		v.close()
+		rows.into = s
+		e.encodeTable(rows, chosen, &v, 1)
+		e.eachEncoded(false, func(k int, p *Prediction) { visit(first+chosen[k], p) })
+	})
+}
 
-// Horizon is how many steps ahead the model learned to forecast. It is 0 for a
-// model that uses no history.
-func (m *Model) Horizon() int { return 0 }
+// Update takes the rows of t into s, which must suit the model, and answers nothing.
+func (m *Model) Update(s *State, t *schemas.Table) {
+	if m.history == nil {
+		return
+	}
+	rows := m.newRows(m.Bind(t), time.Time{})
+	for i := range t.Rows {
+		rows.addTo(s, i)
+	}
+}
+
+// Retract takes the rows of t out of s again, if it still holds them. A row is
+// known by its key, its time and its targets.
+func (m *Model) Retract(s *State, t *schemas.Table) {
+	if m.history == nil {
+		return
+	}
+	rows := m.newRows(m.Bind(t), time.Time{})
+	for i := range t.Rows {
+		if values := rows.values(i); values != nil {
+			s.remove(rows.keys[i], rows.times[i].UnixMicro(), values[:len(m.spec.Target)])
+		}
+	}
+}
+
+// rows is a bound table with what places each row in a history.
+type rows struct {
+	table *schemas.Table
+	keys  []string
+	// times is nil if the model has no time. With history, a row that has none
+	// has the zero time.
+	times []time.Time
+	// columns holds the values that a history keeps, of which the first so many
+	// are targets. A row with a zero in weights teaches nothing.
+	columns, weights [][]float64
+	targets          int
+	memory           []float64
+	// into, if set, takes in each row once it has been encoded.
+	into *State
+}
+
+func (m *Model) newRows(t *schemas.Table, now time.Time) *rows {
+	if m.history == nil {
+		return &rows{table: t, keys: m.boundKeys(t), times: m.Times(t, now)}
+	}
+	r := &rows{table: t, keys: m.boundKeys(t), times: m.Times(t, time.Time{}), targets: len(m.spec.Target)}
+	for _, name := range m.state.layout.Columns {
+		r.columns = append(r.columns, findOrBlank(t, name).Numbers)
+	}
+	for _, name := range [...]string{m.spec.Weight, m.spec.Count} {
+		if name != "" {
+			r.weights = append(r.weights, findOrBlank(t, name).Numbers)
+		}
+	}
+	return r
+}
+
+// values returns what a history keeps of row i, or nil if it has no time, no
+// target or no weight. It is valid until the next call.
+func (r *rows) values(i int) []float64 {
+	if r.columns == nil || r.times[i].IsZero() {
+		return nil
+	}
+	for _, weights := range r.weights {
+		if weights[i] == 0 {
+			return nil
+		}
+	}
+	r.memory = r.memory[:0]
+	hasTarget := false
+	for j, column := range r.columns {
+		v := boundedValue(column[i])
+		r.memory, hasTarget = append(r.memory, v), hasTarget || j < r.targets && !math.IsNaN(v)
+	}
+	if !hasTarget {
+		return nil
+	}
+	return r.memory
+}
+
+func (r *rows) addTo(s *State, i int) {
+	if values := r.values(i); values != nil {
+		if len(values) != len(s.layout.Columns) {
+			panic("batch: the state does not suit the model; get one from Model.Adopt")
+		}
+		s.add(r.keys[i], r.times[i].UnixMicro(), values)
+	}
+}
+
+// boundedValue takes a value whose square could overflow as missing.
+func boundedValue(v float64) float64 {
+	if math.Abs(v) > maxMagnitude {
+		return math.NaN()
+	}
+	return v
+}

@@ -2,50 +2,193 @@ package batch
 
 import (
 	"maps"
+	"math"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
+	"github.com/ogive-project/ogive/batch/internal/history"
 	"github.com/ogive-project/ogive/batch/live"
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// State is what a model knows beyond its fit: each entity's history, and the
+// State is what a model knows beyond its fit: each entity's latest rows, and the
 // live corrections. It has one writer, and any number of readers at the same
 // time. The zero State is empty, and ready for [State.Apply].
+//
+// It holds at most [schemas.MaxKeys] entities, which share [historyValues] values.
 type State struct {
-	mutex      sync.RWMutex
-	revision   uint64
-	correction *live.Correction
-	byKey      map[string][]live.Margin
+	mutex  sync.RWMutex
+	layout stateLayout
+	// revision counts the changes. A delta can start no earlier than floor.
+	revision, floor uint64
+	correction      *live.Correction
+	entities        map[string]*entity
+	// recent is the time of the row that was taken in last.
+	recent int64
+	// evicted counts the entities that were evicted: all whose last change came
+	// before the revision evictedBefore.
+	evicted       int64
+	evictedBefore uint64
 }
 
-// State returns the state that the model's file holds. It must not be written
-// to; [Model.Adopt] gives one that may be.
-func (m *Model) State() *State { return m.state }
-
-// WithState returns the model with a copy of s as its own state, for export.
-// A nil s leaves it with no history and no correction.
-func (m *Model) WithState(s *State) *Model {
-	return &Model{spec: m.spec, zone: m.zone, rows: m.rows, span: m.span, features: m.features, estimator: m.estimator, state: s.Clone()}
+// stateLayout says what a state holds of each entity.
+type stateLayout struct {
+	Key schemas.Names `json:"key"`
+	// Columns names the values of a row, the targets first. It is empty if no
+	// history is kept.
+	Columns schemas.Names `json:"columns"`
+	// Length is the most rows that are kept, and Unique says that a row replaces
+	// an earlier one of the same time.
+	Length int  `json:"length"`
+	Unique bool `json:"unique"`
 }
 
-// Adopt returns the state from which to serve the model.
-func (m *Model) Adopt(s *State, window *schemas.Table) *State {
-	if s == nil {
-		return m.state.Clone()
+func (l *stateLayout) equal(other *stateLayout) bool {
+	return slices.Equal(l.Key, other.Key) && slices.Equal(l.Columns, other.Columns) && l.Length == other.Length && l.Unique == other.Unique
+}
+
+// entity is what a state holds of one key.
+type entity struct {
+	// series is nil if no row is held.
+	series *history.Series
+	// margins adds to the shared correction. It is replaced, and never changed.
+	margins []live.Margin
+	// changed is the revision of the last change.
+	changed uint64
+	marks   []mark
+}
+
+// rows returns the entity's rows. It and they may be nil.
+func (e *entity) rows() *history.Series {
+	if e == nil {
+		return nil
 	}
-	return s
+	return e.series
 }
 
-// Clone returns a copy that shares nothing that may change.
+// A mark says that an entity's changes up to a revision, since the mark before
+// it, touched no row before a time.
+type mark struct {
+	revision uint64
+	from     int64
+}
+
+// maxMarks bounds an entity's marks. Older ones are merged in pairs, which only
+// makes a delta that reaches so far back hold more than it must.
+const maxMarks = 12
+
+func (e *entity) touch(from int64) {
+	if len(e.marks) == maxMarks {
+		const merged = maxMarks / 3
+		for k := range merged {
+			e.marks[k] = mark{e.marks[2*k+1].revision, min(e.marks[2*k].from, e.marks[2*k+1].from)}
+		}
+		e.marks = slices.Delete(e.marks, merged, 2*merged)
+	}
+	e.marks = append(e.marks, mark{e.changed, from})
+}
+
+// changedFrom returns the earliest time that was touched after a revision.
+func (e *entity) changedFrom(since uint64) int64 {
+	from := int64(math.MaxInt64)
+	for _, m := range e.marks {
+		if m.revision > since {
+			from = min(from, m.from)
+		}
+	}
+	return from
+}
+
+const (
+	// historyValues is how many values the entities share: 32 MB, or two and a
+	// half weeks for each of 10,000 hourly series.
+	historyValues = 1 << 22
+	// leastHistory is how many rows an entity may keep however many there are.
+	leastHistory = 40
+	// One entity in evictedShare is evicted at a time, to spread the cost of finding them.
+	evictedShare = 32
+)
+
+// capacity is how many rows of so many values each of so many entities may keep.
+func capacity(entities, width int) int {
+	return max(historyValues/(max(entities, 1)*width), leastHistory)
+}
+
+// change returns a key's entity, new if need be, as changed at a new revision.
+// The caller holds the lock.
+func (s *State) change(key string) *entity {
+	e := s.entities[key]
+	if e == nil {
+		if s.entities == nil {
+			s.entities = make(map[string]*entity)
+		}
+		if len(s.entities) >= schemas.MaxKeys {
+			s.evict()
+		}
+		e = new(entity)
+		s.entities[strings.Clone(key)] = e
+	}
+	s.revision++
+	e.changed = s.revision
+	return e
+}
+
+// evict removes the entities that have been idle longest.
+func (s *State) evict() {
+	revisions := make([]uint64, 0, len(s.entities))
+	for _, e := range s.entities {
+		revisions = append(revisions, e.changed)
+	}
+	slices.Sort(revisions)
+	s.evictedBefore = revisions[len(revisions)/evictedShare] + 1
+	s.evicted += int64(s.dropEvicted())
+}
+
+func (s *State) dropEvicted() int {
+	before := len(s.entities)
+	maps.DeleteFunc(s.entities, func(_ string, e *entity) bool { return e.changed < s.evictedBefore })
+	return before - len(s.entities)
+}
+
+// add takes in a row, whose values are the layout's columns.
+func (s *State) add(key string, at int64, values []float64) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	e := s.change(key)
+	if e.series == nil {
+		e.series = history.NewSeries(len(values))
+	}
+	e.series.Add(at, values, s.layout.Unique)
+	e.series.KeepLast(min(s.layout.Length, capacity(len(s.entities), len(values))))
+	e.touch(at)
+	s.recent = at
+}
+
+// remove takes out a row that has the given targets, if it is held.
+func (s *State) remove(key string, at int64, targets []float64) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if e := s.entities[key]; e.rows() != nil && e.series.Remove(at, targets) {
+		s.change(key).touch(at)
+	}
+}
+
+// Clone returns a copy that shares nothing that may change. A nil s gives an empty one.
 func (s *State) Clone() *State {
 	if s == nil {
 		return new(State)
 	}
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	return &State{revision: s.revision, correction: s.correction, byKey: maps.Clone(s.byKey)}
+	clone := &State{
+		layout: s.layout, revision: s.revision, floor: s.revision, correction: s.correction,
+		entities: make(map[string]*entity, len(s.entities)), recent: s.recent, evicted: s.evicted, evictedBefore: s.evictedBefore,
+	}
+	for key, e := range s.entities {
+		clone.entities[key] = &entity{series: e.series.Clone(), margins: e.margins, changed: e.changed}
+	}
+	return clone
 }
 
 // Revision rises with every change.
@@ -55,18 +198,18 @@ func (s *State) Revision() uint64 {
 	return s.revision
 }
 
-// Keys lists the entities, in order.
+// Keys lists the entities that have a history or a correction, in order.
 func (s *State) Keys() []string {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	return slices.Sorted(maps.Keys(s.byKey))
+	return slices.Sorted(maps.Keys(s.entities))
 }
 
 // Size returns how many entities the state holds, and how many it has evicted.
 func (s *State) Size() (keys int, evicted int64) {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	return len(s.byKey), 0
+	return len(s.entities), s.evicted
 }
 
 // SetCorrection sets the correction that all entities share. Nil removes it.
@@ -82,13 +225,12 @@ func (s *State) SetCorrection(c *live.Correction) {
 func (s *State) SetKeyCorrection(key string, margins []live.Margin) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.revision++; s.byKey == nil {
-		s.byKey = make(map[string][]live.Margin)
+	if e := s.entities[key]; e == nil && len(margins) > 0 || e != nil && !slices.Equal(e.margins, margins) {
+		s.change(key).margins = append([]live.Margin(nil), margins...)
 	}
-	s.byKey[key] = slices.Clone(margins)
 }
 
-// SharedCorrection returns what SetCorrection set.
+// SharedCorrection returns what SetCorrection set. A nil state has none.
 func (s *State) SharedCorrection() *live.Correction {
 	if s == nil {
 		return nil
@@ -102,73 +244,34 @@ func (s *State) SharedCorrection() *live.Correction {
 func (s *State) Correction(key string) *live.Correction {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	own := s.byKey[key]
-	if own == nil || s.correction == nil {
-		return s.correction
+	if e := s.entities[key]; e != nil && e.margins != nil {
+		return entityCorrection{s.correction, e.margins}.at(new(live.Correction), 1)
 	}
-	c := *s.correction
-	c.Margins = slices.Clone(c.Margins)
-	for k := range min(len(own), len(c.Margins)) {
-		c.Margins[k].Shift += own[k].Shift
-		c.Margins[k].LogScale += own[k].LogScale
-	}
-	return &c
+	return s.correction
 }
 
-var stateFormat = schemas.Format{Name: "ogive state", Version: 1}
-
-type storedState struct {
-	Revision   uint64           `json:"revision"`
-	Correction *live.Correction `json:"correction"`
-	Keys       []string         `json:"keys"`
-	Margins    [][]live.Margin  `json:"margins"`
+// entityCorrection is the shared correction, and what one entity adds to it.
+type entityCorrection struct {
+	shared *live.Correction
+	own    []live.Margin
 }
 
-// MarshalBinary encodes the state. The same state always gives the same bytes.
-func (s *State) MarshalBinary() ([]byte, error) {
-	b, _, err := s.Delta(0)
-	return b, err
-}
-
-// Delta encodes what has changed after the given revision, and returns the
-// revision that this brings a copy up to.
-func (s *State) Delta(since uint64) (b []byte, revision uint64, err error) {
-	s.mutex.RLock()
-	defer s.mutex.RUnlock()
-	stored := storedState{Revision: s.revision, Correction: s.correction, Keys: slices.Sorted(maps.Keys(s.byKey))}
-	for _, key := range stored.Keys {
-		stored.Margins = append(stored.Margins, s.byKey[key])
+// at returns their sum, in dst if it must be made, for a row so many steps
+// ahead. A shift is learned one step ahead and is in units of the spread, so it
+// shrinks as a random walk's spread grows.
+func (c entityCorrection) at(dst *live.Correction, steps float64) *live.Correction {
+	if c.shared == nil || c.own == nil && steps <= 1 {
+		return c.shared
 	}
-	b, err = stateFormat.Seal(&stored)
-	return b, s.revision, err
-}
-
-// ErrStateBehind is the error for a delta that starts after a state's revision.
-var ErrStateBehind = schemas.Errorf(schemas.CodeNotReady, "the state lacks the changes before this delta")
-
-// Apply takes in what Delta or MarshalBinary wrote.
-func (s *State) Apply(b []byte) error {
-	var stored storedState
-	if err := stateFormat.Decode(b, &stored); err != nil {
-		return err
+	margins := append(dst.Margins[:0], c.shared.Margins...)
+	for k := range margins {
+		m := &margins[k]
+		if k < len(c.own) {
+			m.Shift, m.LogScale = m.Shift+c.own[k].Shift, m.LogScale+c.own[k].LogScale
+		}
+		m.Shift /= math.Sqrt(max(steps, 1))
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.revision, s.correction, s.byKey = stored.Revision, stored.Correction, make(map[string][]live.Margin)
-	for i, key := range stored.Keys[:min(len(stored.Keys), len(stored.Margins))] {
-		s.byKey[key] = stored.Margins[i]
-	}
-	return nil
+	*dst = *c.shared
+	dst.Margins = margins
+	return dst
 }
-
-// LoadState reads what MarshalBinary wrote.
-func LoadState(b []byte) (*State, error) {
-	s := new(State)
-	if err := s.Apply(b); err != nil {
-		return nil, err
-	}
-	return s, nil
-}
-
-// Strength lets Answer take a State while some callers still pass a correction.
-func (s *State) Strength(time.Time) float64 { return 0 }

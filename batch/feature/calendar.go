@@ -27,6 +27,10 @@ var calendarParts = []calendarPart{
 		levels: []string{"Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"}},
 	{name: "season_sin", span: 350 * day, of: func(t time.Time) float64 { return math.Sin(season(t)) }},
 	{name: "season_cos", span: 350 * day, of: func(t time.Time) float64 { return math.Cos(season(t)) }},
+	{name: "month_day", span: 85 * day, of: func(t time.Time) float64 { return float64(t.Day()) }},
+	{name: "month_days_left", span: 85 * day, of: daysLeft},
+	// With the weekday, trees can pick a holiday out of the date.
+	{name: "date", span: 720 * day, of: date},
 }
 
 // hour reads the wall clock, so 09:00 stays 9 across daylight saving.
@@ -36,6 +40,18 @@ func hour(t time.Time) float64 {
 }
 
 func season(t time.Time) float64 { return 2 * math.Pi * float64(t.YearDay()-1) / 365.25 }
+
+// daysLeft is 0 on the last day of a month.
+func daysLeft(t time.Time) float64 {
+	year, month, day := t.Date()
+	return float64(time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC).Day() - day)
+}
+
+// date numbers the days of a leap year, so that a date has one number in every year.
+func date(t time.Time) float64 {
+	_, month, day := t.Date()
+	return float64(time.Date(2000, month, day, 0, 0, 0, 0, time.UTC).YearDay())
+}
 
 func findCalendarPart(name string) (calendarPart, bool) {
 	k := slices.IndexFunc(calendarParts, func(p calendarPart) bool { return p.name == name })

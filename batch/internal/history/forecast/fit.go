@@ -52,6 +52,8 @@ type Fitted struct {
 	Examples *Examples
 	// Series holds each entity's rows: its targets, and then the model's fields.
 	Series []*history.Series
+	// Kept says that the model is the previous one, so its examples mean the same.
+	Kept bool
 }
 
 type fitter struct {
@@ -86,7 +88,8 @@ func Fit(ctx context.Context, d Data, o Options) (*Fitted, error) {
 		f.seeds[e] = hash.Sum64() + o.Spec.Seed
 	}
 	supports := f.findSupports()
-	if !f.inherit(supports) {
+	kept := f.inherit(supports)
+	if !kept {
 		if useful, err := f.fitCold(supports); !useful || err != nil {
 			return nil, cmp.Or(err, ctx.Err())
 		}
@@ -95,7 +98,7 @@ func Fit(ctx context.Context, d Data, o Options) (*Fitted, error) {
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	return &Fitted{f.model, examples, f.series}, nil
+	return &Fitted{f.model, examples, f.series, kept}, nil
 }
 
 func (f *fitter) findSupports() (supports []Support) {

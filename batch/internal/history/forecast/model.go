@@ -151,6 +151,11 @@ func (m *Model) bind(features *feature.Set) bool {
 // Clock counts the model's steps.
 func (m *Model) Clock() history.Clock { return m.clock }
 
+// Standardises reports whether the estimator learns something other than the targets themselves.
+func (m *Model) Standardises() bool {
+	return slices.ContainsFunc(m.Targets, func(t Target) bool { return t.Frame != Plain })
+}
+
 // FieldNames names the values that an entity's history holds after the targets.
 func (m *Model) FieldNames() (names []string) {
 	for _, f := range m.Fields {
