@@ -128,8 +128,9 @@ func (e *Evaluator) eachBlock(t *schemas.Table, now time.Time, visit func(first 
 	}
 }
 
-// encodeTable makes the block that of the chosen rows, which rise. Nil means all.
-func (e *Evaluator) encodeTable(r *rows, chosen []int, v *view, ahead int) {
+// encodeTable makes the block that of some rows. A state that is given takes in
+// each row once it has been encoded.
+func (e *Evaluator) encodeTable(r *rows, v *view, ahead int, into *State) {
 	m, times := e.model, r.times
 	if m.history != nil && slices.ContainsFunc(times, time.Time.IsZero) {
 		times = slices.Clone(times)
@@ -141,19 +142,14 @@ func (e *Evaluator) encodeTable(r *rows, chosen []int, v *view, ahead int) {
 	}
 	m.features.Encode(&e.features, r.table, times)
 	e.block.clear()
-	all := chosen == nil && r.into == nil
 	for i := range r.table.Rows {
-		if all || len(chosen) > 0 && chosen[0] == i {
-			entity, correction := v.find(r.keys[i])
-			var at time.Time
-			if times != nil {
-				at = times[i]
-			}
-			e.encodeFeatures(e.features.Row(i), entity, correction, at, ahead)
-			chosen = chosen[min(1, len(chosen)):]
+		var at time.Time
+		if times != nil {
+			at = times[i]
 		}
-		if r.into != nil {
-			r.addTo(r.into, i)
+		entity, correction := v.find(r.keys[i])
+		if e.encodeFeatures(e.features.Row(i), entity, correction, at, ahead); into != nil {
+			r.addTo(into, i)
 		}
 	}
 }

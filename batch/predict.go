@@ -27,7 +27,7 @@ func (m *Model) Predict(t *schemas.Table, o PredictOptions, visit func(i int, p 
 	defer m.evaluators.Put(e)
 	e.eachBlock(t, o.Now, func(first int, rows *rows) {
 		v := m.read(o.State)
-		e.encodeTable(rows, nil, &v, o.Ahead)
+		e.encodeTable(rows, &v, o.Ahead, nil)
 		v.close()
 		e.eachEncoded(!o.Uncorrected, func(i int, p *Prediction) { visit(first+i, p) })
 	})
@@ -39,25 +39,17 @@ func (m *Model) Each(t *schemas.Table, now time.Time, visit func(i int, p *Predi
 }
 
 // Observe takes the rows of t into s, which must suit the model, one after
-// another. It visits the uncorrected prediction that each wanted row had just
-// before, so rows of one time never see each other. A nil wanted means all.
-func (m *Model) Observe(s *State, t *schemas.Table, now time.Time, wanted []bool, visit func(i int, p *Prediction)) {
+// another. It visits the uncorrected prediction that each had just before, so
+// rows of one time never see each other.
+func (m *Model) Observe(s *State, t *schemas.Table, now time.Time, visit func(i int, p *Prediction)) {
 	e := m.borrow()
 	defer m.evaluators.Put(e)
-	var chosen []int
 	e.eachBlock(t, now, func(first int, rows *rows) {
-		chosen = chosen[:0]
-		for i := range rows.table.Rows {
-			if wanted == nil || wanted[first+i] {
-				chosen = append(chosen, i)
-			}
-		}
-		// The writer needs no lock to read.
+		// The one writer needs no lock to read.
 		v := m.read(s)
 		v.close()
-		rows.into = s
-		e.encodeTable(rows, chosen, &v, 1)
-		e.eachEncoded(false, func(k int, p *Prediction) { visit(first+chosen[k], p) })
+		e.encodeTable(rows, &v, 1, s)
+		e.eachEncoded(false, func(i int, p *Prediction) { visit(first+i, p) })
 	})
 }
 
@@ -98,8 +90,6 @@ type rows struct {
 	columns, weights [][]float64
 	targets          int
 	memory           []float64
-	// into, if set, takes in each row once it has been encoded.
-	into *State
 }
 
 func (m *Model) newRows(t *schemas.Table, now time.Time) *rows {

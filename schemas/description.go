@@ -19,9 +19,11 @@ type Description struct {
 	// an entity's earlier rows.
 	Key     *KeyDescription     `json:"key,omitempty"`
 	History *HistoryDescription `json:"history,omitempty"`
-	// Density comes with one target; Copula and Margins come with two.
+	// Density comes with one target, Copula with two, and Vine with more. Margins
+	// comes with either of those.
 	Density *DensityDescription `json:"density,omitempty"`
 	Copula  *CopulaDescription  `json:"copula,omitempty"`
+	Vine    *VineDescription    `json:"vine,omitempty"`
 	Margins []MarginDescription `json:"margins,omitempty"`
 }
 
