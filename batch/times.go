@@ -73,9 +73,3 @@ func checkTimes(spec schemas.Spec, t *schemas.Table, times []time.Time) []fieldC
 		}},
 	}
 }
-
-// parseTimes reads a column of times.
-func parseTimes(c *schemas.Column, zone *time.Location, absent time.Time) []time.Time {
-	t := &schemas.Table{Rows: len(c.Numbers), Columns: []schemas.Column{*c}}
-	return eventTimes(schemas.Spec{Time: c.Name, TimeZone: zone.String()}, t, time.Time{}, absent)
-}

@@ -30,13 +30,6 @@ func (m *Model) noteFields(reply *schemas.Reply, row schemas.Row) {
 	}
 }
 
-// unknownFields adds the row's fields that the model does not know to names.
-func (m *Model) unknownFields(names []string, row schemas.Row) []string {
-	reply := schemas.Reply{Ignored: names}
-	m.noteFields(&reply, row)
-	return reply.Ignored
-}
-
 // Unfamiliar lists, field by field, the values of t that are levels which the model
 // has not seen, and those that lie outside their feature's fitted range.
 func (m *Model) Unfamiliar(t *schemas.Table) (unseenLevels, outsideRange []Rejection) {

@@ -91,7 +91,8 @@ func openToLearn(path string, options datafile.Options, spec schemas.Spec, requi
 
 // openAbout opens a file of rows to ask a model about, which must have the required columns.
 func (f *fileFlags) openAbout(path string, model *batch.Model, required []string) (*datafile.Reader, error) {
-	options, features := f.optionsKnowing(model.Spec(), model.Describe().Fields)
+	description := model.Describe()
+	options, features := f.optionsKnowing(model.Spec(), description.Fields)
 	options.Expect = append(options.Expect, required...)
 	options.Checked = append(options.Checked, features...)
 	options.Only = slices.Concat(model.Spec().Required(), features)
@@ -99,7 +100,11 @@ func (f *fileFlags) openAbout(path string, model *batch.Model, required []string
 	if err != nil {
 		return nil, err
 	}
-	if len(features) < len(model.Features().Fields) {
+	noTime := "now"
+	if description.History != nil {
+		noTime = "the next step"
+	}
+	if len(features) < len(description.Fields) || description.History != nil {
 		features = append(features, model.Spec().TimeFields()...)
 	}
 	have := schemas.Names(r.Names())
@@ -108,17 +113,18 @@ func (f *fileFlags) openAbout(path string, model *batch.Model, required []string
 		r.Close()
 		return nil, fmt.Errorf("%w (it has none of the model's features)", r.Require(absent[0]))
 	}
-	noteAbsent(r, absent, model.Spec(), model.Knows)
+	noteAbsent(r, absent, model.Spec(), noTime, model.Knows)
 	return r, nil
 }
 
 // noteAbsent points out fields that a file lacks, and any unknown column that may be one of them.
-func noteAbsent(r *datafile.Reader, absent []string, spec schemas.Spec, known func(string) bool) {
+// noTime says what a row without a time means.
+func noteAbsent(r *datafile.Reader, absent []string, spec schemas.Spec, noTime string, known func(string) bool) {
 	unknown := slices.DeleteFunc(r.Names(), known)
 	for _, name := range absent {
 		meaning := "missing"
 		if slices.Index(spec.TimeFields(), name) == 0 {
-			meaning = "now"
+			meaning = noTime
 		}
 		if match, ok := schemas.Nearest(name, unknown); ok {
 			meaning += fmt.Sprintf("; is it the column %q?", match)

@@ -145,7 +145,7 @@ func (im *importer) plan(ctx context.Context) (plan resume.Plan, err error) {
 	expected := schemas.Names(slices.Compact(slices.Sorted(slices.Values(im.options.Expect))))
 	absent := slices.DeleteFunc(slices.Clone(expected), func(name string) bool { return im.spec.Ignore.Has(name) || r.Has(name) })
 	if len(im.spec.ID) == 0 {
-		noteAbsent(r, absent, im.spec, expected.Has)
+		noteAbsent(r, absent, im.spec, "missing", expected.Has)
 	}
 	switch {
 	case im.again:
