@@ -150,3 +150,24 @@ func TestMinVersionWaitsBrieflyAndThenRefuses(t *testing.T) {
 	must(r.Rollback(r.ctx, "m", 1))
 	waiting.Wait()
 }
+
+// A flood is scored only in part. Which part must not depend on how fast it is read.
+func TestAReplayOfAFloodReachesTheSameCorrection(t *testing.T) {
+	r := newRig(t)
+	p := r.serve()
+	r.fitted("m", streamtest.Spec(), 400)
+	must(r.Rollback(r.ctx, "m", 1)) // the hold keeps refits, and so checkpoints, away
+	for range 15 {
+		r.sendShifted("m", 4000, 1)
+		must(r.AwaitRows(r.ctx, "m", nil))
+	}
+	scores, before := r.counts("m", 60_400, 0).Scores, must(r.Query(r.ctx, "m", at(0.5)))
+
+	p.kill() // its successor finds the same rows all waiting
+	r.serve()
+	check(r.Observe(r.ctx, "m", schemas.Row{}))
+	replayed, after := r.counts("m", 60_400, 1).Scores, must(r.Query(r.ctx, "m", at(0.5)))
+	if before.Correction == 0 || asJSON(after) != asJSON(before) || asJSON(replayed) != asJSON(scores) {
+		t.Errorf("after the replay the reply is %s, want %s", asJSON(after), asJSON(before))
+	}
+}
