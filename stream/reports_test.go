@@ -2,8 +2,10 @@ package stream_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -42,48 +44,51 @@ func TestDifferentFaultsOfOneFieldAreReportedApart(t *testing.T) {
 	}
 }
 
-// spiky sends rows of which each 25th opens an incident, which the others resolve.
-func (r *rig) spiky(model string, spikes int) {
-	r.seeds++
-	rows := streamtest.Rows(25*spikes, r.seeds)
-	for i := 0; i < rows.Rows; i += 25 {
-		rows.Find("y").Numbers[i] += 1000
-	}
-	check(r.ObserveTable(r.ctx, model, rows))
-}
-
 func TestRowsAreCountedWhileTheirEventsCannotBeStored(t *testing.T) {
 	r := newRig(t)
 	p := r.serve()
 	spec := streamtest.Spec()
-	spec.AlertTail, spec.AlertRate = "upper", 1e-6
-	r.fitted("m", spec, 500)
-	must(r.Rollback(r.ctx, "m", 1)) // the hold keeps refits, and so checkpoints, away
-	r.version("m", 2)
+	spec.AlertTail = "upper"
+	for _, model := range []string{"m", "twin"} {
+		must(r.Create(r.ctx, model, spec))
+		check(r.ObserveTable(r.ctx, model, streamtest.Rows(500, 1)))
+		r.version(model, 1)
+		must(r.Rollback(r.ctx, model, 1)) // the hold keeps refits, and so checkpoints, away
+		r.version(model, 2)
+	}
+	spiky := streamtest.Rows(10_000, 2)
+	for i := 0; i < spiky.Rows; i += 25 {
+		spiky.Find("y").Numbers[i] += 1000
+	}
+	// A rejected row's event comes after those of the rows before it.
+	alertsOf := func(model string) (messages []string) {
+		check(r.Observe(r.ctx, model, schemas.Row{}))
+		for _, e := range r.eventsUntil(model, func(e schemas.Event) bool { return e.Rejected != nil }) {
+			if e.Alert != nil {
+				messages = append(messages, fmt.Sprint(e.Alert.Row, e.Alert.State, e.Alert.Value))
+			}
+		}
+		return messages
+	}
+	check(r.ObserveTable(r.ctx, "twin", spiky))
+	want := alertsOf("twin")
+
 	events := must(r.js.Stream(r.ctx, "ogive_events")).CachedInfo().Config
 	closed := events
 	closed.MaxMsgSize = 1
 	must(r.js.UpdateStream(r.ctx, closed))
-
-	const spikes = 400 // their events are several times what a head holds
-	r.spiky("m", spikes)
-	r.counts("m", 500+25*spikes, 0)
-	if held := len(r.head("m").Outbox); held == 0 || held >= spikes {
-		t.Fatalf("the outbox holds %d events", held)
+	check(r.ObserveTable(r.ctx, "m", spiky))
+	r.counts("m", 10_500, 0)
+	if held := len(r.head("m").Outbox); held == 0 || held >= len(want) {
+		t.Fatalf("the outbox holds %d of %d events", held, len(want))
 	}
 
 	p.kill() // the events that waited in its memory are found again by the replay
 	must(r.js.UpdateStream(r.ctx, events))
 	r.serve()
-	opened := make(map[int64]int)
-	r.eventsUntil("m", func(e schemas.Event) bool {
-		if e.Alert != nil && e.Alert.State == schemas.AlertOpen && e.Alert.Value > 900 {
-			if opened[e.Alert.Row]++; opened[e.Alert.Row] > 1 {
-				t.Errorf("row %d opened an incident twice", e.Alert.Row)
-			}
-		}
-		return len(opened) == spikes
-	})
+	if got := alertsOf("m"); !slices.Equal(got, want) {
+		t.Errorf("there are %d alerts, and the twin that nothing happened to has %d", len(got), len(want))
+	}
 }
 
 func TestIncidentsReachAlertmanagerAndEndWithTheirModel(t *testing.T) {

@@ -182,7 +182,7 @@ func (r *rig) eventsUntil(model string, wanted func(schemas.Event) bool) (events
 	for {
 		event, err := w.Next(r.ctx)
 		if err != nil {
-			r.Fatalf("the wanted event did not come after %+v", events)
+			r.Fatalf("the wanted event did not come after %d others, the last of them %s", len(events), asJSON(events[max(len(events)-5, 0):]))
 		}
 		if events = append(events, event); event.Number != uint64(len(events)) {
 			r.Fatalf("event %d has the number %d", len(events), event.Number)

@@ -245,7 +245,7 @@ func (s *Service) Ready() error {
 func (s *Service) state() metrics.Process {
 	e := s.engine.Load()
 	p := metrics.Process{Connected: s.config.Conn.IsConnected(), Members: s.group.Size(), Heads: e.Catalog.Heads(), Followed: e.followers.Followed()}
-	p.AlertmanagerFailures = s.alertmanager.Failures()
+	p.StorageFull, p.AlertmanagerFailures = e.Store.Writable() != nil, s.alertmanager.Failures()
 	p.Loaded = make(map[string]uint64)
 	for _, head := range p.Heads {
 		if version := e.Catalog.Loaded(head.Model); version > 0 {

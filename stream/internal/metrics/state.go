@@ -11,8 +11,10 @@ import (
 // Process is the state of a process at a scrape.
 type Process struct {
 	Connected bool
-	Members   int
-	Heads     []*store.Head
+	// StorageFull says that JetStream's disk or account has no room.
+	StorageFull bool
+	Members     int
+	Heads       []*store.Head
 	// Loaded gives the version of each model that answers here.
 	Loaded   map[string]uint64
 	Followed []Followed
@@ -40,6 +42,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 var (
 	connected     = describe("nats_connected", "1 while the connection to NATS is up.")
+	storageFull   = describe("storage_full", "1 while JetStream's disk or account is full.")
 	members       = describe("members", "Living processes of the service, as this one sees them.")
 	models        = describe("models", "Models that exist.")
 	followed      = describe("models_followed", "Models whose rows this process reads.")
@@ -99,6 +102,7 @@ func (p Process) collect(out sink) {
 		unclaimed += flag(head.Job != nil && head.Job.Worker == "")
 	}
 	out.gauge(connected, flag(p.Connected))
+	out.gauge(storageFull, flag(p.StorageFull))
 	out.gauge(members, float64(p.Members))
 	out.gauge(models, float64(len(p.Heads)))
 	out.gauge(followed, float64(len(p.Followed)))
