@@ -113,6 +113,9 @@ func (q *Query) Validate(targets int) error {
 	if q.WantsForecast() && q.Row == nil {
 		return badRequest(`a forecast takes one "row", which names its entity`)
 	}
+	if q.WantsForecast() && q.Explain {
+		return badRequest("explain is not for a forecast; ask about one step, with its time in the row")
+	}
 	each := distributions*(8+len(q.Levels())+len(q.Shortfall)+4*q.Grid+q.Samples+q.Paths) + q.JointGrid*q.JointGrid
 	if targets > 2 {
 		each += numbersOfAPair * targets * (targets - 1) / 2

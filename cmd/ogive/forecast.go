@@ -100,7 +100,8 @@ func (f *forecaster) fromFile(ctx context.Context, model *batch.Model, row schem
 		if err != nil {
 			return err
 		}
-		state = model.CatchUp(online.Join(model.Spec(), rows).Table)
+		screened := model.Screen(online.Join(model.Spec(), rows).Table)
+		state = model.Adopt(nil, screened.Table.Take(screened.Usable))
 	}
 	f.ask = func(q *schemas.Query) (*schemas.Reply, error) { return model.Answer(q, state, now) }
 	f.past = func(row schemas.Row) []float64 {
@@ -138,7 +139,7 @@ func (f *forecaster) write(ctx context.Context, entities []schemas.Row) (err err
 		}
 	}
 	f.answers.named = true // a forecast always describes each target
-	lines := forecastLines{columns: f.answers.columns(d.Targets), keyFields: f.keyFields(), targets: d.Targets, query: &f.query}
+	lines := forecastLines{columns: f.answers.columns(d.Targets), keyFields: f.keyFields(), query: &f.query}
 	// The first is asked alone, so that a mistake shows before any output.
 	first, err := f.forecast(entities[0])
 	if err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -14,20 +13,16 @@ import (
 
 // forecastLines lays forecasts out as CSV.
 type forecastLines struct {
-	columns            batch.Columns
-	keyFields, targets schemas.Names
-	query              *schemas.Query
+	columns   batch.Columns
+	keyFields schemas.Names
+	query     *schemas.Query
 }
 
 // header names the columns, given the model's time fields. A date and a clock
 // time become one column, under the date's name.
 func (l forecastLines) header(timeFields schemas.Names) []byte {
 	own := append([]string{"step"}, l.columns.MarginNames()...)
-	prefixes := []string{""}
-	if l.columns.Targets > 1 {
-		prefixes = strings.Split(strings.Join(l.targets, ".\x00")+".", "\x00")
-	}
-	for _, prefix := range prefixes {
+	for _, prefix := range targetPrefixes(l.columns.Margins) {
 		for n := range l.query.Paths {
 			own = append(own, prefix+"path"+strconv.Itoa(n+1))
 		}
@@ -67,5 +62,9 @@ func (l forecastLines) append(b []byte, entity schemas.Row, f *schemas.Forecast)
 
 // paths returns the paths in the order of their columns.
 func (l forecastLines) paths(f *schemas.Forecast) [][]float64 {
-	return f.Paths
+	paths := f.Paths
+	for _, target := range l.columns.Margins {
+		paths = append(paths, f.TargetPaths[target]...)
+	}
+	return paths
 }

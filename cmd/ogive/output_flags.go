@@ -158,3 +158,15 @@ func inputNames(names, own []string) []string {
 	}
 	return names
 }
+
+// targetPrefixes returns what begins the names of each target's columns: nothing
+// for one target, and otherwise its name and a dot.
+func targetPrefixes(targets schemas.Names) (prefixes []string) {
+	if len(targets) <= 1 {
+		return []string{""}
+	}
+	for _, target := range targets {
+		prefixes = append(prefixes, target+".")
+	}
+	return prefixes
+}

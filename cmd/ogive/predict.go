@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -20,17 +21,18 @@ const blockRows = 512
 
 // predictor is the predict command.
 type predictor struct {
-	files     fileFlags
-	answers   answerFlags
-	keep      keepFlag
-	out       string
-	corrected bool
+	files              fileFlags
+	answers            answerFlags
+	keep               keepFlag
+	out                string
+	corrected, explain bool
 
 	model     *batch.Model
 	options   batch.PredictOptions
 	portfolio batch.Portfolio
 	columns   batch.Columns
-	kept      []int // columns of the input
+	explained []string // fields
+	kept      []int    // columns of the input
 }
 
 func predictCommand() *cobra.Command {
@@ -49,6 +51,7 @@ Several targets: their dependence, and the same columns for each, as in a.q0.05.
 	}
 	p.answers.register(cmd)
 	p.keep.register(cmd)
+	cmd.Flags().BoolVar(&p.explain, "explain", false, "add columns that say which fields moved each answer, and which widened it")
 	cmd.Flags().BoolVar(&p.corrected, "corrected", true, "apply the correction that the model file holds")
 	cmd.Flags().StringVarP(&p.out, "out", "o", "", "the `CSV` file to write (default: standard output)")
 	p.files.register(cmd)
@@ -61,6 +64,9 @@ func (p *predictor) run(ctx context.Context, args []string) (err error) {
 	}
 	if p.portfolio, err = p.answers.portfolio(p.model.Spec().Target); err != nil {
 		return err
+	}
+	if p.explain && p.portfolio.Weights != nil {
+		return errors.New("--explain is about each target, and --portfolio about their sum; give one of them")
 	}
 	p.options = batch.PredictOptions{Now: time.Now(), Uncorrected: !p.corrected}
 	p.files.options.EveryRow = true
@@ -81,6 +87,15 @@ func (p *predictor) header(input schemas.Names) []string {
 		p.columns.Mass = prediction.HasMasses()
 	})
 	own := p.columns.Names()
+	if p.explain {
+		p.explained = p.model.ExplainedFields(p.options)
+		for _, prefix := range targetPrefixes(p.model.Spec().Target) {
+			own = append(own, prefix+"base")
+			for _, field := range p.explained {
+				own = append(own, prefix+"shift."+field, prefix+"spread."+field)
+			}
+		}
+	}
 	var kept []string
 	p.kept, kept = p.keep.choose(input)
 	return slices.Concat(inputNames(kept, own), own)
@@ -95,7 +110,7 @@ func (p *predictor) write(ctx context.Context, w io.Writer, r *datafile.Reader) 
 		return eachChunk(ctx, r, "predicting", func(chunk *datafile.Chunk) (err error) {
 			notes.add(p.model, chunk)
 			for from := 0; from < chunk.Table.Rows && err == nil; from += blockRows {
-				err = add(func() ([]byte, error) { return p.lines(chunk, from, min(from+blockRows, chunk.Table.Rows)) })
+				err = add(func() ([]byte, error) { return p.lines(chunk, from, min(from+blockRows, chunk.Table.Rows)), nil })
 			}
 			return err
 		})
@@ -106,7 +121,7 @@ func (p *predictor) write(ctx context.Context, w io.Writer, r *datafile.Reader) 
 	return nil
 }
 
-func (p *predictor) lines(chunk *datafile.Chunk, from, to int) (lines []byte, err error) {
+func (p *predictor) lines(chunk *datafile.Chunk, from, to int) (lines []byte) {
 	table := chunk.Table.Slice(from, to)
 	outcomes := p.model.Screen(table)
 	texts := make([]string, len(p.kept))
@@ -116,8 +131,21 @@ func (p *predictor) lines(chunk *datafile.Chunk, from, to int) (lines []byte, er
 			texts[k] = chunk.Text(from+i, j)
 		}
 		prediction, y := p.portfolio.Of(prediction, outcomes.At(i))
-		numbers = p.columns.Append(numbers[:0], prediction, y)
+		if numbers = p.columns.Append(numbers[:0], prediction, y); p.explain {
+			numbers = p.appendExplanations(numbers, table.Row(i, nil))
+		}
 		lines = output.AppendLine(lines, texts, numbers)
 	})
-	return lines, err
+	return lines
+}
+
+func (p *predictor) appendExplanations(numbers []float64, row schemas.Row) []float64 {
+	for _, e := range p.model.Explain(row, p.options) {
+		numbers = append(numbers, e.Base)
+		for _, field := range p.explained {
+			effect := e.Effects[slices.IndexFunc(e.Effects, func(e schemas.Effect) bool { return e.Field == field })]
+			numbers = append(numbers, effect.Shift, effect.Spread)
+		}
+	}
+	return numbers
 }

@@ -106,6 +106,9 @@ func (p *Plan) addOrder(background, empty int, order []int) {
 	}
 }
 
+// Backgrounds is how many background rows the plan uses.
+func (p *Plan) Backgrounds() int { return len(p.empty) }
+
 // Values takes the output of each coalition. It returns the mean output over the
 // background, and each player's value. Together they add up to the row's own output.
 func (p *Plan) Values(outputs []float64) (base float64, values []float64) {

@@ -25,6 +25,9 @@ func Description(w io.Writer, d schemas.Description) {
 	if d.Copula != nil {
 		copula(w, d.Copula)
 	}
+	if d.Vine != nil {
+		vine(w, d.Vine)
+	}
 	for _, margin := range d.Margins {
 		if margin.Density != nil {
 			density(w, margin.Target, margin.Density)
