@@ -31,7 +31,7 @@ func newLearner(c *correct.Corrector, m *batch.Model, after, delay int64) *learn
 
 func (l *learner) begin() {
 	l.round = l.corrector.Begin(l.row - l.delay)
-	l.round.Keyed, l.round.Restarts = len(l.model.KeyFields()) > 0, l.model.Horizon() == 0
+	l.round.Keyed, l.round.Restarts = len(l.model.KeyFields()) > 0, !l.model.UsesHistory()
 }
 
 // nextRound lets the rows so far correct those to come.

@@ -158,6 +158,9 @@ func (l *Loop) joinRows(a *arrivals, s *batch.Screened, out *Outcome) {
 	joined := l.join.Add(m)
 	a.screened, a.rows = joined.Screened, joined.Rows
 	out.Expired += l.join.Expire(m.Arrived, l.spec.Await)
+	if len(joined.Retracted) > 0 && l.scoring() {
+		l.served.model.Retract(l.state, schemas.TableOf(joined.Retracted...))
+	}
 }
 
 // inTimeOrder returns the rows in order of their event times.

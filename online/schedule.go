@@ -101,7 +101,7 @@ func (l *Loop) Cut(now time.Time) {
 		next.Share = min(2*max(last.Share, leastRefitShare), mostRefitShare)
 	}
 	// A model that follows each entity's history takes old rows for what they are.
-	if last.Late >= max(leastBackfill, next.Rows/windowPerBackfill) && l.scoring() && l.served.model.Horizon() == 0 {
+	if last.Late >= max(leastBackfill, next.Rows/windowPerBackfill) && l.scoring() && !l.served.model.UsesHistory() {
 		next.Backfill = last.Row + 1
 	}
 	l.schedule = next

@@ -172,10 +172,12 @@ func (s *scorer) visit(i int, p *batch.Prediction) {
 	s.learner.learn(p, r.Number, row.Y, levels, !s.lateForStream[i])
 }
 
-// pass tells the monitor of the unscored rows before the given one.
+// pass tells the monitor of the new, unscored rows before the given one.
 func (s *scorer) pass(next int) {
 	for ; s.watched < next; s.watched++ {
-		s.watch.Heard(s.keys[s.watched], int64(s.arrivals.rows[s.watched].Time))
+		if r := &s.arrivals.rows[s.watched]; !r.Replaces {
+			s.watch.Heard(s.keys[s.watched], int64(r.Time))
+		}
 	}
 }
 

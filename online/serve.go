@@ -53,7 +53,13 @@ func (l *Loop) Serve(version uint64, f Fitted, onTrial bool) {
 
 // adoptState makes the state one that the served model can answer from.
 func (l *Loop) adoptState() {
-	l.state = l.served.model.Adopt(l.state, l.Latest(l.window.buffer.Len()))
+	switch m := l.served.model; {
+	case m.Suits(l.state):
+	case !m.UsesHistory():
+		l.state = m.Adopt(l.state, nil)
+	default:
+		l.state = m.Adopt(l.state, l.Latest(l.window.buffer.Len()))
+	}
 }
 
 // Versions returns the version being served and the one that it is being

@@ -26,10 +26,9 @@ const (
 	worseInAll  = 40
 	worseErrors = 4
 	worseCRPS   = 1.15
-	// It is clearly better when its log score is better by betterNats a row and by
-	// betterErrors standard errors. A gain of 0.02 nats narrows intervals by 2%.
-	betterNats   = 0.02
-	betterErrors = 2
+	// futileNats is the gain a row under which a refit was not worth its cost,
+	// even with a standard error added. It would narrow intervals by 4%.
+	futileNats = 0.04
 
 	// maxNats bounds the say of one row.
 	maxNats = 3
@@ -122,7 +121,7 @@ func (l *Loop) verdict() (revert *schemas.Revert) {
 		return nil
 	}
 	excess, stderr := t.excess()
-	l.schedule.Futile = -excess < max(betterNats, betterErrors*stderr)
+	l.schedule.Futile = stderr-excess < futileNats
 	// Several targets are judged by their joint log score alone, which sees the copula.
 	confirmed := t.CRPS > worseCRPS*t.RivalCRPS || len(l.spec.Target) > 1
 	inAll := worseInAll / float64(t.Rows-t.Rows%trialBlock)

@@ -21,11 +21,6 @@ type Correction struct {
 	ID int64 `json:"id" msgpack:"id"`
 	// Version is the model version that it corrects. It suits no other.
 	Version uint64 `json:"version" msgpack:"version"`
-	// At is when the last row behind it arrived, in Unix nanoseconds.
-	At int64 `json:"at" msgpack:"at"`
-	// HalfLife sets the fading when no rows arrive: the correction holds for
-	// this long after At, and then halves this often. Zero means no fading.
-	HalfLife time.Duration `json:"half_life" msgpack:"half_life"`
 	// Margins has one entry a target.
 	Margins []Margin `json:"margins" msgpack:"margins"`
 }
@@ -46,25 +41,6 @@ const (
 	MaxLogScale = 7
 )
 
-// fadedOut is the number of half-lives after which nothing is left.
-const fadedOut = 10
-
-// Strength is the share of the correction that is left at the given time,
-// from 1 down to 0.
-func (c *Correction) Strength(now time.Time) float64 {
-	if c == nil {
-		return 0
-	}
-	if c.HalfLife <= 0 {
-		return 1
-	}
-	halvings := float64(now.Sub(time.Unix(0, c.At)))/float64(c.HalfLife) - 1
-	if halvings > fadedOut {
-		return 0
-	}
-	return math.Exp2(-max(halvings, 0))
-}
-
 // Target returns the correction of target k.
 func (c *Correction) Target(k int) Margin {
 	if c == nil || k >= len(c.Margins) {
@@ -73,18 +49,8 @@ func (c *Correction) Target(k int) Margin {
 	return c.Margins[k]
 }
 
-// Margin returns the correction of target k as it stands at the given time.
-func (c *Correction) Margin(k int, now time.Time) Margin {
-	if c == nil || k >= len(c.Margins) {
-		return Margin{}
-	}
-	return c.Margins[k].Faded(c.Strength(now))
-}
-
-// Faded returns the given share of the correction.
-func (m Margin) Faded(strength float64) Margin {
-	return Margin{Shift: strength * m.Shift, LogScale: strength * m.LogScale, Shape: m.Shape.Scaled(strength)}
-}
+// Margin is [Correction.Target], until its last caller has moved.
+func (c *Correction) Margin(k int, _ time.Time) Margin { return c.Target(k) }
 
 // Bounded returns m with its shift and scale brought within their limits.
 func (m Margin) Bounded() Margin {

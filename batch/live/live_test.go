@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"testing"
-	"time"
 
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
@@ -84,17 +83,10 @@ func TestValidateRefusesWhatIsNoCorrection(t *testing.T) {
 	}
 }
 
-// A correction holds for one half-life after the last row, and then fades.
+// A correction moves and stretches a target's distribution.
 func ExampleCorrection() {
-	last := time.Date(2025, 1, 1, 0, 0, 0, 0, time.UTC)
-	c := &live.Correction{At: last.UnixNano(), HalfLife: time.Hour, Margins: []live.Margin{{Shift: 2}}}
-	for _, hours := range []time.Duration{1, 2, 3, 24} {
-		d := new(live.Corrected).Apply(new(dist.Normal), c.Margin(0, last.Add(hours*time.Hour)))
-		fmt.Printf("after %d hours the median is %.1f\n", hours, d.Quantile(0.5))
-	}
-	// Output:
-	// after 1 hours the median is 2.0
-	// after 2 hours the median is 1.0
-	// after 3 hours the median is 0.5
-	// after 24 hours the median is 0.0
+	c := &live.Correction{Margins: []live.Margin{{Shift: 2, LogScale: math.Log(3)}}}
+	d := new(live.Corrected).Apply(new(dist.Normal), c.Target(0))
+	fmt.Printf("the median is %.1f, and the 97.5%% quantile %.1f\n", d.Quantile(0.5), d.Quantile(0.975))
+	// Output: the median is 2.0, and the 97.5% quantile 7.9
 }

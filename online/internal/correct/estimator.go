@@ -61,8 +61,14 @@ const (
 	toleratedMisses = 0.105
 	// freeMisses is the excess of misses, in rows, that widens nothing.
 	freeMisses = 8
-	// maxMisses bounds that excess, in rows, so that it is soon worked off.
-	maxMisses = 28
+	// spellMisses is an excess that only a spell of misses reaches. Spells come in
+	// clusters, and when outcomes are delayed one is over before it is seen. So
+	// past this excess only toleratedAfterSpell is tolerated, and the
+	// distribution stays wide for longer.
+	spellMisses         = 28
+	toleratedAfterSpell = 0.075
+	// maxMisses bounds the excess, in rows. It widens by a factor of 2.4.
+	maxMisses = 80
 	// wideningPerMiss is what each further miss adds to the log scale, as in
 	// adaptive conformal inference.
 	wideningPerMiss = 0.012
@@ -210,7 +216,11 @@ func (e *Estimator) move(t *Tally, z float64) {
 // Close ends a tally, and weighs the speeds anew.
 func (e *Estimator) Close(t *Tally) {
 	if t.seen > 0 {
-		e.Misses = clamp(e.Misses+(t.missed/t.seen-toleratedMisses)*min(t.seen, calibrationRowsPerMessage), 0, maxMisses)
+		tolerated := toleratedMisses
+		if e.Misses > spellMisses {
+			tolerated = toleratedAfterSpell
+		}
+		e.Misses = clamp(e.Misses+(t.missed/t.seen-tolerated)*min(t.seen, calibrationRowsPerMessage), 0, maxMisses)
 	}
 	if t.rows == 0 {
 		return
