@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -64,30 +65,35 @@ func (q *question) read() view {
 
 // answerRows fills in an answer for each row. With an error it returns the index of the row at fault.
 func (q *question) answerRows(answers []schemas.Answer, rows []schemas.Row) (failed int, err error) {
-	y := make([][]float64, min(len(rows), blockRows))
+	targets := len(q.model.spec.Target)
+	y := make([]float64, min(len(rows), blockRows)*targets)
 	for first := 0; first < len(rows); first += blockRows {
 		if failed, err = q.encodeRows(y, rows[first:min(first+blockRows, len(rows))]); err != nil {
 			return first + failed, err
 		}
-		q.evaluator.eachEncoded(q.WantsCorrection(), func(i int, p *Prediction) { q.answer(&answers[first+i], p, y[i], first+i) })
+		q.evaluator.eachEncoded(q.WantsCorrection(), func(i int, p *Prediction) { q.answer(&answers[first+i], p, y[i*targets:][:targets], first+i) })
+	}
+	if q.Explain {
+		q.explain(answers, rows)
 	}
 	return 0, nil
 }
 
 // encodeRows makes the evaluator's block that of the rows, and sets their targets.
-func (q *question) encodeRows(y [][]float64, rows []schemas.Row) (failed int, err error) {
+func (q *question) encodeRows(y []float64, rows []schemas.Row) (failed int, err error) {
 	v := q.read()
 	defer v.close()
-	q.evaluator.block.clear()
+	e, targets := q.evaluator, len(q.model.spec.Target)
+	e.block.clear()
 	for i, row := range rows {
-		row = q.model.BindRow(row)
-		if y[i], err = q.model.targetsOf(row); err == nil {
-			err = q.evaluator.encodeRow(row, &v, q.now)
-		}
-		if err != nil {
+		row = e.bind(row)
+		unfamiliar, err := e.encodeRow(row, &v, q.now)
+		if err = cmp.Or(q.model.readTargets(y[i*targets:], row), err); err != nil {
 			return i, err
 		}
-		q.model.noteFields(q.reply, row)
+		if unfamiliar {
+			q.model.noteFields(q.reply, row)
+		}
 	}
 	return 0, nil
 }

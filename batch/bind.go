@@ -77,24 +77,44 @@ func valueOf(row schemas.Row, name string) schemas.Value {
 	return schemas.Value{}
 }
 
-// encode fills x with the features of a row.
-func (e *Evaluator) encode(x []float32, row schemas.Row, now time.Time) error {
-	row = e.model.BindRow(row)
-	at, err := e.timeOf(row, now)
-	if err != nil {
-		return err
+// bind is [Model.BindRow], and finds the feature that each field fills. The rows of
+// a query mostly have the same names in the same order, which are looked up once.
+func (e *Evaluator) bind(row schemas.Row) schemas.Row {
+	sameName := func(f schemas.Field, name string) bool { return f.Name == name }
+	if e.spelled && slices.EqualFunc(row, e.names, sameName) {
+		return row
 	}
+	m := e.model
+	e.spelled = len(m.spec.Missing) == 0 && !slices.ContainsFunc(row, func(f schemas.Field) bool { return !m.spells(f.Name) })
+	if !e.spelled {
+		row = m.BindRow(row)
+	}
+	e.names, e.columns = e.names[:0], e.columns[:0]
+	for _, f := range row {
+		e.names, e.columns = append(e.names, f.Name), append(e.columns, m.features.Index(f.Name))
+	}
+	return row
+}
+
+// encode returns the features, at a time, of the row that bind last returned. They
+// are valid until the next call. unfamiliar says that [Model.noteFields] may find
+// something in the row.
+func (e *Evaluator) encode(row schemas.Row, at time.Time) (x []float32, unfamiliar bool, err error) {
 	features := e.model.features
+	features.Resize(&e.features, 1)
+	x, unfamiliar = e.features.Row(0), !e.spelled
 	features.Blank(x, at)
-	for _, field := range row {
-		if j := features.Index(field.Name); j >= 0 {
-			var ok bool
-			if x[j], ok = features.Fields[j].Encode(field.Value); !ok {
-				return unreadableField(field, features.Fields[j].Wanted())
-			}
+	for k, j := range e.columns {
+		if j < 0 {
+			continue
 		}
+		f, ok := &features.Fields[j], false
+		if x[j], ok = f.Encode(row[k].Value); !ok {
+			return nil, false, unreadableField(row[k], f.Wanted())
+		}
+		unfamiliar = unfamiliar || len(f.Levels) > 0 && !(x[j] >= 0) || f.IsOutside(row[k].Value)
 	}
-	return nil
+	return x, unfamiliar, nil
 }
 
 // timeOf returns the event time of a bound row, or now if it has none.
@@ -122,9 +142,8 @@ func (e *Evaluator) timeOf(row schemas.Row, now time.Time) (time.Time, error) {
 	return at, unreadableField(date, wantedTime)
 }
 
-// targetsOf returns a row's targets, with NaN for one that it lacks.
-func (m *Model) targetsOf(row schemas.Row) ([]float64, error) {
-	y, row := make([]float64, len(m.spec.Target)), m.BindRow(row)
+// readTargets sets y to a bound row's targets, with NaN for one that it lacks.
+func (m *Model) readTargets(y []float64, row schemas.Row) error {
 	for k, name := range m.spec.Target {
 		switch v := valueOf(row, name); v.Kind {
 		case schemas.Number:
@@ -132,10 +151,10 @@ func (m *Model) targetsOf(row schemas.Row) ([]float64, error) {
 		case schemas.Missing:
 			y[k] = math.NaN()
 		default:
-			return y, unreadableField(schemas.Field{Name: name, Value: v}, "a number")
+			return unreadableField(schemas.Field{Name: name, Value: v}, "a number")
 		}
 	}
-	return y, nil
+	return nil
 }
 
 func unreadableField(f schemas.Field, wanted string) error {

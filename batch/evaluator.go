@@ -21,6 +21,11 @@ type Evaluator struct {
 	model     *Model
 	estimator estimatorEvaluator
 	times     schemas.TimeParser
+	// names are the fields of the last row that was bound, and columns their
+	// features or −1. spelled says that the row came with just those names.
+	names   []string
+	columns []int
+	spelled bool
 
 	// features holds rows as the model's features encode them, and block those
 	// that are ready for the estimator.
@@ -33,6 +38,11 @@ type Evaluator struct {
 
 	correction live.Correction
 	prediction Prediction
+	// These belong to the block being visited. finishRow is the method finish,
+	// kept so that a visit allocates nothing.
+	corrected bool
+	visit     func(i int, p *Prediction)
+	finishRow func(i int)
 }
 
 // block is rows that are ready for the estimator.
@@ -58,6 +68,7 @@ func (m *Model) NewEvaluator() *Evaluator {
 	if e.block.matrix.Levels = m.levels(); m.history != nil {
 		e.encoder, e.margins, e.started.rows = m.history.NewEncoder(), make([]forecast.Margin, targets), -1
 	}
+	e.finishRow = e.finish
 	return e
 }
 
@@ -89,7 +100,7 @@ func (m *Model) At(row schemas.Row) (dist.Distribution, error) {
 func (e *Evaluator) At(row schemas.Row, now time.Time) (*Prediction, error) {
 	v := e.model.read(nil)
 	e.block.clear()
-	err := e.encodeRow(e.model.BindRow(row), &v, now)
+	_, err := e.encodeRow(e.bind(row), &v, now)
 	if v.close(); err != nil {
 		return nil, err
 	}
@@ -159,22 +170,28 @@ func (m *Model) nextTime(v *view, e *entity) time.Time {
 	return m.history.AddSteps(e.rows(), m.latestTime(v, e.rows()), 1)
 }
 
-// encodeRow adds a bound row to the block.
-func (e *Evaluator) encodeRow(row schemas.Row, v *view, now time.Time) error {
-	m := e.model
-	entity, correction := v.find(m.rowKey(row))
+// encodeRow adds to the block the row that bind last returned. unfamiliar is as in encode.
+func (e *Evaluator) encodeRow(row schemas.Row, v *view, now time.Time) (unfamiliar bool, err error) {
+	m, key := e.model, ""
+	if m.history != nil || len(v.state.entities) > 0 {
+		key = m.rowKey(row)
+	}
+	entity, correction := v.find(key)
 	if m.history != nil {
-		now = m.nextTime(v, entity)
+		now = time.Time{}
 	}
-	m.features.Resize(&e.features, 1)
-	if err := e.encode(e.features.Row(0), row, now); err != nil {
-		return err
+	at, err := e.timeOf(row, now)
+	if err != nil {
+		return false, err
 	}
-	if m.history != nil {
-		now, _ = e.timeOf(row, now) // encode has read it
+	if m.history != nil && at.IsZero() {
+		at = m.nextTime(v, entity)
 	}
-	e.encodeFeatures(e.features.Row(0), entity, correction, now, 1)
-	return nil
+	x, unfamiliar, err := e.encode(row, at)
+	if err == nil {
+		e.encodeFeatures(x, entity, correction, at, 1)
+	}
+	return unfamiliar, err
 }
 
 // encodeFeatures adds to the block a row of an entity, which may be nil, at a time.
@@ -197,20 +214,24 @@ func (e *Evaluator) encodeFeatures(features []float32, of *entity, c entityCorre
 
 // eachEncoded visits the prediction at every row of the block.
 func (e *Evaluator) eachEncoded(corrected bool, visit func(i int, p *Prediction)) {
-	b, p := &e.block, &e.prediction
-	if b.matrix.Rows == 0 {
+	if e.block.matrix.Rows == 0 {
 		return
 	}
-	e.estimator.each(&b.matrix, p, func(i int) {
-		steps := 1.0
-		for k := range e.margins {
-			placement := &b.placements[i*len(e.margins)+k]
-			p.setRaw(k, e.margins[k].Set(e.model.history, k, placement, p.Raw(k)))
-			steps = placement.Steps
-		}
-		if corrected && b.corrections[i].shared != nil {
-			p.Correct(b.corrections[i].at(&e.correction, steps), time.Time{})
-		}
-		visit(i, p)
-	})
+	e.corrected, e.visit = corrected, visit
+	e.estimator.each(&e.block.matrix, &e.prediction, e.finishRow)
+	e.visit = nil
+}
+
+// finish makes the estimator's answer at row i of the block the model's, and visits it.
+func (e *Evaluator) finish(i int) {
+	b, p, steps := &e.block, &e.prediction, 1.0
+	for k := range e.margins {
+		placement := &b.placements[i*len(e.margins)+k]
+		p.setRaw(k, e.margins[k].Set(e.model.history, k, placement, p.Raw(k)))
+		steps = placement.Steps
+	}
+	if e.corrected && b.corrections[i].shared != nil {
+		p.Correct(b.corrections[i].at(&e.correction, steps), time.Time{})
+	}
+	e.visit(i, p)
 }

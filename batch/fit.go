@@ -12,6 +12,7 @@ import (
 
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/internal/density"
+	"github.com/ogive-project/ogive/batch/internal/history/forecast"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -62,6 +63,7 @@ func Fit(ctx context.Context, spec schemas.Spec, t *schemas.Table, o Options) (m
 	previous := f.inherit()
 	training.features, training.x = m.features, new(feature.Matrix)
 	m.features.Encode(training.x, f.table, f.times)
+	m.background = chooseBackground(training.x)
 	if err := f.fitHistory(&training); err != nil {
 		return nil, err
 	}
@@ -176,6 +178,9 @@ func (m *Model) estimatorSpec() schemas.Spec {
 	spec := m.spec
 	if m.history != nil && m.history.Standardises() {
 		spec.Support = nil
+	}
+	if t := forecast.Tune; m.history != nil && t.Folds > 0 {
+		spec.Start, spec.Learner, spec.Folds, spec.MaxTerms = t.Start, t.Learner, t.Folds, t.Terms
 	}
 	return spec
 }

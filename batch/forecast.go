@@ -81,16 +81,16 @@ func (q *question) encodeSteps(f *schemas.Forecast) error {
 		return err
 	}
 	e.block.clear()
-	m.features.Resize(&e.features, 1)
 	for step, at := range times {
 		own := row
 		if known != nil && known[step] != nil {
 			own = slices.DeleteFunc(slices.Concat(row, known[step]), isTime)
 		}
-		if err := e.encode(e.features.Row(0), own, at); err != nil {
+		x, _, err := e.encode(e.bind(own), at)
+		if err != nil {
 			return err
 		}
-		e.encodeFeatures(e.features.Row(0), entity, correction, at, 1)
+		e.encodeFeatures(x, entity, correction, at, 1)
 	}
 	return nil
 }

@@ -29,6 +29,8 @@ type fitted struct {
 	history   *forecast.Model
 	estimator estimator
 	chosen    choicePoint
+	// background holds the encoded rows against which answers are explained.
+	background []float32
 }
 
 // Spec is the spec that the model was fitted with, defaults filled in. Its

@@ -13,13 +13,14 @@ var snapshotFormat = schemas.Format{Name: "ogive model", Version: 2}
 
 // snapshot is a stored model.
 type snapshot struct {
-	Spec     schemas.Spec    `json:"spec"`
-	Rows     int             `json:"rows"`
-	Span     *schemas.Span   `json:"span"`
-	Features feature.Set     `json:"features"`
-	Key      keyChoice       `json:"key"`
-	History  *forecast.Model `json:"history"`
-	Chosen   choicePoint     `json:"chosen"`
+	Spec       schemas.Spec            `json:"spec"`
+	Rows       int                     `json:"rows"`
+	Span       *schemas.Span           `json:"span"`
+	Features   feature.Set             `json:"features"`
+	Key        keyChoice               `json:"key"`
+	History    *forecast.Model         `json:"history"`
+	Chosen     choicePoint             `json:"chosen"`
+	Background schemas.Packed[float32] `json:"background"`
 	// Estimator and State are in formats of their own. State may be empty.
 	Estimator []byte `json:"estimator"`
 	State     []byte `json:"state"`
@@ -41,7 +42,7 @@ func (s *snapshotV1) migrate() snapshot {
 // MarshalBinary encodes the model, with its own state, as a snapshot. The same
 // model always gives the same bytes.
 func (m *Model) MarshalBinary() (b []byte, err error) {
-	s := snapshot{Spec: m.spec, Rows: m.rows, Span: m.span, Features: *m.features, Key: m.key, History: m.history, Chosen: m.chosen}
+	s := snapshot{Spec: m.spec, Rows: m.rows, Span: m.span, Features: *m.features, Key: m.key, History: m.history, Chosen: m.chosen, Background: m.background}
 	if s.Estimator, err = m.estimator.MarshalBinary(); err != nil {
 		return nil, err
 	}
@@ -79,6 +80,9 @@ func Load(b []byte) (*Model, error) {
 func (s *snapshot) model() (m *Model, err error) {
 	m = &Model{fitted: fitted{spec: s.Spec, zone: s.Spec.Zone(), rows: s.Rows, span: s.Span, features: new(s.Features), key: s.Key, history: s.History, chosen: s.Chosen}}
 	if err := errors.Join(s.Spec.Validate(), m.features.Prepare()); err != nil {
+		return nil, err
+	}
+	if m.background, err = checkBackground(s.Background, m.features); err != nil {
 		return nil, err
 	}
 	if m.history != nil {

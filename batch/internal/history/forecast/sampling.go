@@ -27,7 +27,9 @@ type sampling struct {
 var Tune = struct {
 	Examples, Most, First, Far, Floor float64
 	Frame                             Frame
-}{24_000, 8, 0.25, 0.1, 0.25, ""}
+	Start, Learner                    string
+	Folds, Terms                      int
+}{24_000, 8, 0.25, 0.1, 0.25, "", "", "", 0, 0}
 
 const (
 	// farLeads is how many horizons ahead the farthest example lies.
