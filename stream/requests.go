@@ -16,12 +16,33 @@ import (
 )
 
 const (
-	// A request is heavy if its body, or the work that it asks for, passes these.
-	lightBytes, lightNumbers = 16 << 10, 1000
+	// A request is heavy if its body passes lightBytes, or its work passes
+	// lightQuantiles. Either takes about half a millisecond.
+	lightBytes     = 16 << 10
+	lightQuantiles = 1000
 	// heavyTimeout is how long a heavy request waits for a core.
 	heavyTimeout = 900 * time.Millisecond
 	// relayTimeout bounds a request that this process passes on over NATS.
 	relayTimeout = 10 * time.Second
+)
+
+// The requests of each kind that one process has in hand, past which it answers
+// overloaded. The queries are about a tenth of a second of its work. The others
+// mostly wait for JetStream, and a question serves one or two admin requests.
+const (
+	maxQueries       = 8192
+	maxObservations  = 1024
+	maxAdminRequests = 512
+	maxQuestions     = 2 * maxAdminRequests
+)
+
+// Rough costs of the parts of an answer, in quantiles of one target. They only decide
+// which requests wait for a core.
+const (
+	answerCost    = 10
+	rectangleCost = 100
+	// givenFactor multiplies the rest, since each number is then an integral over the copula.
+	givenFactor = 60
 )
 
 // endpoints bound and count the requests of each kind, over NATS and HTTP alike.
@@ -38,15 +59,15 @@ func (s *Service) newEndpoints(cores int) endpoints {
 			Done: s.metrics.Requests(name), Log: s.config.Logger,
 		}
 	}
-	queries := endpoint("query", s.layout.Query("*"), 8192, func(string) bool { return true }, s.answer)
+	queries := endpoint("query", s.layout.Query("*"), maxQueries, func(string) bool { return true }, s.answer)
 	queries.Quick = s.answerQuickly
 	return endpoints{
 		queries:      queries,
-		observations: endpoint("observe", "", 1024, nil, nil),
-		admin: endpoint("admin", s.layout.Admin("*"), 512, admin.Reads, func(ctx context.Context, r rpc.Request) ([]byte, error) {
+		observations: endpoint("observe", "", maxObservations, nil, nil),
+		admin: endpoint("admin", s.layout.Admin("*"), maxAdminRequests, admin.Reads, func(ctx context.Context, r rpc.Request) ([]byte, error) {
 			return s.engine.Load().admin.Handle(ctx, r)
 		}),
-		follower: endpoint("follower", s.layout.Process(s.id, "*"), 1024, nil, func(ctx context.Context, r rpc.Request) ([]byte, error) {
+		follower: endpoint("follower", s.layout.Process(s.id, "*"), maxQuestions, nil, func(ctx context.Context, r rpc.Request) ([]byte, error) {
 			return s.engine.Load().followers.Handle(ctx, r)
 		}),
 		heavy: make(pace.Slots, cores),
@@ -65,8 +86,8 @@ func (s *Service) subscribed() []*rpc.Endpoint {
 	return list
 }
 
-// weigh runs work, and if it is heavy first waits for a core.
-func (s *Service) weigh(ctx context.Context, heavy bool, work func() error) error {
+// withCore runs work, and if it is heavy first waits for a core.
+func (s *Service) withCore(ctx context.Context, heavy bool, work func() error) error {
 	if heavy {
 		ctx, cancel := context.WithTimeout(ctx, heavyTimeout)
 		defer cancel()
@@ -81,7 +102,7 @@ func (s *Service) weigh(ctx context.Context, heavy bool, work func() error) erro
 // answer holds neither a core nor the decoded query while it waits for a version.
 func (s *Service) answer(ctx context.Context, r rpc.Request) ([]byte, error) {
 	for {
-		body, version, err := s.tryAnswer(r, func(heavy bool, work func() error) error { return s.weigh(ctx, heavy, work) })
+		body, version, err := s.tryAnswer(r, func(heavy bool, work func() error) error { return s.withCore(ctx, heavy, work) })
 		if err != rpc.ErrNotQuick {
 			return body, err
 		}
@@ -101,17 +122,17 @@ func (s *Service) answerQuickly(_ context.Context, r rpc.Request) ([]byte, error
 	return body, err
 }
 
-// tryAnswer lets weigh run the work. It gives [rpc.ErrNotQuick], with the query's
+// tryAnswer has withCore run the work. It gives [rpc.ErrNotQuick], with the query's
 // min_version, if the model is not ready.
-func (s *Service) tryAnswer(r rpc.Request, weigh func(heavy bool, work func() error) error) (body []byte, version uint64, err error) {
+func (s *Service) tryAnswer(r rpc.Request, withCore func(heavy bool, work func() error) error) (body []byte, version uint64, err error) {
 	large := len(r.Body) > lightBytes
-	err = weigh(large, func() error {
+	err = withCore(large, func() error {
 		q, err := r.Encoding.DecodeQuery(r.Body)
 		if err != nil {
 			return err
 		}
 		version = q.MinVersion
-		return weigh(!large && laborious(q), func() error {
+		return withCore(!large && isHeavy(q), func() error {
 			reply, ready, err := s.engine.Load().Catalog.Answer(r.Key, q)
 			if !ready || err != nil {
 				return cmp.Or(err, rpc.ErrNotQuick)
@@ -123,20 +144,20 @@ func (s *Service) tryAnswer(r rpc.Request, weigh func(heavy bool, work func() er
 	return body, version, err
 }
 
-// laborious counts work in quantiles of one target, and in floating point, since
+// isHeavy counts work in quantiles of one target, and in floating point, since
 // the query's sizes are not yet checked.
-func laborious(q *schemas.Query) bool {
-	if q.Explain || q.Portfolio != nil || q.Sum || q.Paths > 0 { // each takes a millisecond or more
+func isHeavy(q *schemas.Query) bool {
+	if q.Explain || q.Portfolio != nil || q.Sum || q.Paths > 0 || q.Future != nil { // each may take a millisecond or more
 		return true
 	}
-	each := float64(10+len(q.Levels())+len(q.Shortfall)) + float64(q.Grid) + float64(q.Samples) + float64(q.JointGrid)*float64(q.JointGrid)
-	if q.Given != nil { // each number then needs an integral over the copula
-		each *= 60
+	each := float64(answerCost+len(q.Levels())+len(q.Shortfall)) + float64(q.Grid) + float64(q.Samples) + float64(q.JointGrid)*float64(q.JointGrid)
+	if q.Given != nil {
+		each *= givenFactor
 	}
 	if q.Rectangle != nil {
-		each += 100
+		each += rectangleCost
 	}
-	return float64(max(len(q.Rows), q.Horizon, 1))*each > lightNumbers
+	return float64(max(len(q.Rows), q.Horizon, 1))*each > lightQuantiles
 }
 
 // Query answers as the query subject does. Without the query role, it asks a
@@ -171,7 +192,7 @@ func (s *Service) Admin(ctx context.Context, verb string, encoding schemas.Encod
 // Unlike a publish to the observe subject, it refuses a body that cannot be read.
 func (s *Service) Observe(ctx context.Context, model string, encoding schemas.Encoding, body []byte, id string) (ack schemas.Ack, err error) {
 	_, err = s.observations.Call(ctx, rpc.Request{Key: model, Body: body}, func(ctx context.Context, _ rpc.Request) ([]byte, error) {
-		err := s.weigh(ctx, len(body) > lightBytes, func() error {
+		err := s.withCore(ctx, len(body) > lightBytes, func() error {
 			_, err := encoding.DecodeRows(body)
 			return err
 		})

@@ -9,6 +9,10 @@ import (
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
+// followLoadTimeout bounds the wait for a snapshot at the start. After it, queries
+// say that the model is not ready.
+const followLoadTimeout = time.Minute
+
 // Follower answers one model's queries in-process, as a replica of the service
 // would. It takes up each new version, correction and entity's history by itself, and goes on
 // answering from the last while NATS is away. It is safe for concurrent use.
@@ -29,14 +33,14 @@ func (c *Client) Follow(ctx context.Context, model string) (*Follower, error) {
 	} else if head.Deleted {
 		return nil, store.Unknown(model)
 	}
-	mirror := catalog.New(c.reader, catalog.Options{Scope: model, Serve: true})
-	if err := mirror.Follow(ctx); err != nil {
-		mirror.Close()
+	models := catalog.New(c.reader, catalog.Options{Scope: model, Serve: true})
+	if err := models.Follow(ctx); err != nil {
+		models.Close()
 		return nil, c.explainRead(err)
 	}
-	mirror.SawHead(head)
-	mirror.AwaitLoaded(ctx, time.Minute)
-	return &Follower{model, mirror}, nil
+	models.SawHead(head)
+	models.AwaitLoaded(ctx, followLoadTimeout)
+	return &Follower{model, models}, nil
 }
 
 // Query answers like [Client.Query], without a round trip.

@@ -23,25 +23,25 @@ const (
 // Answer answers a query from the loaded model and its live state. If it
 // reports that it is not ready, [Catalog.AwaitReady] should come before another try.
 func (c *Catalog) Answer(model string, q *schemas.Query) (reply *schemas.Reply, ready bool, err error) {
-	v := c.view(model)
-	if v.loaded.version < max(q.MinVersion, 1) || time.Since(v.promoted) < swapTimeout && v.swapping() {
-		if v.head.Exists() {
-			err = q.Validate(len(v.head.Spec.Target))
+	m := c.mirror(model)
+	if m.loaded.version < max(q.MinVersion, 1) || time.Since(m.promoted) < swapTimeout && m.swapping() {
+		if m.head.Exists() {
+			err = q.Validate(len(m.head.Spec.Target))
 		}
 		return nil, err != nil, err
 	}
-	if !corrects(v.state.State, v.loaded.version) {
+	if !corrects(m.state.State, m.loaded.version) {
 		uncorrected := *q
 		uncorrected.Corrected, q = new(false), &uncorrected
 	}
-	if reply, err = v.loaded.model.Answer(q, v.state.State, time.Now()); err == nil {
-		reply.Model, reply.Epoch, reply.Version = model, v.loaded.epoch, v.loaded.version
+	if reply, err = m.loaded.model.Answer(q, m.state.State, time.Now()); err == nil {
+		reply.Model, reply.Epoch, reply.Version = model, m.loaded.epoch, m.loaded.version
 	}
 	return reply, true, err
 }
 
 // swapping reports whether the served version, or its correction, is yet to come.
-func (v *view) swapping() bool { return v.behind() || !corrects(v.state.State, v.loaded.version) }
+func (m *mirror) swapping() bool { return m.behind() || !corrects(m.state.State, m.loaded.version) }
 
 // AwaitReady waits briefly until a model can answer from at least a version, or
 // says why it cannot.
@@ -49,33 +49,33 @@ func (c *Catalog) AwaitReady(ctx context.Context, model string, version uint64) 
 	if schemas.CheckModelName(model) != nil {
 		return store.Unknown(model)
 	}
-	deadline, v := time.Now().Add(versionTimeout), c.view(model)
-	if v.loaded.model == nil { // a refusal must not rest on a notice that is late
+	deadline, m := time.Now().Add(versionTimeout), c.mirror(model)
+	if m.loaded.model == nil { // a refusal must not rest on a notice that is late
 		if _, err := c.Fetch(ctx, model); err != nil {
 			return err
 		}
 	}
 	await := func(d time.Duration, done func() bool) {
 		c.Await(ctx, model, d, func(*store.Head) bool {
-			v = c.view(model)
-			return !v.head.Exists() || done()
+			m = c.mirror(model)
+			return !m.head.Exists() || done()
 		})
 	}
-	if await(noticeTimeout, func() bool { return v.head.Version >= version }); v.head.Exists() && v.head.Version < version {
+	if await(noticeTimeout, func() bool { return m.head.Version >= version }); m.head.Exists() && m.head.Version < version {
 		ctx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
 		go c.Fetch(ctx, model) // its failure is no reason to stop waiting
 	}
-	await(time.Until(deadline), func() bool { return v.loaded.version >= version && (v.loaded.model != nil || !v.behind()) })
-	await(swapTimeout-time.Since(v.promoted), func() bool { return !v.swapping() })
-	switch v = c.view(model); {
-	case !v.head.Exists():
+	await(time.Until(deadline), func() bool { return m.loaded.version >= version && (m.loaded.model != nil || !m.behind()) })
+	await(swapTimeout-time.Since(m.promoted), func() bool { return !m.swapping() })
+	switch m = c.mirror(model); {
+	case !m.head.Exists():
 		return store.Unknown(model)
-	case v.loaded.model == nil:
-		return notReady(v.head, v.status.Of(v.head))
-	case v.loaded.version < version:
-		return schemas.Errorf(schemas.CodeNotReady, "%s is at version %d here, and did not reach min_version %d within %v",
-			model, v.loaded.version, version, versionTimeout)
+	case m.loaded.model == nil:
+		return notReady(m.head, m.status.Of(m.head))
+	case m.loaded.version < version:
+		return schemas.Errorf(schemas.CodeNotReady, "%s is at version %d here, and did not reach min_version %d within %m",
+			model, m.loaded.version, version, versionTimeout)
 	}
 	return ctx.Err()
 }

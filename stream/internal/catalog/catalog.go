@@ -56,16 +56,16 @@ type feed struct {
 	visit func(store.Message)
 }
 
-// entry is what is known of one model.
+// entry holds one model's mirror.
 type entry struct {
-	view    atomic.Pointer[view]
+	mirror  atomic.Pointer[mirror]
 	changed pace.Signal
 	// These say that a goroutine is at it. They are under the catalog's lock.
 	loadingModel, loadingState bool
 }
 
-// view is replaced whole, so that a query needs no lock to read it.
-type view struct {
+// mirror is a model as this process knows it. It is replaced whole, so that a query needs no lock to read it.
+type mirror struct {
 	head   *store.Head
 	status *store.Status
 	// promoted is when the head's version was first seen.
@@ -158,11 +158,11 @@ func (c *Catalog) readStatus(m store.Message) {
 // forgetRevisions lets the heads or the statuses of a rewound bucket in again.
 func (c *Catalog) forgetRevisions(ofHeads bool) {
 	for _, model := range c.Names() {
-		c.edit(model, func(v *view) bool {
+		c.edit(model, func(m *mirror) bool {
 			if ofHeads {
-				v.head = nil
+				m.head = nil
 			} else {
-				v.status = nil
+				m.status = nil
 			}
 			return true
 		})
@@ -174,14 +174,14 @@ func (c *Catalog) SawHead(head *store.Head) {
 	if head.Revision == 0 {
 		return
 	}
-	fresh := c.edit(head.Model, func(v *view) bool {
-		if v.head != nil && v.head.Revision >= head.Revision {
+	fresh := c.edit(head.Model, func(m *mirror) bool {
+		if m.head != nil && m.head.Revision >= head.Revision {
 			return false
 		}
-		if v.head == nil || v.head.Version != head.Version {
-			v.promoted = time.Now()
+		if m.head == nil || m.head.Version != head.Version {
+			m.promoted = time.Now()
 		}
-		v.head = head
+		m.head = head
 		return true
 	})
 	if fresh {
@@ -191,37 +191,37 @@ func (c *Catalog) SawHead(head *store.Head) {
 
 // SawStatus takes in a status, unless a later one is known.
 func (c *Catalog) SawStatus(status *store.Status) {
-	c.edit(status.Model, func(v *view) bool {
-		if v.status != nil && v.status.Revision >= status.Revision {
+	c.edit(status.Model, func(m *mirror) bool {
+		if m.status != nil && m.status.Revision >= status.Revision {
 			return false
 		}
-		v.status = status
+		m.status = status
 		return true
 	})
 }
 
-// edit replaces a model's view, if change reports that it changed the copy.
-func (c *Catalog) edit(model string, change func(*view) bool) bool {
+// edit replaces a model's mirror, if change reports that it changed the copy.
+func (c *Catalog) edit(model string, change func(*mirror) bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.entries[model]
 	if e == nil {
 		e = new(entry)
-		e.view.Store(new(view))
+		e.mirror.Store(new(mirror))
 		c.entries[model] = e
 	}
-	v := *e.view.Load()
-	if !change(&v) {
+	m := *e.mirror.Load()
+	if !change(&m) {
 		return false
 	}
-	v.align()
-	if e.view.Swap(&v).head != v.head {
+	m.align()
+	if e.mirror.Swap(&m).head != m.head {
 		c.heads.Store(nil)
 	}
 	e.changed.Broadcast()
 	if c.options.Serve {
-		c.startLoading(model, e, &e.loadingModel, (*view).behind, c.loadModel)
-		c.startLoading(model, e, &e.loadingState, (*view).stateBehind, c.loadState)
+		c.startLoading(model, e, &e.loadingModel, (*mirror).behind, c.loadModel)
+		c.startLoading(model, e, &e.loadingState, (*mirror).stateBehind, c.loadState)
 	}
 	return true
 }
@@ -231,10 +231,10 @@ func (c *Catalog) Prune(census store.Census) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for model, e := range c.entries {
-		if head := e.view.Load().head; !census.Names[model] && (head == nil || head.Revision <= census.Revision) {
+		if head := e.mirror.Load().head; !census.Names[model] && (head == nil || head.Revision <= census.Revision) {
 			delete(c.entries, model)
 			c.heads.Store(nil)
-			e.view.Store(new(view))
+			e.mirror.Store(new(mirror))
 			e.changed.Broadcast()
 			c.announce(model)
 		}
@@ -253,18 +253,18 @@ func (c *Catalog) entry(model string) *entry {
 	return c.entries[model]
 }
 
-func (c *Catalog) view(model string) *view {
+func (c *Catalog) mirror(model string) *mirror {
 	if e := c.entry(model); e != nil {
-		return e.view.Load()
+		return e.mirror.Load()
 	}
-	return new(view)
+	return new(mirror)
 }
 
 // Head returns the latest known head of a model, which may be nil or a tombstone.
-func (c *Catalog) Head(model string) *store.Head { return c.view(model).head }
+func (c *Catalog) Head(model string) *store.Head { return c.mirror(model).head }
 
 // Status returns the latest known status of a model, in its head's epoch.
-func (c *Catalog) Status(head *store.Head) *store.Status { return c.view(head.Model).status.Of(head) }
+func (c *Catalog) Status(head *store.Head) *store.Status { return c.mirror(head.Model).status.Of(head) }
 
 // Fetch asks the leader for the head of a model that should exist.
 func (c *Catalog) Fetch(ctx context.Context, model string) (*store.Head, error) {
@@ -304,7 +304,7 @@ func (c *Catalog) Kept(head *store.Head, number uint64) (schemas.Version, error)
 // Await waits at most d for a model's head to meet a condition.
 func (c *Catalog) Await(ctx context.Context, model string, d time.Duration, holds func(*store.Head) bool) bool {
 	e := c.entry(model)
-	return e != nil && e.changed.Await(ctx, d, func() bool { return holds(e.view.Load().head) })
+	return e != nil && e.changed.Await(ctx, d, func() bool { return holds(e.mirror.Load().head) })
 }
 
 // Names lists the models that are known, deleted ones included, in no order.
@@ -330,7 +330,7 @@ func (c *Catalog) existing() []*store.Head {
 	}
 	heads := make([]*store.Head, 0, len(c.entries))
 	for _, e := range c.entries {
-		if head := e.view.Load().head; head.Exists() {
+		if head := e.mirror.Load().head; head.Exists() {
 			heads = append(heads, head)
 		}
 	}

@@ -25,29 +25,29 @@ type loaded struct {
 }
 
 // align drops a model and a state of another epoch.
-func (v *view) align() {
-	if !v.head.Exists() || v.head.Epoch != v.loaded.epoch {
-		v.loaded = loaded{}
+func (m *mirror) align() {
+	if !m.head.Exists() || m.head.Epoch != m.loaded.epoch {
+		m.loaded = loaded{}
 	}
-	if !v.head.Exists() || v.head.Epoch != v.state.epoch {
-		v.state = liveState{}
+	if !m.head.Exists() || m.head.Epoch != m.state.epoch {
+		m.state = liveState{}
 	}
 }
 
 // behind reports whether the head serves a version that is not loaded.
-func (v *view) behind() bool {
-	return v.head.Exists() && len(v.head.Versions) > 0 && v.head.Versions[0].Version > v.loaded.version
+func (m *mirror) behind() bool {
+	return m.head.Exists() && len(m.head.Versions) > 0 && m.head.Versions[0].Version > m.loaded.version
 }
 
 // startLoading has a goroutine call load for as long as a model is behind, unless
 // running says that one is already doing so. It needs the catalog's lock.
-func (c *Catalog) startLoading(name string, e *entry, running *bool, behind func(*view) bool, load func(string, *view) error) {
-	next := func() *view {
-		v := e.view.Load()
-		if *running = behind(v) && c.ctx.Err() == nil; !*running {
+func (c *Catalog) startLoading(name string, e *entry, running *bool, behind func(*mirror) bool, load func(string, *mirror) error) {
+	next := func() *mirror {
+		m := e.mirror.Load()
+		if *running = behind(m) && c.ctx.Err() == nil; !*running {
 			return nil
 		}
-		return v
+		return m
 	}
 	if *running || next() == nil {
 		return
@@ -55,14 +55,14 @@ func (c *Catalog) startLoading(name string, e *entry, running *bool, behind func
 	c.running.Go(func() {
 		for backoff := new(pace.Backoff); ; {
 			c.mu.Lock()
-			v := next()
+			m := next()
 			c.mu.Unlock()
-			if v == nil {
+			if m == nil {
 				return
 			}
-			if err := load(name, v); err != nil {
+			if err := load(name, m); err != nil {
 				// What a newer head or status has replaced may be gone, and that is no fault.
-				replaced := func() bool { now := e.view.Load(); return now.head != v.head || now.status != v.status }
+				replaced := func() bool { now := e.mirror.Load(); return now.head != m.head || now.status != m.status }
 				if !e.changed.Await(c.ctx, backoff.Next(), replaced) || !store.IsAbsent(err) {
 					c.fault(err)
 				}
@@ -71,14 +71,14 @@ func (c *Catalog) startLoading(name string, e *entry, running *bool, behind func
 	})
 }
 
-func (c *Catalog) loadModel(name string, v *view) error {
-	served := v.head.Versions[0]
+func (c *Catalog) loadModel(name string, m *mirror) error {
+	served := m.head.Versions[0]
 	model, err := c.Load(c.ctx, name, served.Snapshot)
 	if err != nil {
 		return err
 	}
-	c.edit(name, func(now *view) bool {
-		now.loaded = loaded{epoch: v.head.Epoch, version: served.Version, model: model}
+	c.edit(name, func(now *mirror) bool {
+		now.loaded = loaded{epoch: m.head.Epoch, version: served.Version, model: model}
 		return true
 	})
 	return nil
@@ -90,13 +90,13 @@ func (c *Catalog) AwaitLoaded(ctx context.Context, d time.Duration) {
 	defer cancel()
 	for _, model := range c.Names() {
 		if e := c.entry(model); e != nil && c.options.Serve {
-			e.changed.Await(ctx, d, func() bool { v := e.view.Load(); return !v.behind() && !v.stateBehind() })
+			e.changed.Await(ctx, d, func() bool { m := e.mirror.Load(); return !m.behind() && !m.stateBehind() })
 		}
 	}
 }
 
 // Loaded returns the version of a model that answers here, or 0.
-func (c *Catalog) Loaded(model string) uint64 { return c.view(model).loaded.version }
+func (c *Catalog) Loaded(model string) uint64 { return c.mirror(model).loaded.version }
 
 // cache lets the follower, the next refit and the queries share one copy of a
 // model, for as long as any of them holds it.

@@ -16,9 +16,9 @@ type liveState struct {
 // Share lets queries use a follower's own state, which may be nil, in place of a
 // copy of the stored one. That saves the memory, and the delay.
 func (c *Catalog) Share(head *store.Head, state *batch.State) {
-	c.edit(head.Model, func(v *view) bool {
-		v.state = liveState{head.Epoch, store.StateCopy{State: state}, true}
-		return v.head.Continues(head)
+	c.edit(head.Model, func(m *mirror) bool {
+		m.state = liveState{head.Epoch, store.StateCopy{State: state}, true}
+		return m.head.Continues(head)
 	})
 }
 
@@ -27,8 +27,8 @@ func (c *Catalog) Unshare(head *store.Head) {
 	if c.entry(head.Model) == nil {
 		return
 	}
-	c.edit(head.Model, func(v *view) bool {
-		if v.state.shared = false; v.head.Exists() && v.head.Epoch != head.Epoch {
+	c.edit(head.Model, func(m *mirror) bool {
+		if m.state.shared = false; m.head.Exists() && m.head.Epoch != head.Epoch {
 			return false
 		}
 		return true
@@ -37,20 +37,20 @@ func (c *Catalog) Unshare(head *store.Head) {
 
 // stateBehind reports whether the status has a state that should be read now. One
 // that corrects a later version waits for that version's snapshot.
-func (v *view) stateBehind() bool {
-	s := v.status
-	return !v.state.shared && v.head.Exists() && s != nil && s.Epoch == v.head.Epoch && !v.state.Has(s) &&
-		(s.Correction == nil || s.Correction.Version <= v.loaded.version)
+func (m *mirror) stateBehind() bool {
+	s := m.status
+	return !m.state.shared && m.head.Exists() && s != nil && s.Epoch == m.head.Epoch && !m.state.Has(s) &&
+		(s.Correction == nil || s.Correction.Version <= m.loaded.version)
 }
 
-func (c *Catalog) loadState(name string, v *view) error {
-	state, err := c.reader.ReadState(c.ctx, v.status, v.state.StateCopy)
+func (c *Catalog) loadState(name string, m *mirror) error {
+	state, err := c.reader.ReadState(c.ctx, m.status, m.state.StateCopy)
 	if err != nil {
 		return err
 	}
-	c.edit(name, func(now *view) bool {
+	c.edit(name, func(now *mirror) bool {
 		shared := now.state.shared
-		now.state = liveState{epoch: v.status.Epoch, StateCopy: state}
+		now.state = liveState{epoch: m.status.Epoch, StateCopy: state}
 		return !shared
 	})
 	return nil

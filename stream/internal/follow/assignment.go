@@ -17,6 +17,14 @@ import (
 // moved to this process.
 const handoverTimeout = 3 * time.Second
 
+// After a term that failed, the pause grows by termPauseStep up to maxTermPause. A term
+// that lasted steadyTerm starts the count again.
+const (
+	termPauseStep = 200 * time.Millisecond
+	maxTermPause  = 3 * time.Second
+	steadyTerm    = time.Minute
+)
+
 // assignment is this process's duty to one model in one epoch. It outlasts the terms
 // of its lease, each of which has a follower of its own.
 type assignment struct {
@@ -82,10 +90,10 @@ func (a *assignment) run() {
 	for failures := 0; a.assigned.Err() == nil; failures++ {
 		start := time.Now()
 		a.Fault(metrics.Follower, a.model, a.term())
-		if time.Since(start) > time.Minute {
+		if time.Since(start) > steadyTerm {
 			failures = 0
 		}
-		_ = pace.Sleep(a.assigned, pace.Jitter(min(time.Duration(failures+1)*200*time.Millisecond, 3*time.Second)))
+		_ = pace.Sleep(a.assigned, pace.Jitter(min(time.Duration(failures+1)*termPauseStep, maxTermPause)))
 	}
 }
 

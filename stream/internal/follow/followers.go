@@ -18,8 +18,10 @@ import (
 const (
 	// readers bounds the batches of rows in memory, and in the server's buffer for
 	// this connection. Followers take turns by the batch, so none starves another.
+	// Six of the largest messages fit that buffer's 64 MiB.
 	readers = 6
-	// starters bounds the followers that restore their state at once.
+	// starters bounds the followers that restore their state at once, and so the
+	// requests that a takeover of many models has in flight.
 	starters = 16
 )
 

@@ -16,9 +16,9 @@ const (
 	statusInterval = 400 * time.Millisecond
 	// awaitedStatusInterval takes its place while someone waits for the status.
 	awaitedStatusInterval = 20 * time.Millisecond
-	// On a slow disk, the interval is at least so many times what a write takes,
-	// so that followers spend their time on rows.
-	slowStatusFactor, slowAwaitedStatusFactor = 4, 2
+	// slowStatusFactor keeps a follower's time for rows: on a slow disk, the interval
+	// is at least so many times what a write takes.
+	slowStatusFactor = 4
 )
 
 // published is the status as it was last stored.
@@ -31,9 +31,10 @@ type published struct {
 	purgedFor store.StateRef
 	// shared is the state that the catalog was given.
 	shared *batch.State
-	// at is when its write began, and took how long that lasted.
-	at   time.Time
-	took time.Duration
+	// at is when it was begun, and cost how long it took with its state. took is how
+	// long the write of the status alone lasted.
+	at         time.Time
+	cost, took time.Duration
 	// stale says that the loop has changed since.
 	stale bool
 	// replayTo is the cursor of the predecessor's last status, which stands until
@@ -49,7 +50,7 @@ func (f *follower) publish(ctx context.Context) (wake time.Time, err error) {
 	}
 	due := p.at.Add(max(statusInterval, slowStatusFactor*p.took))
 	if f.awaited.Load() {
-		due = p.at.Add(max(awaitedStatusInterval, slowAwaitedStatusFactor*p.took))
+		due = earliest(due, p.at.Add(max(awaitedStatusInterval, slowStatusFactor/2*p.cost)))
 	}
 	if time.Now().Before(due) {
 		return due, nil
@@ -62,7 +63,7 @@ func (f *follower) publish(ctx context.Context) (wake time.Time, err error) {
 	if err := f.Store.PutStatus(ctx, status); err != nil {
 		return f.reclaimStatus(ctx)
 	}
-	p.status, p.stale, p.took = status, !current, time.Since(start)
+	p.status, p.stale, p.took, p.cost = status, !current, time.Since(start), time.Since(p.at)
 	f.Catalog.SawStatus(status)
 	if ref := status.State; ref.ID != p.purgedFor.ID && ref.Parts+p.purgedFor.Parts > 0 {
 		f.Fault(metrics.Upkeep, f.model, f.Store.PurgeStates(ctx, status))

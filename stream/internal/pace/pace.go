@@ -28,13 +28,19 @@ func Join(ctx context.Context, group *sync.WaitGroup) {
 	<-ctx.Done()
 }
 
-// Backoff spaces out attempts: 5 ms at first, doubling up to a second. The zero
-// value is ready to use.
+const (
+	// firstBackoff is about one write to a replicated stream.
+	firstBackoff = 5 * time.Millisecond
+	// lastBackoff bounds how late the end of an outage is noticed.
+	lastBackoff = time.Second
+)
+
+// Backoff spaces out attempts, by pauses that double. The zero value is ready to use.
 type Backoff struct{ delay time.Duration }
 
 // Next returns the next pause, with jitter so that rivals fall out of step.
 func (b *Backoff) Next() time.Duration {
-	b.delay = min(max(2*b.delay, 5*time.Millisecond), time.Second)
+	b.delay = min(max(2*b.delay, firstBackoff), lastBackoff)
 	return Jitter(b.delay)
 }
 

@@ -13,16 +13,26 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
+const (
+	// maxEventBytes and maxEventAge bound the events of all models together.
+	maxEventBytes = 256 << 20
+	maxEventAge   = 30 * 24 * time.Hour
+	// maxEventsPerKind is kept for each model, so that its rejections cannot push out
+	// its alerts, or another model's.
+	maxEventsPerKind = 5000
+	// eventDuplicateWindow outlasts a restart of the process that was sending.
+	eventDuplicateWindow = 10 * time.Minute
+)
+
 func (s *Store) eventStreamConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
-		Name:     s.eventStream(),
-		Subjects: []string{s.Event("*", "*")},
-		Replicas: s.replicas,
-		MaxBytes: 256 << 20,
-		MaxAge:   30 * 24 * time.Hour,
-		// One model's rejections cannot push out another's alerts.
-		MaxMsgsPerSubject: 5000,
-		Duplicates:        10 * time.Minute,
+		Name:              s.eventStream(),
+		Subjects:          []string{s.Event("*", "*")},
+		Replicas:          s.replicas,
+		MaxBytes:          maxEventBytes,
+		MaxAge:            maxEventAge,
+		MaxMsgsPerSubject: maxEventsPerKind,
+		Duplicates:        eventDuplicateWindow,
 		AllowDirect:       true,
 		RePublish:         s.notices(s.Prefix+".event.>", "events", ">"),
 	}
@@ -51,7 +61,7 @@ func (s *Store) purgeBefore(ctx context.Context, log Log, subject string, seq ui
 	return s.purge(ctx, log, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(seq))
 }
 
-func (r *Reader) eventLog() Log { return Log{r.nc, r.eventStream()} }
+func (r *Reader) eventLog() Log { return r.log(r.eventStream()) }
 
 // Events returns the feed of a model's events, or with "" of all models'. If
 // kinds are given, it has only those.

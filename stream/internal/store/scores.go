@@ -30,7 +30,7 @@ func (s *Store) scoreStreamConfig() jetstream.StreamConfig {
 	}
 }
 
-func (r *Reader) scoreLog() Log { return Log{r.nc, r.scoreStream()} }
+func (r *Reader) scoreLog() Log { return r.log(r.scoreStream()) }
 
 // SendScores publishes a message of scores, and waits until it is stored. A
 // repeat under the same id is stored once.
