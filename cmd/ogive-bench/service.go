@@ -152,6 +152,15 @@ func (b *serviceBench) load(ctx context.Context, model string, spec schemas.Spec
 	return err
 }
 
+// hold stops a model's refits, by a rollback to the version that it serves.
+func (b *serviceBench) hold(ctx context.Context, model string) error {
+	info, err := b.client.Info(ctx, model)
+	if err != nil {
+		return err
+	}
+	return failure(b.client.Rollback(ctx, model, info.Version))
+}
+
 // promotions times new versions from their commit to their first answer on a
 // second process, which has to download and load them.
 func (b *serviceBench) promotions(ctx context.Context) (*table, error) {

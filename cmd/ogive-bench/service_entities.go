@@ -81,7 +81,7 @@ func (b *entitiesBench) run(ctx context.Context) ([]*table, error) {
 	}
 	forecasts, err := b.timeForecasts(ctx)
 	if err != nil {
-		return nil, err
+		return []*table{ingest}, err
 	}
 	state, err := b.measureState(ctx, b.hours+(b.rows+b.keys-1)/b.keys)
 	return []*table{ingest, forecasts, state}, err
@@ -92,7 +92,7 @@ func (b *entitiesBench) run(ctx context.Context) ([]*table, error) {
 func (b *entitiesBench) importPanel(ctx context.Context) error {
 	spec := schemas.Spec{Target: schemas.Names{"y"}, Time: "at", By: schemas.Names{"host"}, Horizon: new(forecastSteps), Scores: true}
 	first := min(b.hours, firstFitHours)
-	err := cmp.Or(b.load(ctx, panelModel, spec, hourlyRows(b.keys, 0, b.keys*first)), failure(b.client.Rollback(ctx, panelModel, 1)))
+	err := cmp.Or(b.load(ctx, panelModel, spec, hourlyRows(b.keys, 0, b.keys*first)), b.hold(ctx, panelModel))
 	for hour := first; hour < b.hours && err == nil; hour++ {
 		err = b.client.Import(ctx, panelModel, "start", int64(b.keys*hour), hourlyRows(b.keys, b.keys*hour, b.keys*(hour+1)))
 	}

@@ -58,8 +58,7 @@ func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
 	}{{"Steady rows", steady, 0}, {"With spikes", spiky, 0}, {"With spikes and streams", spiky, b.streams}} {
 		model, spec := fmt.Sprint("events", i), serviceSpec(1)
 		spec.AlertTail, spec.RefitRows = "upper", math.MaxInt32
-		// A rollback holds the model, so that no refit after a drift is counted.
-		if err := cmp.Or(b.load(ctx, model, spec, history), failure(b.client.Rollback(ctx, model, 1))); err != nil {
+		if err := cmp.Or(b.load(ctx, model, spec, history), b.hold(ctx, model)); err != nil {
 			return nil, err
 		}
 		alerts, cpu, err := b.timeEvents(ctx, model, c.rows, c.streams)
