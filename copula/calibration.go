@@ -15,9 +15,13 @@ import (
 
 // The priors of the calibration. The index has variance 1, so they hold in any units.
 var (
-	levelPrior     = mcmc.Normal{Mean: 0, SD: 1}
+	// levelPrior puts 95% of a constant τ within ±0.96.
+	levelPrior = mcmc.Normal{Mean: 0, SD: 1}
+	// amplitudePrior is for the log standard deviation of η about its level. It
+	// puts 95% of that between 0.05 and 1.2.
 	amplitudePrior = mcmc.Normal{Mean: math.Log(0.25), SD: 0.8}
-	lengthPrior    = mcmc.InverseGamma{Mean: math.Log(0.9), SD: 0.7}
+	// lengthPrior is for the log length scale, in standard deviations of the index.
+	lengthPrior = mcmc.InverseGamma{Mean: math.Log(0.9), SD: 0.7}
 )
 
 // State is one value of the calibration's parameters.
@@ -61,7 +65,7 @@ type calibration struct {
 	x            linalg.Matrix
 	correlations linalg.Matrix
 	curve        *process
-	norm         mcmc.Normal
+	level, norm  mcmc.Normal
 
 	// These follow from the parameters last set: τ and dτ/dη at the knots, or
 	// just once for a constant, and the direction scaled by factor to give an
@@ -79,13 +83,13 @@ type calibration struct {
 }
 
 func newCalibration(p *problem, columns []int) *calibration {
-	c := &calibration{x: p.x.PickRows(columns)}
+	c := &calibration{x: p.x.PickRows(columns), level: p.levelPrior}
 	knots := 1
 	if k := len(columns); k > 0 {
 		knots = gp.Knots
 		c.correlations = gp.Correlations(c.x)
 		c.norm = mcmc.Normal{SD: min(0.15, 0.5/math.Sqrt(float64(k)))}
-		const information = 3 // of a row on η, roughly, in any family
+		const information = 3 // Fisher's, of one row on η: π²/4 under a Gaussian copula at τ = 0
 		precision := floats.ScaleTo(make([]float64, gp.Harmonics), information*floats.Sum(p.weights), gp.CosinePower)
 		c.curve = process{amplitude: amplitudePrior, length: lengthPrior, spectrum: gp.Spectrum, precision: precision}.allocate()
 		c.beta, c.byBeta, c.byCurve = make([]float64, k), make([]float64, k), make([]float64, gp.Harmonics)
@@ -168,7 +172,7 @@ func (c *calibration) accumulate(from, to int, byTau []float64) {
 func (c *calibration) logPrior(q, grad []float64) float64 {
 	floats.Mul(c.byTable, c.link)
 	grad[0] = floats.Sum(c.byTable)
-	sum := levelPrior.Add(q[0], &grad[0]) - math.Log(levelPrior.SD)
+	sum := c.level.Add(q[0], &grad[0]) - math.Log(c.level.SD)
 	if c.curve == nil {
 		return sum
 	}
@@ -221,7 +225,7 @@ func (c *calibration) differentiate(dst linalg.Matrix, from, to int) {
 // addInformation adds the prior's curvature to the square block h. Across the
 // direction, that of a Gaussian as wide as the sphere stands in for it.
 func (c *calibration) addInformation(h linalg.Matrix, q []float64) {
-	if h.Row(0)[0] += levelPrior.Precision(); c.curve == nil {
+	if h.Row(0)[0] += c.level.Precision(); c.curve == nil {
 		return
 	}
 	c.curve.addInformation(h.Corner(1, c.curve.size()))

@@ -8,6 +8,8 @@
 // The family, the covariates, and whether τ varies at all are chosen by
 // cross-validated marginal likelihood (CVML).
 //
+// [FitVine] joins three targets or more by a regular vine of such copulas.
+//
 // The method is that of Radu Craiu and Evgeny Levi, "Bayesian Inference for
 // Conditional Copulas using Gaussian Process Single Index Models" (ISNPS, 2018).
 package copula
@@ -16,6 +18,7 @@ import (
 	"errors"
 
 	"github.com/ogive-project/ogive/copula/family"
+	"github.com/ogive-project/ogive/copula/internal/gp"
 )
 
 // Limits on what [Fit] takes.
@@ -55,6 +58,9 @@ type Data struct {
 	// Timed says that the rows are in order of time, so that neighbours may
 	// be alike for reasons that the covariates do not hold.
 	Timed bool
+
+	// scaler, if set, standardises the first covariates. A vine's edges share it.
+	scaler gp.Scaler
 }
 
 // Calibration says how τ depends on the covariates.
@@ -76,7 +82,8 @@ type Options struct {
 	SkipTest bool
 	// Chains is the number of Markov chains: 2 by default, and at least that.
 	Chains int
-	// ESS is the effective sample size of τ(x) at which sampling stops: 200 by default.
+	// ESS is the effective sample size of τ(x) at which sampling stops. By default it
+	// is 200, or 100 in a refit to over 3,000 rows that keeps the previous choices.
 	ESS  int
 	Seed uint64
 	// Previous is the posterior to start from. Its covariates may differ.

@@ -17,8 +17,8 @@ type validation struct {
 	score
 	// joint holds log p(y₁, y₂ | the other rows) for each row.
 	joint []float64
-	// shaky counts the rows whose importance weights have too long a tail to trust.
-	shaky int
+	// unreliable counts the rows whose importance weights have too long a tail to trust.
+	unreliable int
 }
 
 // validate estimates
@@ -46,7 +46,7 @@ func (s *sampler) validate(ctx context.Context) (validation, error) {
 			s.chains[c].model.fillTerms(terms, draws, from, to)
 			for i := from; i < to; i++ {
 				both := terms.joint.Row(i - from)
-				shapes[i] = smoother.Smooth(floats.ScaleTo(weights, -p.weights[i]*p.memory, both))
+				shapes[i] = smoother.Smooth(floats.ScaleTo(weights, -p.weights[i]*p.discount, both))
 				joint[i] = logMean(both, weights, scratch)
 				for _, margin := range terms.margins {
 					margins[i] += logMean(margin.Row(i-from), weights, scratch)
@@ -56,8 +56,9 @@ func (s *sampler) validate(ctx context.Context) (validation, error) {
 		return ctx.Err()
 	})
 	cvml := floats.Dot(p.weights, joint)
-	shaky := floats.Count(func(shape float64) bool { return shape > 0.7 }, shapes)
-	return validation{score{cvml, cvml - floats.Dot(p.weights, margins)/2}, joint, shaky}, err
+	const longTail = 0.7 // the Pareto shape beyond which Vehtari and others distrust the weights
+	unreliable := floats.Count(func(shape float64) bool { return shape > longTail }, shapes)
+	return validation{score{cvml, cvml - floats.Dot(p.weights, margins)/2}, joint, unreliable}, err
 }
 
 // terms holds the log densities of some rows, one column a draw.

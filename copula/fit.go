@@ -27,6 +27,8 @@ const (
 	searchStream
 	testStream
 	chainStream
+	drawStream
+	tieStream
 )
 
 // pool is a bound on goroutines.
@@ -85,7 +87,8 @@ func (f *fitter) tell(fraction float64) {
 // Fit chooses a model and samples its posterior. It fits the margins, compares
 // families, directions and covariates by the Laplace approximation, tests the
 // simplifying assumption, and then samples the models that are still in
-// contention. The same data and options give the same posterior.
+// contention. A refit keeps the previous choices, and the test's outcome, while
+// they hold. The same data and options give the same posterior.
 func Fit(ctx context.Context, data Data, options Options) (*Posterior, error) {
 	f, err := newFitter(data, options)
 	if err != nil {
@@ -102,19 +105,42 @@ func Fit(ctx context.Context, data Data, options Options) (*Posterior, error) {
 		return nil, err
 	}
 	f.tell(0.4)
-	var test *verdict
-	if !f.SkipTest {
+	var test *testResult
+	switch {
+	case s.resumed:
+		if kept := f.Previous.Report.Simplifying; kept != nil && !f.SkipTest {
+			test = &testResult{Simplifying: *kept}
+		}
+		if options.ESS == 0 && s.rows() > manyRows {
+			f.ESS = briefESS
+		}
+	case !f.SkipTest:
 		if test, err = f.testSimplifying(ctx, s.problem, s.best().family); err != nil {
 			return nil, err
 		}
 	}
 	f.tell(0.55)
-	c, err := f.contest(ctx, s, test)
+	c, err := f.selectModel(ctx, s, test)
 	if err != nil {
 		return nil, err
 	}
 	defer f.tell(1)
-	return f.posterior(c)
+	return f.sampledPosterior(c)
+}
+
+// startSearch returns a search of all the rows, which has resumed if it could.
+func (f *fitter) startSearch(ctx context.Context, whole *problem) (*search, error) {
+	s := &search{problem: whole, pool: f.pool, families: familiesOf(f.Families), rng: f.random(searchStream, 0), previous: f.previousState()}
+	p := f.Previous
+	if p == nil || !p.Search.stands(whole.rows()) || len(p.Margins) != len(f.bases) {
+		return s, nil
+	}
+	kept := *s
+	kept.problem = whole.discounted(p.Search.Discount)
+	if ok, err := kept.resume(ctx, p, f.Calibration); ok || err != nil {
+		return &kept, err
+	}
+	return s, nil
 }
 
 // search compares the models. With many rows, a sample of them first thins out
@@ -122,33 +148,34 @@ func Fit(ctx context.Context, data Data, options Options) (*Posterior, error) {
 // another, and if they do it discounts them and compares again.
 func (f *fitter) search(ctx context.Context) (*search, error) {
 	whole := newProblem(f.prepared, f.bases)
-	s := &search{problem: whole, pool: f.pool, families: familiesOf(f.Families), rng: f.random(searchStream, 0), previous: f.previousState()}
+	s, err := f.startSearch(ctx, whole)
+	if err != nil || s.resumed {
+		return s, err
+	}
 	index := f.Calibration != Constant
-	var screened []*mode
 	if whole.rows() > 2*manyRows {
 		s.problem = whole.subset(linalg.Spaced(whole.rows(), manyRows))
 		if err := s.run(ctx, index); err != nil {
 			return nil, err
 		}
-		screened = slices.Concat(s.constant, s.index)
-		s.problem, s.families = whole, s.shortlist(screened)
+		s.problem, s.families = whole, s.shortlist(slices.Concat(s.constant, s.index))
 	}
 	if err := s.run(ctx, index); err != nil {
 		return nil, err
 	}
-	if memory := f.memory(s); memory > 1 {
-		s.problem = whole.withMemory(memory)
+	if discount := f.autocorrelationTime(s); discount > 1 {
+		s.problem = whole.discounted(discount)
 		return s, s.run(ctx, index)
 	}
 	return s, nil
 }
 
-// shortlist returns the families of the best few models.
+// shortlist returns the families of the best few models: two, and a third if it is near.
 func (s *search) shortlist(modes []*mode) (families []*variant) {
-	const most, behind = 3, 12
-	slices.SortStableFunc(modes, s.byMerit)
+	const near = 12 // nats, some three standard errors of the gap between two close families
+	slices.SortStableFunc(modes, s.byScore)
 	for _, m := range modes {
-		if len(families) < 2 || len(families) < most && s.merit(m) > s.merit(modes[0])-behind {
+		if len(families) < 2 || len(families) < maxSampled && s.penalized(m) > s.penalized(modes[0])-near {
 			if !slices.Contains(families, m.family) {
 				families = append(families, m.family)
 			}
@@ -157,23 +184,26 @@ func (s *search) shortlist(modes []*mode) (families []*variant) {
 	return families
 }
 
-// memory returns the autocorrelation time of the rows' evidence about τ, or 1 if
-// it is no more than independent rows might show.
-func (f *fitter) memory(s *search) float64 {
-	const noticeable, leastWorth = 1.5, 60
+// autocorrelationTime returns that of the rows' evidence about τ, or 1 if it is
+// no more than independent rows might show.
+func (f *fitter) autocorrelationTime(s *search) float64 {
+	const (
+		noticeable = 1.5 // rows; the estimate for a few hundred independent ones stays below it
+		leastRows  = 60  // the fewest independent rows that a discount may leave
+	)
 	if !f.Timed {
 		return 1
 	}
 	best := s.best()
 	scores := workingResponse(newModel(s.problem, best.family, best.Columns).tauScores(best.q), s.weights)
 	ess, _ := mcmc.Diagnose([][]float64{scores})
-	if memory := min(float64(len(scores))/ess, floats.Sum(s.weights)/leastWorth); memory > noticeable {
-		return memory
+	if time := min(float64(len(scores))/ess, floats.Sum(s.weights)/leastRows); time > noticeable {
+		return time
 	}
 	return 1
 }
 
-// previousState returns the last draw of the previous posterior, in terms of
+// previousState returns the state at which the previous posterior ended, in terms of
 // the present covariates. It has no columns if none of its own remain.
 func (f *fitter) previousState() State {
 	if f.Previous == nil {

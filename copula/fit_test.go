@@ -239,14 +239,14 @@ func TestPoorChainsAreReported(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, err := f.contest(t.Context(), s, nil)
+	c, err := f.selectModel(t.Context(), s, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	served := c.finalists[0]
+	served := c.sampled[0]
 	floats.AddConst(0.5, served.chains[0].traces[0])
 	served.diagnose()
-	if warnings := strings.Join(f.doubts(c), "\n"); !strings.Contains(warnings, "R-hat") || !strings.Contains(warnings, "effective sample size") {
+	if warnings := strings.Join(f.caveats(c), "\n"); !strings.Contains(warnings, "R-hat") || !strings.Contains(warnings, "effective sample size") {
 		t.Errorf("with one chain astray, the warnings are %q", warnings)
 	}
 }

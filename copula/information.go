@@ -24,7 +24,12 @@ const (
 // vanishes for a row that the fit can bend to meet, where the curvature does not.
 type fisherTable [2*fisherHalf + 1]func() linalg.Matrix
 
-const fisherHalf, fisherStep = 19, 0.2
+const (
+	// fisherStep is the spacing of the table in atanh τ.
+	fisherStep = 0.2
+	// fisherHalf is how many steps reach family.MaxTau.
+	fisherHalf = 19
+)
 
 func newFisherTable(f *family.Family) (table fisherTable) {
 	for node := range table {
@@ -36,7 +41,7 @@ func newFisherTable(f *family.Family) (table fisherTable) {
 
 // expectedInformation integrates the scores' outer product over a Fibonacci lattice.
 func expectedInformation(f *family.Family, tau float64) linalg.Matrix {
-	const points, stride = 610, 377
+	const points, stride = 610, 377 // consecutive Fibonacci numbers
 	u, v := make([]family.Prob, points), make([]family.Prob, points)
 	for i := range u {
 		u[i], v[i] = family.At((float64(i)+0.5)/points), family.At((float64((i*stride+points/3)%points)+0.5)/points)

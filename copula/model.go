@@ -10,7 +10,7 @@ import (
 	"github.com/ogive-project/ogive/copula/internal/mcmc"
 )
 
-// The priors of a margin, about the values that suit it best by itself.
+// The priors of a margin, on logarithms, about the values that suit it best by itself.
 var (
 	marginAmplitudePrior = mcmc.Normal{SD: 0.5}
 	marginLengthPrior    = mcmc.InverseGamma{SD: 0.25}
@@ -28,7 +28,8 @@ type margin struct {
 }
 
 func newMargin(basis *gp.Basis, at int, weight float64) *margin {
-	// Given the other target, the noise is smaller than the margin's own.
+	// Given the other target, the noise is smaller than the margin's own. This factor
+	// on the precision is 1/(1 − ρ²) at τ = 0.5, and only scales the coordinates.
 	const sharpening = 2
 	precision := floats.ScaleTo(make([]float64, len(basis.Power)), sharpening*weight/(basis.Noise*basis.Noise), basis.Power)
 	spectrum := func(logVariance, slope []float64, logLength float64) {
@@ -49,8 +50,8 @@ type model struct {
 	// calibrationAt is where the calibration's parameters begin.
 	calibrationAt int
 
-	// restrained adds the restraint to the log posterior, for a climb.
-	restrained bool
+	// penalizesLeverage adds the leveragePenalty to the log posterior, for a climb.
+	penalizesLeverage bool
 
 	// z and scores describe the panel last evaluated.
 	z      [2][]float64
@@ -121,19 +122,19 @@ func (m *model) logMargin(k int, z float64) float64 {
 // evaluate returns the log copula density of a panel, and its derivatives.
 func (m *model) evaluate(from, to int) family.Scores {
 	m.residuals(from, to)
-	n, s := to-from, m.scores
-	s = family.Scores{LogDensity: s.LogDensity[:n], DTau: s.DTau[:n], DZ1: s.DZ1[:n], DZ2: s.DZ2[:n]}
+	s := m.panelScores(to - from)
 	m.family.Score(s, m.calibration.evaluate(from, to), m.z[0], m.z[1])
 	return s
 }
 
-// likelihood holds the weighted log likelihood, and the margins' part of it.
-type likelihood struct{ joint, margins, restraint float64 }
+// likelihood holds the weighted log likelihood, the margins' part of it, and any
+// penalty for leverage.
+type likelihood struct{ joint, margins, leverage float64 }
 
 // logDensity is the log posterior, as an mcmc.Target.
 func (m *model) logDensity(q, grad []float64) float64 {
 	fit, prior := m.posterior(q, grad)
-	return fit.joint + prior + fit.restraint
+	return fit.joint + prior + fit.leverage
 }
 
 // posterior returns the two parts of the log posterior, and sets grad to its gradient.
@@ -144,8 +145,8 @@ func (m *model) posterior(q, grad []float64) (fit likelihood, prior float64) {
 		s, weights := m.evaluate(from, to), m.weights[from:to]
 		fit.joint += floats.Dot(weights, s.LogDensity)
 		floats.Mul(s.DTau, weights)
-		if m.restrained {
-			fit.restraint += m.restrain(from, to, s.DTau)
+		if m.penalizesLeverage {
+			fit.leverage += m.leveragePenalty(from, to, s.DTau)
 		}
 		m.calibration.accumulate(from, to, s.DTau)
 		for k, g := range m.margins {
@@ -173,11 +174,7 @@ func (m *model) tauScores(q []float64) []float64 {
 	m.set(q)
 	scores := make([]float64, 0, m.rows())
 	m.panels(func(from, to int) {
-		s, tau := m.evaluate(from, to), m.calibration.evaluate(from, to)
-		for i, byTau := range s.DTau {
-			t := tau[min(i, len(tau)-1)]
-			scores = append(scores, byTau*(1-t*t))
-		}
+		scores = append(scores, toLevelScores(m.evaluate(from, to).DTau, m.calibration.evaluate(from, to))...)
 	})
 	return scores
 }

@@ -15,16 +15,23 @@ import (
 )
 
 const (
+	// permutations and trainShare are those of Craiu and Levi's slides.
 	permutations = 500
 	trainShare   = 0.66
-	// significance is the evidence below which constancy is rejected.
+	// significance is the p-value below which constancy is rejected.
 	significance = 0.05
-	// The test needs minTestRows, and uses at most maxTestRows.
-	minTestRows, maxTestRows = 30, 9000
+	// minTestRows leaves ten rows to score.
+	minTestRows = 30
+	// maxTestRows bounds the test's cost. It leaves 3,000 rows to score.
+	maxTestRows = 9000
+	// testESS is the effective sample size of the test's fit, and testBudget its
+	// most gradients for each unit of that. The test is valid for any draws.
+	testESS    = 60
+	testBudget = 12
 )
 
-// verdict is the outcome of the permutation test.
-type verdict struct {
+// testResult is the outcome of the permutation test.
+type testResult struct {
 	Simplifying
 	// predicts says that the test rejected because the fitted τ(x) did better
 	// on the held-out rows than its permutations, not worse.
@@ -35,13 +42,13 @@ type verdict struct {
 // suits the others better than the same values in another order. The direction
 // and the covariates are sought afresh, since any found with the held-out rows
 // would favour them. It returns nil if there is nothing to test.
-func (f *fitter) testSimplifying(ctx context.Context, p *problem, chosen *variant) (*verdict, error) {
+func (f *fitter) testSimplifying(ctx context.Context, p *problem, chosen *variant) (*testResult, error) {
 	if p.rows() < minTestRows {
 		return nil, nil
 	}
 	rng, block := f.random(testStream, 0), 1
-	if p.memory > 1 {
-		block = int(math.Ceil(2 * p.memory))
+	if p.discount > 1 {
+		block = int(math.Ceil(2 * p.discount))
 	}
 	order := shuffledBlocks(p.rows()/block, block, rng)
 	order = order[:min(len(order), maxTestRows/block*block)]
@@ -58,8 +65,7 @@ func (f *fitter) testSimplifying(ctx context.Context, p *problem, chosen *varian
 	if err != nil {
 		return nil, err
 	}
-	const ess, patience = 60, 12
-	if err := s.advance(ctx, ess, patience); err != nil {
+	if err := s.advance(ctx, testESS, testBudget); err != nil {
 		return nil, err
 	}
 	test := p.subset(order[cut:])
@@ -73,7 +79,7 @@ func (f *fitter) testSimplifying(ctx context.Context, p *problem, chosen *varian
 	}
 	cvml, high := evidence(statistics.Row(0))
 	ccvml, _ := evidence(statistics.Row(1))
-	return &verdict{Simplifying{cvml, ccvml, cvml < significance}, high && cvml < significance}, nil
+	return &testResult{Simplifying{cvml, ccvml, cvml < significance}, high && cvml < significance}, nil
 }
 
 // shuffledBlocks returns the rows of so many blocks, with the blocks in random order.
@@ -108,7 +114,8 @@ type heldOut struct {
 }
 
 func newHeldOut(s *sampler, test *problem) *heldOut {
-	// Many rows average out the noise of few draws.
+	// Many rows average out the noise of few draws, so the densities evaluated are
+	// held to about a fifth of a second's worth.
 	const evaluations = 4_000_000
 	n := test.rows()
 	draws := s.thinned(min(max(evaluations/(n*min(n, permutations)), 8), 100))

@@ -26,8 +26,12 @@ type Posterior struct {
 	Rotation int
 	Nu       float64
 	Draws    Draws
-	// Last is the last draw in full, which a refit starts from.
-	Last State
+	// Varying has draws of a varying τ if a constant one is served, in proportion
+	// to the probability that τ does vary. They enter its intervals.
+	Varying Draws
+	// Last is the posterior's peak, for a varying τ if one was fitted. A refit starts from it.
+	Last   State
+	Search Search
 	// Margins has one entry a target, or none if the margins were given.
 	Margins []Margin
 	Report  Report
@@ -91,16 +95,21 @@ func (p *Posterior) Validate() error {
 	switch {
 	case columns > MaxColumns || len(p.Scaler) != columns || !p.Scaler.Valid():
 		return errors.New("the copula's covariates are damaged")
-	case !p.Draws.valid(columns) || !p.Last.valid(columns):
+	case !p.Draws.valid(columns) || p.Varying.Count != 0 && (p.Varying.Count > p.Draws.Count || !p.Varying.valid(columns)) || !p.Last.valid(columns):
 		return errors.New("the copula's draws are damaged")
 	case len(p.Margins) != 0 && len(p.Margins) != 2 || slices.ContainsFunc(p.Margins, func(m Margin) bool {
 		return !m.Regression.Valid(columns) || !linalg.Finite(m.Units.Center, math.Log(m.Units.Scale))
 	}):
 		return errors.New("the copula's margins are damaged")
 	}
-	_, err := family.New(p.Family, p.Rotation, p.Nu)
-	return err
+	if findVariant(p.Family, p.Rotation, p.Nu) == nil {
+		return errors.New("the copula's family is damaged")
+	}
+	return nil
 }
+
+// Copula returns the family of a valid posterior.
+func (p *Posterior) Copula() *family.Family { return findVariant(p.Family, p.Rotation, p.Nu).Family }
 
 // Evaluator answers for one goroutine, without allocating. Its methods take one
 // finite value for each of the posterior's Names.
@@ -114,7 +123,7 @@ type Evaluator struct {
 func (p *Posterior) NewEvaluator() *Evaluator {
 	e := &Evaluator{
 		posterior: p, scaled: make([]float64, len(p.Names)),
-		picked: make([]float64, len(p.Draws.Columns)), tau: make([]float64, p.Draws.Count),
+		picked: make([]float64, len(p.Names)), tau: make([]float64, p.Draws.Count),
 	}
 	for k := range p.Margins {
 		e.margins = append(e.margins, p.Margins[k].Regression.NewPredictor())
@@ -124,12 +133,25 @@ func (p *Posterior) NewEvaluator() *Evaluator {
 
 // Taus returns the draws of τ(x), in no particular order. The caller may change
 // them, and they are valid until the next call.
-func (e *Evaluator) Taus(x []float64) []float64 {
-	e.posterior.Scaler.Apply(e.scaled, x)
-	for c, column := range e.posterior.Draws.Columns {
-		e.picked[c] = e.scaled[column]
+func (e *Evaluator) Taus(x []float64) []float64 { return e.fill(e.tau, &e.posterior.Draws, x) }
+
+func (e *Evaluator) fill(dst []float64, d *Draws, x []float64) []float64 {
+	for c, column := range d.Columns {
+		e.picked[c] = e.posterior.Scaler[column].Apply(x[column])
 	}
-	return e.posterior.Draws.along(e.tau, e.picked)
+	return d.along(dst, e.picked[:len(d.Columns)])
+}
+
+// Tau returns the mean of τ(x) and its central 95% interval. If a constant is
+// served, the interval is averaged over a constant and a varying τ.
+func (e *Evaluator) Tau(x []float64) (mean, lo, hi float64) {
+	draws, varying := e.Taus(x), &e.posterior.Varying
+	mean = stat.Mean(draws, nil)
+	if varying.Count > 0 {
+		e.fill(draws[:varying.Count], varying, x)
+	}
+	_, lo, hi = Summarize(draws)
+	return mean, min(lo, mean), max(hi, mean)
 }
 
 // Margin returns the predictive mean and standard deviation of target k at x. If

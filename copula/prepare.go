@@ -54,7 +54,10 @@ func (d *Data) check() error {
 }
 
 func (o *Options) check(columns int) error {
-	const maxChains, maxESS = 64, 100_000
+	const (
+		maxChains = 64
+		maxESS    = 100_000
+	)
 	switch {
 	case !slices.Contains([]Calibration{Auto, Constant, Index}, o.Calibration):
 		return fmt.Errorf("%w: unknown calibration %q", ErrInvalid, o.Calibration)
@@ -82,7 +85,7 @@ func prepare(data Data, options Options) (*prepared, error) {
 		return nil, err
 	}
 	p.x = p.covariates().PickRows(p.used)
-	if p.scaler = gp.NewScaler(p.x); !p.scaler.Valid() {
+	if p.scaler = slices.Concat(data.scaler, gp.NewScaler(p.x.ColRange(len(data.scaler), p.x.Cols))); !p.scaler.Valid() {
 		return nil, fmt.Errorf("%w: the range of a covariate overflows", ErrInvalid)
 	}
 	p.standardize(p.x)

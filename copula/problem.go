@@ -5,6 +5,7 @@ import (
 
 	"github.com/ogive-project/ogive/copula/internal/gp"
 	"github.com/ogive-project/ogive/copula/internal/linalg"
+	"github.com/ogive-project/ogive/copula/internal/mcmc"
 )
 
 // problem is the data as a likelihood reads it. It is never changed.
@@ -14,9 +15,11 @@ type problem struct {
 	y [2][]float64
 	// weights multiply the rows' log likelihoods.
 	weights []float64
-	// memory is how many neighbouring rows say as much as one independent row.
+	// discount is how many neighbouring rows say as much as one independent row.
 	// The weights have been divided by it.
-	memory float64
+	discount float64
+	// levelPrior is the prior of η's level.
+	levelPrior mcmc.Normal
 	// bases and values, their functions at the rows, are empty if y holds scores.
 	bases  []*gp.Basis
 	values []linalg.Matrix
@@ -25,7 +28,7 @@ type problem struct {
 }
 
 func newProblem(p *prepared, bases []*gp.Basis) *problem {
-	out := &problem{x: p.x.T(), y: p.y, weights: p.weights, memory: 1, bases: bases}
+	out := &problem{x: p.x.T(), y: p.y, weights: p.weights, discount: 1, levelPrior: levelPrior, bases: bases}
 	for _, b := range bases {
 		out.values = append(out.values, b.Values)
 	}
@@ -36,7 +39,7 @@ func (p *problem) rows() int { return len(p.weights) }
 
 // subset returns the listed rows.
 func (p *problem) subset(at []int) *problem {
-	out := &problem{x: p.x.PickCols(at), weights: linalg.Pick(p.weights, at), memory: p.memory, bases: p.bases}
+	out := &problem{x: p.x.PickCols(at), weights: linalg.Pick(p.weights, at), discount: p.discount, levelPrior: p.levelPrior, bases: p.bases}
 	for k, y := range p.y {
 		out.y[k] = linalg.Pick(y, at)
 	}
@@ -46,10 +49,10 @@ func (p *problem) subset(at []int) *problem {
 	return out.withLeverage()
 }
 
-// withMemory returns the problem in which so many rows count as one.
-func (p *problem) withMemory(memory float64) *problem {
+// discounted returns the problem in which so many rows count as one.
+func (p *problem) discounted(discount float64) *problem {
 	out := *p
-	out.memory, out.weights = memory, floats.ScaleTo(make([]float64, p.rows()), p.memory/memory, p.weights)
+	out.discount, out.weights = discount, floats.ScaleTo(make([]float64, p.rows()), p.discount/discount, p.weights)
 	return out.withLeverage()
 }
 

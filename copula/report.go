@@ -20,7 +20,8 @@ type Report struct {
 	// ESS is the least effective sample size, and RHat the greatest split R̂,
 	// of τ(x) over a spread of the rows.
 	ESS, RHat float64
-	// Chains and Draws (of all chains together) measure the sampling effort.
+	// Chains and Draws (of all chains together) measure the sampling effort. They,
+	// ESS and RHat are 0 in a vine, whose draws come from the Laplace approximation.
 	Chains, Draws int
 	// Simplifying is nil if the test was skipped or there was nothing to test.
 	Simplifying *Simplifying
@@ -53,6 +54,8 @@ type Candidate struct {
 	// Columns lists the covariates in the index.
 	Columns     []int
 	CVML, CCVML float64
+	// Penalty is taken from CVML before models are ranked.
+	Penalty float64
 	// Sampled says that the scores come from Markov chains. Otherwise they
 	// come from the Laplace approximation, which put the model out of contention.
 	Sampled bool

@@ -15,8 +15,11 @@ import (
 const (
 	// probes is at how many rows τ(x) is watched for convergence.
 	probes = 24
-	// Sampling goes on while R̂ is above settledRHat, and a fit warns above poorRHat.
-	settledRHat, poorRHat = 1.02, 1.05
+	// settledRHat is the R̂ above which sampling goes on. It is about what chains
+	// that have mixed show at an effective sample size of 200.
+	settledRHat = 1.02
+	// poorRHat is the R̂ above which a fit warns, by the usual convention.
+	poorRHat = 1.05
 )
 
 // chain is one Markov chain on the joint posterior, with its draws.
@@ -82,7 +85,7 @@ func (c *chain) warmUp(ctx context.Context) error {
 			}
 		}
 	}
-	c.Leaps = 0
+	c.Gradients = 0
 	return nil
 }
 
@@ -107,17 +110,17 @@ func (c *chain) draw(ctx context.Context, count int) error {
 }
 
 // advance draws until the chains agree and have the given effective size. It gives
-// up once they have cost patience gradients for each unit of that size.
-func (s *sampler) advance(ctx context.Context, ess, patience int) error {
-	const least = 20
+// up once they have cost budget gradients for each unit of that size.
+func (s *sampler) advance(ctx context.Context, ess, budget int) error {
+	const least = 20 // draws in a batch, so that each half-chain has ten
 	for s.ess < float64(ess) || s.rhat > settledRHat {
 		have, spent := len(s.chains[0].draws), 0
 		for _, c := range s.chains {
-			spent += c.Leaps
+			spent += c.Gradients
 		}
 		count := max(ess/len(s.chains)/2, least)
 		if have > 0 {
-			affordable := (patience*ess - spent) * have / spent
+			affordable := (budget*ess - spent) * have / spent
 			if affordable < least/2 {
 				break
 			}
@@ -153,20 +156,6 @@ func (s *sampler) thinned(most int) [][]float64 {
 		all = append(all, c.draws...)
 	}
 	return linalg.Pick(all, linalg.Spaced(len(all), most))
-}
-
-// calibrations tabulates τ under each of the draws.
-func (s *sampler) calibrations(draws [][]float64) Draws {
-	m := s.chains[0].model
-	d := Draws{Count: len(draws), Columns: s.Columns}
-	for _, q := range draws {
-		m.calibration.set(q[m.calibrationAt:])
-		d.Directions = append(d.Directions, m.calibration.beta...)
-		for _, tau := range m.calibration.table {
-			d.Taus = append(d.Taus, float32(tau))
-		}
-	}
-	return d
 }
 
 // regression summarises the draws of margin k.

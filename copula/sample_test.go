@@ -75,7 +75,7 @@ func calibrationPValues(t *testing.T, replicates int, power float64) (pValues []
 	for range replicates {
 		// The truth is itself a draw from the posterior, and so a fair start.
 		q := simulate(m, rng)
-		fitted := p.withMemory(1 / power)
+		fitted := p.discounted(1 / power)
 		own := newModel(fitted, f, columns)
 		start := &mode{family: f, State: m.calibration.decode(q[m.calibrationAt:], columns), q: slices.Clone(q)}
 		own.calibration.encode(start.q[m.calibrationAt:], start.State)

@@ -3,6 +3,7 @@ package family
 import "math"
 
 const (
+	// curvePieces and curveNodes give a table of 2.3 kB, which stays in the cache.
 	curvePieces = 32
 	curveNodes  = 9
 )

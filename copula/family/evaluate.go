@@ -138,9 +138,34 @@ func (f *Family) conditional(formula func(kernel, *block) side, dst []Prob, tau 
 	f.each(len(u), tau, func(b *block, from, to int) {
 		f.load(b, u[from:to], v[from:to])
 		s := formula(f.kernel, b)
+		if f.kind.elliptical() {
+			s = b.fromScores(s.z)
+		}
 		p, q, dst := s.p[:b.n], s.q[:b.n], dst[from:][:b.n]
 		for i, flip := range b.flipV[:len(p)] {
 			dst[i] = reflect(Prob{p[i], q[i]}, flip)
+		}
+	})
+}
+
+// H1Score is H1 with normal scores in place of probabilities, in and out. It
+// spares the elliptical families both conversions. dst may be z1 or z2.
+func (f *Family) H1Score(dst, tau, z1, z2 []float64) { f.conditionalScore(kernel.h, dst, tau, z1, z2) }
+
+// InvH1Score is InvH1 in the same way.
+func (f *Family) InvH1Score(dst, tau, z1, z []float64) {
+	f.conditionalScore(kernel.inverseH, dst, tau, z1, z)
+}
+
+func (f *Family) conditionalScore(formula func(kernel, *block) side, dst, tau, z1, z2 []float64) {
+	f.each(len(z1), tau, func(b *block, from, to int) {
+		f.loadScores(b, z1[from:to], z2[from:to])
+		s := formula(f.kernel, b)
+		if !f.kind.elliptical() {
+			s.z = b.scores(s.withinReach())
+		}
+		for i, z := range s.z[:b.n] {
+			dst[from+i] = sign(b.flipV[i]) * z
 		}
 	})
 }

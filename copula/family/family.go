@@ -74,7 +74,7 @@ type kernel interface {
 	// logDensity fills out.LogDensity. If out.DTau is not nil it also fills
 	// the derivatives, with that in θ standing in DTau.
 	logDensity(b *block, out Scores)
-	// h returns P(V ≤ b.v | U = b.u).
+	// h returns P(V ≤ b.v | U = b.u), in the form that the kernel reads.
 	h(b *block) side
 	// inverseH returns the v at which h is b.v.
 	inverseH(b *block) side

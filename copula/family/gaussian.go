@@ -55,7 +55,7 @@ func (g gaussian) h(b *block) side {
 	for i, rho := range b.theta {
 		z[i] = (b.v.z[i] - rho*b.u.z[i]) / z[i]
 	}
-	return b.fromScores(z)
+	return side{z: z}
 }
 
 func (g gaussian) inverseH(b *block) side {
@@ -63,5 +63,5 @@ func (g gaussian) inverseH(b *block) side {
 	for i, rho := range b.theta {
 		z[i] = rho*b.u.z[i] + b.v.z[i]*z[i]
 	}
-	return b.fromScores(z)
+	return side{z: z}
 }

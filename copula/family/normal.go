@@ -59,6 +59,30 @@ var tailRatio = sync.OnceValue(func() *curve {
 	})
 })
 
+// NormalScores sets dst[i] to Φ⁻¹(p[i]). dst may be p.
+func NormalScores(dst, p []float64) {
+	b := blocks.Get().(*block)
+	defer blocks.Put(b)
+	for from := 0; from < len(p); from += blockSize {
+		b.n, b.used = min(blockSize, len(p)-from), 0
+		s := side{p: b.column(), q: b.column()}
+		for i := range s.p {
+			s.p[i], s.q[i] = p[from+i], 1-p[from+i]
+		}
+		copy(dst[from:], b.scores(s.withinReach()))
+	}
+}
+
+// withinReach moves the probabilities that are nearer than minTail to 0 or 1, in place.
+func (s side) withinReach() side {
+	for i, p := range s.p {
+		if !(p*s.q[i] >= minTail) {
+			s.p[i], s.q[i] = fromTail(minTail, p-s.q[i])
+		}
+	}
+	return s
+}
+
 // scores returns Φ⁻¹(p). It takes every point as central, and then mends those
 // in the tails, which it lists without a branch.
 func (b *block) scores(s side) []float64 {

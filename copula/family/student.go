@@ -68,7 +68,7 @@ func (s student) h(b *block) side {
 	for i, rho := range b.theta {
 		y[i] = (y[i] - rho*x[i]) / spread[i]
 	}
-	return s.given.cdf(b, y)
+	return s.given.scores(b, y)
 }
 
 func (s student) inverseH(b *block) side {
@@ -78,5 +78,5 @@ func (s student) inverseH(b *block) side {
 	for i, rho := range b.theta {
 		y[i] = rho*x[i] + y[i]*spread[i]
 	}
-	return s.margin.cdf(b, y)
+	return s.margin.scores(b, y)
 }

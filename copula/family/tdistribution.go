@@ -67,7 +67,8 @@ func (d *tDistribution) slopes(b *block, z, logX []float64) []float64 {
 	return slope
 }
 
-func (d *tDistribution) cdf(b *block, x []float64) side {
+// scores returns the normal scores of x.
+func (d *tDistribution) scores(b *block, x []float64) side {
 	w := b.column()
 	for i, v := range x {
 		w[i] = v * v
@@ -81,5 +82,5 @@ func (d *tDistribution) cdf(b *block, x []float64) side {
 	for i, v := range x {
 		z[i] *= math.Copysign(w[i], v)
 	}
-	return b.fromScores(z)
+	return side{z: z}
 }

@@ -46,11 +46,11 @@ type Choice struct {
 // tuned is a kernel at a peak of its evidence.
 type tuned struct {
 	Kernel
-	// merit is the log evidence, less a charge for the tuning.
-	merit float64
+	// score is the log evidence, less a charge for the tuning.
+	score float64
 }
 
-func byMerit(a, b tuned) int { return cmp.Compare(b.merit, a.merit) }
+func byScore(a, b tuned) int { return cmp.Compare(b.score, a.score) }
 
 // Choose finds a kernel by marginal likelihood. It compares three shapes: one
 // term in all the covariates, a term for each, and a ridge. It then tries the
@@ -69,14 +69,14 @@ func Choose(ctx context.Context, all Rows, previous *Choice, rng *rand.Rand) (Ch
 	for _, k := range startingKernels(rows, rng) {
 		shapes = append(shapes, prune(ctx, k, rows))
 	}
-	slices.SortStableFunc(shapes, byMerit)
+	slices.SortStableFunc(shapes, byScore)
 	if len(shapes) > 1 {
 		const clearly = 3 // nats
-		if sum := prune(ctx, blend(shapes[0].Kernel, shapes[1].Kernel), rows); sum.merit > shapes[0].merit+clearly {
+		if sum := prune(ctx, blend(shapes[0].Kernel, shapes[1].Kernel), rows); sum.score > shapes[0].score+clearly {
 			found = append(found, sum)
 		}
 	}
-	best := slices.MinFunc(append(shapes, found...), byMerit).Kernel
+	best := slices.MinFunc(append(shapes, found...), byScore).Kernel
 	return Choice{best, len(all.Y), best.Noise}, ctx.Err()
 }
 
@@ -111,7 +111,7 @@ func startingKernels(rows Rows, rng *rand.Rand) []Kernel {
 // screen returns all the axes if the rows are enough for them, and otherwise
 // those that stand out from so many. Two margins with too much freedom can make
 // their residuals equal, which would look like perfect dependence.
-func screen(axes []Lead, rows int) []Lead {
+func screen(axes []Projection, rows int) []Projection {
 	most := max(rows/5, 4)
 	if len(axes) <= most {
 		return axes
@@ -150,29 +150,29 @@ func tune(ctx context.Context, k Kernel, rows Rows) tuned {
 			break
 		}
 	}
-	return judge(k, rows)
+	return scoreKernel(k, rows)
 }
 
 func searchInducing(rows int) int { return min(32+rows/20, 80) }
 
-// judge returns the log evidence for a kernel's shape. A tuned parameter is
+// scoreKernel returns the log evidence for a kernel's shape. A tuned parameter is
 // charged for the share of its prior that the data rule out. The evidence has
 // already done so for a ridge's rates, through the features that turn it. A tie
 // goes to the ridge, which alone can bend in all its covariates at little cost.
-func judge(k Kernel, rows Rows) tuned {
+func scoreKernel(k Kernel, rows Rows) tuned {
 	const perScale, perRidgeRate = 1.5, 0.2 // nats
 	f := newFeatures(k, rows, searchInducing(len(rows.Y)), len(rows.Y))
-	_, merit := f.regress(rows)
+	_, score := f.regress(rows)
 	q := k.parameters()
-	merit += k.logPrior(q, make([]float64, len(q)))
+	score += k.logPrior(q, make([]float64, len(q)))
 	for _, t := range k.Terms {
 		if t.Ridge {
-			merit -= perRidgeRate * float64(len(t.Rates))
+			score -= perRidgeRate * float64(len(t.Rates))
 		} else {
-			merit -= perScale * float64(1+len(t.Rates))
+			score -= perScale * float64(1+len(t.Rates))
 		}
 	}
-	return tuned{k, merit}
+	return tuned{k, score}
 }
 
 // prune tunes a kernel, and drops from its terms the covariates that do not earn
@@ -184,7 +184,7 @@ func prune(ctx context.Context, start Kernel, rows Rows) tuned {
 	for t, term := range slices.Backward(whole.Terms) {
 		for c := range slices.Backward(term.Columns) {
 			if best.size() > 1 && ctx.Err() == nil {
-				best = slices.MinFunc([]tuned{best, judge(best.without(t, c), rows)}, byMerit)
+				best = slices.MinFunc([]tuned{best, scoreKernel(best.without(t, c), rows)}, byScore)
 			}
 		}
 	}
@@ -193,7 +193,7 @@ func prune(ctx context.Context, start Kernel, rows Rows) tuned {
 	}
 	const faint = 0.02
 	best.Linear = cmp.Or(best.Linear, faint)
-	return slices.MinFunc([]tuned{whole, tune(ctx, best.Kernel, rows)}, byMerit)
+	return slices.MinFunc([]tuned{whole, tune(ctx, best.Kernel, rows)}, byScore)
 }
 
 // size counts the rates of all the terms.

@@ -48,10 +48,13 @@ func (r Range) Varies() bool { return r.Lo < r.Hi }
 
 func (r Range) hold(v float64) float64 { return min(max(v, r.Lo), r.Hi) }
 
+// Apply returns the standardised v.
+func (r Range) Apply(v float64) float64 { return (r.hold(v) - r.Center) / r.Scale }
+
 // Apply sets dst to the standardised x.
 func (s Scaler) Apply(dst, x []float64) {
 	for j, r := range s {
-		dst[j] = (r.hold(x[j]) - r.Center) / r.Scale
+		dst[j] = r.Apply(x[j])
 	}
 }
 

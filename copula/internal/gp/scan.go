@@ -24,8 +24,8 @@ type Scanner struct {
 	index, sums, count []float64
 }
 
-// Lead is a promising direction.
-type Lead struct {
+// Projection is a promising direction.
+type Projection struct {
 	// Direction has one entry for each of Columns, and gives an index of variance 1.
 	Columns   []int
 	Direction []float64
@@ -36,13 +36,13 @@ type Lead struct {
 	Curve  []float64
 }
 
-func byEvidence(a, b Lead) int { return cmp.Compare(b.Evidence, a.Evidence) }
+func byEvidence(a, b Projection) int { return cmp.Compare(b.Evidence, a.Evidence) }
 
 // MaxIndexColumns returns how many covariates so many rows can find a direction among.
 func MaxIndexColumns(rows int) int { return min(max(rows/20, 4), 48) }
 
-// ColumnsOf lists the columns of leads that have one each.
-func ColumnsOf(axes []Lead) []int {
+// ColumnsOf lists the columns of projections that have one each.
+func ColumnsOf(axes []Projection) []int {
 	columns := make([]int, len(axes))
 	for i, axis := range axes {
 		columns[i] = axis.Columns[0]
@@ -68,11 +68,11 @@ func NewScanner(x linalg.Matrix, response, weights []float64) *Scanner {
 }
 
 // Axes judges each covariate that varies by itself, and returns the best first.
-func (s *Scanner) Axes() []Lead {
-	var axes []Lead
+func (s *Scanner) Axes() []Projection {
+	var axes []Projection
 	for j := range s.x.Rows {
 		if row := s.x.Row(j); floats.Min(row) < floats.Max(row) {
-			axes = append(axes, s.judge(s.x.RowRange(j, j+1), Lead{Columns: []int{j}, Direction: []float64{1}}))
+			axes = append(axes, s.smooth(s.x.RowRange(j, j+1), Projection{Columns: []int{j}, Direction: []float64{1}}))
 		}
 	}
 	slices.SortStableFunc(axes, byEvidence)
@@ -81,17 +81,17 @@ func (s *Scanner) Axes() []Lead {
 
 // Search returns distinct peaks among the directions in the given columns,
 // the best first. The likeliest columns should come first.
-func (s *Scanner) Search(columns []int, rng *rand.Rand) []Lead {
+func (s *Scanner) Search(columns []int, rng *rand.Rand) []Projection {
 	x := s.x.PickRows(columns)
 	correlations := Correlations(x)
 	whitener, _, _ := correlations.Whitener()
-	try := func(direction []float64) Lead {
+	try := func(direction []float64) Projection {
 		Standardize(direction, direction, correlations)
 		s.gather(x.VecT(s.index, direction), s.sums, s.weighted)
 		evidence, _ := s.rough.best(s.sums)
-		return Lead{Columns: columns, Direction: direction, Evidence: evidence}
+		return Projection{Columns: columns, Direction: direction, Evidence: evidence}
 	}
-	var tried []Lead
+	var tried []Projection
 	for _, direction := range slices.Concat(planarDirections(x.Rows), randomDirections(whitener, rng)) {
 		tried = append(tried, try(direction))
 	}
@@ -149,15 +149,15 @@ func (s *Scanner) momentDirections(x, whitener linalg.Matrix) [][]float64 {
 	return slices.DeleteFunc(directions, func(d []float64) bool { return floats.Norm(d, 2) == 0 })
 }
 
-// distinct returns at most limit of the best leads whose indices differ.
-func distinct(leads []Lead, correlations linalg.Matrix, limit int) (kept []Lead) {
+// distinct returns at most limit of the best projections whose indices differ.
+func distinct(projections []Projection, correlations linalg.Matrix, limit int) (kept []Projection) {
 	const alike = 0.97
-	slices.SortStableFunc(leads, byEvidence)
+	slices.SortStableFunc(projections, byEvidence)
 	image := make([]float64, correlations.Rows)
-	for _, lead := range leads {
-		correlations.Vec(image, lead.Direction)
-		if !slices.ContainsFunc(kept, func(k Lead) bool { return math.Abs(floats.Dot(image, k.Direction)) > alike }) {
-			if kept = append(kept, lead); len(kept) == limit {
+	for _, projection := range projections {
+		correlations.Vec(image, projection.Direction)
+		if !slices.ContainsFunc(kept, func(k Projection) bool { return math.Abs(floats.Dot(image, k.Direction)) > alike }) {
+			if kept = append(kept, projection); len(kept) == limit {
 				break
 			}
 		}
@@ -166,11 +166,11 @@ func distinct(leads []Lead, correlations linalg.Matrix, limit int) (kept []Lead)
 }
 
 // climb alternates between fitting the curve and a Gauss–Newton step in the direction.
-func (s *Scanner) climb(x, correlations, whitener linalg.Matrix, lead Lead) Lead {
-	lead = s.judge(x, lead)
+func (s *Scanner) climb(x, correlations, whitener linalg.Matrix, projection Projection) Projection {
+	projection = s.smooth(x, projection)
 	table, pull := make([]float64, Knots), make([]float64, x.Rows)
 	for range 12 {
-		Cosines.VecT(table, lead.Curve)
+		Cosines.VecT(table, projection.Curve)
 		floats.Scale(1/s.scale, table)
 		information := 1.0
 		for i, t := range s.index {
@@ -179,27 +179,27 @@ func (s *Scanner) climb(x, correlations, whitener linalg.Matrix, lead Lead) Lead
 			s.index[i] = slope * (s.weighted[i] - s.weights[i]*Value(place, table))
 			information += s.weights[i] * slope * slope
 		}
-		next := Lead{Columns: lead.Columns, Direction: whitener.Solve(x.Vec(pull, s.index))}
-		floats.AddScaledTo(next.Direction, lead.Direction, 1/information, next.Direction)
+		next := Projection{Columns: projection.Columns, Direction: whitener.Solve(x.Vec(pull, s.index))}
+		floats.AddScaledTo(next.Direction, projection.Direction, 1/information, next.Direction)
 		Standardize(next.Direction, next.Direction, correlations)
-		if next = s.judge(x, next); !(next.Evidence > lead.Evidence+0.05) {
+		if next = s.smooth(x, next); !(next.Evidence > projection.Evidence+0.05) {
 			break
 		}
-		lead = next
+		projection = next
 	}
-	return lead
+	return projection
 }
 
-// judge completes a lead, and leaves its index in s.index.
-func (s *Scanner) judge(x linalg.Matrix, lead Lead) Lead {
-	x.VecT(s.index, lead.Direction)
+// smooth completes a projection, and leaves its index in s.index.
+func (s *Scanner) smooth(x linalg.Matrix, projection Projection) Projection {
+	x.VecT(s.index, projection.Direction)
 	s.gather(s.index, s.sums, s.weighted)
 	s.gather(s.index, s.count, s.weights)
 	exact := newSmoother(s.count)
 	evidence, best := exact.best(s.sums)
-	lead.Evidence, lead.Length, lead.Curve = evidence, scales[best].length, make([]float64, Harmonics)
-	floats.AddScaled(lead.Curve[:len(scales[best].precision)], s.scale, exact.whiteners[best].Solve(exact.projection))
-	return lead
+	projection.Evidence, projection.Length, projection.Curve = evidence, scales[best].length, make([]float64, Harmonics)
+	floats.AddScaled(projection.Curve[:len(scales[best].precision)], s.scale, exact.whiteners[best].Solve(exact.projection))
+	return projection
 }
 
 // gather sums values by the knot nearest to their index.

@@ -31,8 +31,8 @@ func newScale(length float64, harmonics int) scale {
 // from the response's sums at the knots.
 type smoother struct {
 	whiteners []linalg.Matrix
-	// charges holds the complexity terms of the log evidence.
-	charges []float64
+	// penalties holds the complexity terms of the log evidence.
+	penalties []float64
 	// projection is the last sums' product with each harmonic.
 	projection, white []float64
 }
@@ -58,7 +58,7 @@ func newSmoother(count []float64) smoother {
 			determinant *= p
 		}
 		whitener, logDet, _ := precision.Whitener() // the prior makes it positive definite
-		s.whiteners, s.charges = append(s.whiteners, whitener), append(s.charges, logDet-math.Log(determinant))
+		s.whiteners, s.penalties = append(s.whiteners, whitener), append(s.penalties, logDet-math.Log(determinant))
 	}
 	return s
 }
@@ -69,7 +69,7 @@ func (s smoother) best(sums []float64) (evidence float64, at int) {
 	evidence = math.Inf(-1)
 	for k, whitener := range s.whiteners {
 		white := whitener.Vec(s.white, s.projection)
-		if e := (floats.Dot(white, white) - s.charges[k]) / 2; e > evidence {
+		if e := (floats.Dot(white, white) - s.penalties[k]) / 2; e > evidence {
 			evidence, at = e, k
 		}
 	}

@@ -36,8 +36,8 @@ type Chain struct {
 	step     float64
 	// tuned counts the tuning transitions under the present metric.
 	tuned int
-	// Leaps counts the gradients that transitions have cost.
-	Leaps int
+	// Gradients counts the gradients that transitions have cost.
+	Gradients int
 
 	now, next       point
 	momentum, force []float64
@@ -130,7 +130,7 @@ func (c *Chain) leapfrog(step float64, leaps int) {
 	copy(c.next.q, c.now.q)
 	floats.AddScaled(c.momentum, step/2, c.whitener.Vec(c.force, c.now.grad))
 	for leap := 1; leap <= leaps; leap++ {
-		c.Leaps++
+		c.Gradients++
 		floats.AddScaled(c.next.q, step, c.whitener.VecT(c.force, c.momentum))
 		if c.next.logp = c.target(c.next.q, c.next.grad); !(c.next.logp > math.Inf(-1)) {
 			return
