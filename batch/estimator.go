@@ -6,7 +6,7 @@ import (
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/internal/density"
-	"github.com/ogive-project/ogive/batch/internal/pair"
+	"github.com/ogive-project/ogive/batch/internal/joint"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -44,15 +44,7 @@ type trainingSet struct {
 }
 
 // columnUses lists columns of a feature matrix.
-type columnUses struct {
-	// Margins has those that each target's margin reads.
-	Margins [][]int
-	// Tau has those along which any pair's τ may vary.
-	Tau []int
-	// Comovement has, for each of some memories, the running correlation of
-	// every two targets, in the order (0,1), (0,2), (1,2), (0,3) and so on.
-	Comovement [][]int
-}
+type columnUses = joint.Uses
 
 // fitEstimator fits the estimator that suits the spec's targets. It starts from
 // previous unless that is nil.
@@ -60,15 +52,18 @@ func fitEstimator(ctx context.Context, spec schemas.Spec, s trainingSet, previou
 	if len(spec.Target) == 1 {
 		from, _ := previous.(densityEstimator)
 		m, _, err := density.Fit(ctx,
-			density.Data{X: s.x, Names: s.features.Names(), Y: s.y[0], Weights: s.weights, Numbers: s.numbers, Timed: s.timed},
+			density.Data{X: s.x, Names: s.features.Names(), Y: s.y[0], Weights: s.weights, Counts: s.counts, Numbers: s.numbers, Timed: s.timed},
 			density.Options{Spec: spec, Previous: from.Model, Workers: o.Workers, Progress: o.Progress})
 		return densityEstimator{m}, err
 	}
-	from, _ := previous.(pairEstimator)
-	m, err := pair.Fit(ctx,
-		pair.Data{X: s.x, Set: s.features, Targets: [2]string(spec.Target), Y: [2][]float64(s.y), Weights: s.weights, Numbers: s.numbers, Timed: s.timed},
-		pair.Options{Spec: spec, Previous: from.Model, Workers: o.Workers, Progress: o.Progress})
-	return pairEstimator{m}, err
+	from, _ := previous.(jointEstimator)
+	m, err := joint.Fit(ctx,
+		joint.Data{
+			X: s.x, Set: s.features, Targets: spec.Target, Y: s.y, Uses: s.uses,
+			Weights: s.weights, Counts: s.counts, Numbers: s.numbers, Timed: s.timed,
+		},
+		joint.Options{Spec: spec, Previous: from.Model, Workers: o.Workers, Progress: o.Progress})
+	return jointEstimator{m}, err
 }
 
 // loadEstimator reads what an estimator's MarshalBinary wrote, for features with
@@ -78,8 +73,8 @@ func loadEstimator(b []byte, targets int, levels []int) (estimator, error) {
 		m, err := density.Load(b, levels)
 		return densityEstimator{m}, err
 	}
-	m, err := pair.Load(b, levels)
-	return pairEstimator{m}, err
+	m, err := joint.Load(b, targets, levels)
+	return jointEstimator{m}, err
 }
 
 type densityEstimator struct{ *density.Model }
@@ -102,29 +97,26 @@ func (e densityEvaluator) each(x *feature.Matrix, p *Prediction, visit func(i in
 	})
 }
 
-type pairEstimator struct{ *pair.Model }
+type jointEstimator struct{ *joint.Model }
 
-func (m pairEstimator) newEvaluator() estimatorEvaluator { return pairEvaluator{m.NewEvaluator()} }
+func (m jointEstimator) newEvaluator() estimatorEvaluator { return jointEvaluator{m.NewEvaluator()} }
 
-func (m pairEstimator) describe(d *schemas.Description) {
-	copula, margins := m.Describe()
-	d.Copula, d.Margins = &copula, margins
+func (m jointEstimator) describe(d *schemas.Description) {
+	m.Describe(d)
 	d.Terms, d.Risk = 1, []float64{-1} // a Gaussian margin is a start with only the constant term
-	if first := margins[0].Density; first != nil {
+	if first := d.Margins[0].Density; first != nil {
 		d.Terms, d.Risk = first.Terms, first.Risk
 	}
 }
 
-type pairEvaluator struct{ *pair.Evaluator }
+type jointEvaluator struct{ *joint.Evaluator }
 
-func (e pairEvaluator) each(x *feature.Matrix, p *Prediction, visit func(i int)) {
-	if x.Rows == 1 {
-		p.setJoint(e.At(x.Row(0)))
-		visit(0)
-		return
-	}
-	e.Each(x, func(i int, joint *pair.Joint) {
-		p.setJoint(joint)
+func (e jointEvaluator) each(x *feature.Matrix, p *Prediction, visit func(i int)) {
+	e.Each(x, func(i int, margins []dist.Movable, j *joint.Joint) {
+		p.joint, j.Margins = j, p.margins
+		for k, d := range margins {
+			p.setRaw(k, d)
+		}
 		visit(i)
 	})
 }

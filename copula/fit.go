@@ -132,7 +132,7 @@ func Fit(ctx context.Context, data Data, options Options) (*Posterior, error) {
 func (f *fitter) startSearch(ctx context.Context, whole *problem) (*search, error) {
 	s := &search{problem: whole, pool: f.pool, families: familiesOf(f.Families), rng: f.random(searchStream, 0), previous: f.previousState()}
 	p := f.Previous
-	if p == nil || !p.Search.stands(whole.rows()) || len(p.Margins) != len(f.bases) {
+	if p == nil || !p.Search.Stands(whole.rows()) || len(p.Margins) != len(f.bases) {
 		return s, nil
 	}
 	kept := *s

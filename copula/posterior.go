@@ -97,6 +97,9 @@ func (p *Posterior) Validate() error {
 		return errors.New("the copula's covariates are damaged")
 	case !p.Draws.valid(columns) || p.Varying.Count != 0 && (p.Varying.Count > p.Draws.Count || !p.Varying.valid(columns)) || !p.Last.valid(columns):
 		return errors.New("the copula's draws are damaged")
+	case max(len(p.Report.Beta), len(p.Report.BetaLo), len(p.Report.BetaHi)) > columns || len(p.Report.Curve) == 0 ||
+		slices.ContainsFunc(p.Report.Candidates, func(c Candidate) bool { return !linalg.Within(c.Columns, columns) }):
+		return errors.New("the copula's report is damaged")
 	case len(p.Margins) != 0 && len(p.Margins) != 2 || slices.ContainsFunc(p.Margins, func(m Margin) bool {
 		return !m.Regression.Valid(columns) || !linalg.Finite(m.Units.Center, math.Log(m.Units.Scale))
 	}):

@@ -28,8 +28,8 @@ type Search struct {
 	Discount float64
 }
 
-// stands reports whether a refit to so many rows may do without a full search.
-func (s Search) stands(rows int) bool {
+// Stands reports whether a refit to so many rows may do without a full search.
+func (s Search) Stands(rows int) bool {
 	return float64(rows) < maxGrowth*float64(s.Rows) && s.Resumed < maxResumed && s.Discount >= 1
 }
 

@@ -54,6 +54,17 @@ func pairs(targets int) int { return targets * (targets - 1) / 2 }
 
 func pairNumber(j, k int) int { return pairs(max(j, k)) + min(j, k) }
 
+// Independence returns the vine of so many independent targets, from 2 to MaxTargets.
+func Independence(targets int) *Vine {
+	v := &Vine{Targets: targets}
+	for j := range targets {
+		for k := j + 1; k < targets; k++ {
+			v.Edges = append(v.Edges, Edge{Pair: [2]int{j, k}, Given: 1<<j - 1})
+		}
+	}
+	return v
+}
+
 // Width is the length of a row of covariates.
 func (v *Vine) Width() int { return v.Covariates + v.Correlations*pairs(v.Targets) }
 

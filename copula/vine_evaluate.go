@@ -67,11 +67,12 @@ func (v *Vine) NewEvaluator() *VineEvaluator {
 	return e
 }
 
-// At moves to a row of finite covariates, laid out as in [VineData].
-func (e *VineEvaluator) At(x []float64) { e.atRows(x, 1) }
+// At moves to a row of finite covariates, laid out as in [VineData]. It reports
+// whether any τ varies with them.
+func (e *VineEvaluator) At(x []float64) (varies bool) { return e.atRows(x, 1) }
 
 // atRows gives each of so many points its own row of covariates.
-func (e *VineEvaluator) atRows(x []float64, rows int) {
+func (e *VineEvaluator) atRows(x []float64, rows int) (varies bool) {
 	width := e.vine.Width()
 	for i := range e.copulas {
 		c := &e.copulas[i]
@@ -83,23 +84,24 @@ func (e *VineEvaluator) atRows(x []float64, rows int) {
 			e.vine.covariates(c.x, x, &e.vine.Edges[i]) // only the interval varies
 			continue
 		}
-		c.tau, e.factor = c.tau[:0], nil
+		c.tau, e.factor, varies = c.tau[:0], nil, true
 		for row := range rows {
 			e.vine.covariates(c.x, x[row*width:], &e.vine.Edges[i])
 			c.tau = append(c.tau, stat.Mean(c.Taus(c.x), nil))
 		}
 	}
+	return varies
 }
 
-// Direct returns the family of two targets that the first tree joins, with j as
-// its first variable, and the draws of their τ, which are valid until the next call.
-// The family is nil for any other pair, and for an independent one.
-func (e *VineEvaluator) Direct(j, k int) (f *family.Family, taus []float64) {
-	c, f, _ := e.copula(j, k)
-	if f == nil || e.edge(j, k).Given != 0 {
-		return nil, nil
+// Direct returns the family of two targets that the first tree joins, with j as its
+// first variable and with k, and the draws of their τ, which are valid until the next
+// call. There are none for any other pair, or for an independent one.
+func (e *VineEvaluator) Direct(j, k int) (views [2]*family.Family, taus []float64) {
+	c, jk, kj := e.copula(j, k)
+	if jk == nil || e.edge(j, k).Given != 0 {
+		return views, nil
 	}
-	return f, c.Taus(c.x)
+	return [2]*family.Family{jk, kj}, c.Taus(c.x)
 }
 
 func (e *VineEvaluator) edge(a, b int) *Edge { return &e.vine.Edges[e.edges[pairNumber(a, b)]] }

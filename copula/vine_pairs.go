@@ -45,21 +45,34 @@ type impliedPair struct {
 //
 // If they are joined only through others, their τ and tails are simulated once, at
 // the mean of the covariates. At another row they move as far as they would if
-// every edge were Gaussian. The interval is that of a τ measured directly, widened
-// for the least certain of the edges that vary.
+// every edge were Gaussian.
 func (e *VineEvaluator) Pair(j, k int) (d Dependence) {
-	edge := e.edge(j, k)
-	if c, f, _ := e.copula(j, k); f != nil && edge.Given == 0 {
-		d.Tau, d.Lo, d.Hi = c.Tau(c.x)
+	d.Tau, d.Lo, d.Hi = e.Tau(j, k)
+	if e.edge(j, k).Given != 0 {
+		implied := e.implied(j, k)
+		if d.Tails, d.Error = implied.tailsAt(e.correlation(j, k)), implied.error; j > k {
+			d.Tails[0][1], d.Tails[1][0] = d.Tails[1][0], d.Tails[0][1]
+		}
+	} else if _, f, _ := e.copula(j, k); f != nil {
 		d.Tails = f.Tails(d.Tau)
-		return d
 	}
+	return d
+}
+
+func (e *VineEvaluator) implied(j, k int) *impliedPair {
+	e.vine.impliedOnce.Do(e.vine.simulatePairs)
+	return &e.vine.implied[pairNumber(j, k)]
+}
+
+// Tau returns the τ of Pair, with its interval. For targets that no edge of the first
+// tree joins, that is the interval of a τ measured directly, widened for the least
+// certain of the edges that vary.
+func (e *VineEvaluator) Tau(j, k int) (tau, lo, hi float64) {
+	edge := e.edge(j, k)
 	if edge.Given != 0 {
-		e.vine.impliedOnce.Do(e.vine.simulatePairs)
-		d = e.vine.implied[pairNumber(j, k)].at(e.correlation(j, k))
-	}
-	if j > k {
-		d.Tails[0][1], d.Tails[1][0] = d.Tails[1][0], d.Tails[0][1]
+		tau = e.implied(j, k).tauAt(e.correlation(j, k))
+	} else if c, f, _ := e.copula(j, k); f != nil {
+		return c.Tau(c.x)
 	}
 	spread := 0.0
 	for i := range e.copulas {
@@ -73,8 +86,7 @@ func (e *VineEvaluator) Pair(j, k int) (d Dependence) {
 		}
 	}
 	half := math.Hypot(intervalWidth*math.Sqrt(rowVariance/max(edge.Rows, 1e-9)), spread) / 2
-	d.Lo, d.Hi = math.Tanh(math.Atanh(d.Tau)-half), math.Tanh(math.Atanh(d.Tau)+half)
-	return d
+	return tau, math.Tanh(math.Atanh(tau) - half), math.Tanh(math.Atanh(tau) + half)
 }
 
 // correlation returns that of two targets if every edge were Gaussian.
@@ -90,21 +102,23 @@ func (e *VineEvaluator) correlation(j, k int) float64 {
 // gaussianLevel returns atanh τ for a Gaussian copula.
 func gaussianLevel(rho float64) float64 { return math.Atanh(math.Asin(rho) * 2 / math.Pi) }
 
-// at returns the pair's dependence where its Gaussian correlation is rho. Each tail
-// follows 2Φ(−c √((1 − ρ)/(1 + ρ))), as in the Hüsler–Reiss law, with ρ reversed
-// in the corners where one target is high and the other low.
-func (p *impliedPair) at(rho float64) Dependence {
-	tau := min(max(p.tau, -family.MaxTau), family.MaxTau)
-	d := Dependence{Tau: math.Tanh(math.Atanh(tau) + gaussianLevel(rho) - gaussianLevel(p.rho)), Error: p.error}
+// tauAt returns the pair's τ where its Gaussian correlation is rho.
+func (p *impliedPair) tauAt(rho float64) float64 {
+	return math.Tanh(math.Atanh(min(max(p.tau, -family.MaxTau), family.MaxTau)) + gaussianLevel(rho) - gaussianLevel(p.rho))
+}
+
+// tailsAt does so for its tails. Each follows 2Φ(−c √((1 − ρ)/(1 + ρ))), as in the
+// Hüsler–Reiss law, with ρ reversed where one target is high and the other low.
+func (p *impliedPair) tailsAt(rho float64) (tails family.Tails) {
 	ratio := math.Exp(math.Atanh(p.rho) - math.Atanh(rho))
 	for a, row := range p.tails {
 		for b, lambda := range row {
 			if factor := [2]float64{ratio, 1 / ratio}[a^b]; lambda > 0 {
-				d.Tails[a][b] = 2 * family.FromScore(factor*family.At(lambda/2).Score()).P
+				tails[a][b] = 2 * family.FromScore(factor*family.At(lambda/2).Score()).P
 			}
 		}
 	}
-	return d
+	return tails
 }
 
 // simulatePairs sets v.implied.

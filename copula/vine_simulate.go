@@ -201,13 +201,8 @@ func (e *VineEvaluator) eachPanel(steps []step, cells []family.Interval, set *po
 // it, in an order that depends only on which targets are absent. Uniform draws from
 // those are independent and uniform if the vine is right.
 func (e *VineEvaluator) Row(levels, cells []family.Interval) (logDensity float64) {
-	for k, cell := range cells {
-		if e.priority[k] = 1; anywhere(cell) {
-			e.priority[k] = 0
-		}
-	}
 	copy(levels, cells)
-	steps, points := e.plan(), 1
+	steps, points := e.planRow(cells), 1
 	for _, s := range steps[:max(len(steps)-1, 0)] {
 		if cell := cells[s.target]; anywhere(cell) {
 			points = absentPoints
@@ -219,6 +214,25 @@ func (e *VineEvaluator) Row(levels, cells []family.Interval) (logDensity float64
 	set.offset = 0.5
 	e.eachPanel(steps, cells, &set, func() { logDensity = floats.LogSumExp(e.walk(steps, cells, levels)) - math.Log(float64(points)) })
 	return logDensity
+}
+
+func (e *VineEvaluator) planRow(cells []family.Interval) []step {
+	for k, cell := range cells {
+		if e.priority[k] = 1; anywhere(cell) {
+			e.priority[k] = 0
+		}
+	}
+	return e.plan()
+}
+
+// First returns the target that comes first in the order of Row, of those that are present.
+func (e *VineEvaluator) First(cells []family.Interval) int {
+	for _, s := range e.planRow(cells) {
+		if !anywhere(cells[s.target]) {
+			return s.target
+		}
+	}
+	return 0
 }
 
 // Rectangle returns the probability that every target lies in its side, and a bound

@@ -4,11 +4,7 @@ package schemas
 // was decided. Scores are sums over the rows in nats, and higher is better.
 // With series margins they are the copula's share alone.
 type CopulaDescription struct {
-	// Summary says in plain sentences when the targets move together, and
-	// Choice why the served candidate won.
-	Summary string `json:"summary"`
-	Choice  string `json:"choice"`
-	Family  string `json:"family"`
+	Family string `json:"family"`
 	// Rotation is in degrees, where τ has its usual sign. Where it has the
 	// other, a Clayton, Gumbel or Joe copula turns by a quarter.
 	Rotation int `json:"rotation"`
@@ -17,6 +13,10 @@ type CopulaDescription struct {
 	// Calibration is "constant" or "index", and Reason says why.
 	Calibration string `json:"calibration"`
 	Reason      string `json:"reason"`
+	// Summary says in plain sentences when the targets move together, and
+	// Choice why the served candidate won.
+	Summary string `json:"summary"`
+	Choice  string `json:"choice"`
 	// Beta is the direction along which τ varies, by feature, in raw units,
 	// with norm 1 and its largest entry positive. A category has an entry
 	// "name=level" for each common level, and a feature that is often missing

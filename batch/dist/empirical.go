@@ -65,10 +65,56 @@ func NewEmpirical(draws []Draw, support Support) *Empirical {
 	return e
 }
 
+func spacingFor(draws int) float64 {
+	return widestSpacing * min(math.Sqrt(math.Sqrt(spacingDraws/float64(draws))), 1)
+}
+
+// InterpolationError bounds the share by which a quantile of an [Empirical] of so
+// many draws errs between its knots, of its distance from the median. It holds for
+// tails up to those of Student's t with 4 degrees of freedom.
+func InterpolationError(draws int) float64 { return math.Pow(spacingFor(draws), 2) / 16 }
+
+// Tabulate returns d as an Empirical of so many draws would hold it, if they were
+// ideal. Its [Empirical.AtScore] is far quicker than the quantiles of most distributions.
+func Tabulate(d Distribution, draws int) *Empirical {
+	const reach = 6.5 // normal scores, to levels of 4e-11
+	e, spacing := &Empirical{masses: d.Masses()}, spacingFor(draws)
+	atoms, half, tied := e.masses.Atoms, e.masses.Step/2, math.NaN()
+	addMass := func(y, mass float64) {
+		p := pointAt(d, y)
+		e.addKnot(y-half, max(scoreOf(max(p.Below-mass, 0), p.Above+mass), -lastScore))
+		e.addKnot(y+half, min(scoreOf(p.Below, p.Above), lastScore))
+		tied = y
+	}
+	for z := -reach; z <= reach; z += spacing {
+		y := d.Quantile(levelOf(z))
+		for ; len(atoms) > 0 && atoms[0] < y; atoms = atoms[1:] {
+			if atoms[0] != tied && len(e.y) > 0 {
+				addMass(atoms[0], d.Mass(atoms[0]))
+			}
+		}
+		if mass := d.Mass(y); mass == 0 {
+			e.addKnot(y, z)
+		} else if y != tied {
+			addMass(y, mass)
+		}
+	}
+	e.addTails(d.Quantile(1e-300)-half, math.Inf(1))
+	return e
+}
+
+// addKnot appends a knot, no lower than the last.
+func (e *Empirical) addKnot(y, z float64) {
+	if last := len(e.z) - 1; last >= 0 {
+		y, z = max(y, e.y[last]), max(z, e.z[last])
+	}
+	e.y, e.z = append(e.y, y), append(e.z, z)
+}
+
 // placeKnots walks up the sorted draws. above[i] is the weight from draw i on.
 func (e *Empirical) placeKnots(draws []Draw, above []float64) {
 	n, total, half := len(draws), above[0], e.masses.Step/2
-	spacing := widestSpacing * min(math.Sqrt(math.Sqrt(spacingDraws/float64(n))), 1)
+	spacing := spacingFor(n)
 	ties := 2
 	if half > 0 {
 		ties = latticeDraws
@@ -83,10 +129,7 @@ func (e *Empirical) placeKnots(draws []Draw, above []float64) {
 	beneath, beyond := min(draws[0].Weight/2, total/4), min(draws[n-1].Weight/2, total/4)
 	knot := func(y float64, at int) {
 		z := scoreOf(max(below, beneath)/total, max(above[at], beyond)/total)
-		if last := len(e.z) - 1; last >= 0 {
-			y, z = max(y, e.y[last]), max(z, e.z[last])
-		}
-		e.y, e.z = append(e.y, y), append(e.z, z)
+		e.addKnot(y, z)
 		dueDraw, dueOdds = at+leastDraws, levelOf(z+spacing)/levelOf(-z-spacing)
 	}
 	for i, end := 0, 0; i < n; i = end {
@@ -190,25 +233,40 @@ func (e *Empirical) Mass(y float64) float64 {
 	return e.CDF(y) - levelOf(before)
 }
 
+// strayShare is the probability that LogProb leaves to values off a lattice, so that
+// one finer reading does not make a score infinite.
+const strayShare = 1e-9
+
 // LogProb implements [Distribution].
 func (e *Empirical) LogProb(y float64) float64 {
-	if mass := e.Mass(y); mass > 0 || e.masses.Step > 0 {
+	if mass := e.Mass(y); mass > 0 {
 		return math.Log(mass / cmp.Or(e.masses.Step, 1))
 	}
 	z, slope := e.score(y, false)
+	if e.masses.Step > 0 {
+		slope *= strayShare
+	}
 	return math.Log(slope/(math.Sqrt2*math.SqrtPi)) - z*z/2
 }
 
 // Quantile implements [Distribution].
 func (e *Empirical) Quantile(p float64) float64 {
-	z := scoreOf(p, 1-p)
+	y := e.AtScore(scoreOf(p, 1-p))
+	if e.masses.Step > 0 {
+		return e.masses.nearest(y)
+	}
+	return y
+}
+
+// AtScore returns the quantile at the level Φ(z).
+func (e *Empirical) AtScore(z float64) float64 {
 	i, _ := slices.BinarySearch(e.z, z)
 	i = min(max(i, 1), len(e.z)-1)
 	from, to := e.y[i-1], e.y[i]
 	y := min(max(from+(to-from)*(z-e.z[i-1])/(e.z[i]-e.z[i-1]), from), to)
 	if m := e.masses; m.Step > 0 {
 		// A value on the edge between two points belongs to the lower, but for the first edge.
-		return m.nearest(max(y-latticeSlack*m.Step, e.y[0]+latticeSlack*m.Step))
+		return m.round(max(y-latticeSlack*m.Step, e.y[0]+latticeSlack*m.Step))
 	}
 	return y
 }

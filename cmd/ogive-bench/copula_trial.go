@@ -82,12 +82,12 @@ func (rs replicates) try(ctx context.Context, spec schemas.Spec) (*copulaTrial, 
 func (t *copulaTrial) estimate(m *batch.Model) {
 	var taus, means []float64
 	m.Each(t.truth.grid, time.Time{}, func(i int, p *batch.Prediction) {
-		tau, lo, hi := p.Joint.Tau()
+		tau, lo, hi := p.Tau(0, 1)
 		if taus = append(taus, tau); lo <= t.truth.tau[i] && t.truth.tau[i] <= hi {
 			t.covered++
 		}
 		for _, y2 := range t.truth.given[i*givenLevels:][:givenLevels] {
-			mean, _ := dist.Moments(p.Joint.Given(1, "=", y2))
+			mean, _ := dist.Moments(p.Given(0, 1, "=", y2))
 			means = append(means, mean)
 		}
 	})

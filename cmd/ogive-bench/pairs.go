@@ -123,9 +123,9 @@ func (s *pairScores) add(ctx context.Context, spec schemas.Spec, train, test *sc
 	outcomes := batch.Screen(spec, test)
 	m.Each(test, time.Time{}, func(i int, p *batch.Prediction) {
 		y := outcomes.At(i)
-		tau, lo, hi := p.Joint.Tau()
+		tau, lo, hi := p.Tau(0, 1)
 		s.tau, s.lo, s.hi = append(s.tau, tau), append(s.lo, lo), append(s.hi, hi)
-		s.joint, s.copula = append(s.joint, p.LogProb(y)), append(s.copula, p.Joint.LogCopula(y[0], y[1]))
+		s.joint, s.copula = append(s.joint, p.LogProb(y)), append(s.copula, p.LogCopula(y))
 	})
 	return nil
 }

@@ -116,11 +116,11 @@ func timePairAnswers(out *table, m *batch.Model, rows *schemas.Table) (failure e
 		name string
 		ask  func(p *batch.Prediction, y [2]float64)
 	}{
-		{"τ and its interval", func(p *batch.Prediction, _ [2]float64) { p.Joint.Tau() }},
+		{"τ and its interval", func(p *batch.Prediction, _ [2]float64) { p.Tau(0, 1) }},
 		{"Joint density", func(p *batch.Prediction, y [2]float64) { p.LogProb(y[:]) }},
-		{"Rectangle", func(p *batch.Prediction, y [2]float64) { p.Joint.Rectangle(y, [2]float64{math.Inf(1), math.Inf(1)}) }},
-		{"Conditional mean", func(p *batch.Prediction, y [2]float64) { dist.Moments(p.Joint.Given(1, "=", y[1])) }},
-		{"Conditional quantile, given a tail", func(p *batch.Prediction, y [2]float64) { p.Joint.Given(1, ">", y[1]).Quantile(0.95) }},
+		{"Rectangle", func(p *batch.Prediction, y [2]float64) { p.Rectangle(y[:], []float64{math.Inf(1), math.Inf(1)}, batch.MonteCarlo{}) }},
+		{"Conditional mean", func(p *batch.Prediction, y [2]float64) { dist.Moments(p.Given(0, 1, "=", y[1])) }},
+		{"Conditional quantile, given a tail", func(p *batch.Prediction, y [2]float64) { p.Given(0, 1, ">", y[1]).Quantile(0.95) }},
 	} {
 		seconds := perCall(100*time.Millisecond, func() {
 			row, i = rows.Row(i%rows.Rows, row[:0]), i+1

@@ -1,4 +1,4 @@
-package pair
+package joint
 
 import (
 	"math"
@@ -62,16 +62,4 @@ func (d *rounded) Quantile(p float64) float64 {
 	return y
 }
 
-// Moments uses Sheppard's correction, which is exact to 8 digits for a step of
-// at most one standard deviation.
-func (d *rounded) Moments() (mean, sd float64) {
-	if d.Step <= d.sd {
-		return d.mean, math.Hypot(d.sd, d.Step/math.Sqrt(12))
-	}
-	m := moments{origin: d.Nearest(d.mean)}
-	for k := -7.0; k <= 7; k++ {
-		y := m.origin + k*d.Step
-		m.add(y, d.cell(y).Length())
-	}
-	return m.result()
-}
+func (d *rounded) Moments() (mean, sd float64) { return dist.Moments(d) }

@@ -1,4 +1,4 @@
-package pair
+package joint
 
 import (
 	"math"
@@ -29,7 +29,7 @@ func (d *normal) Masses() dist.Masses         { return dist.Masses{} }
 func (d *normal) CDF(y float64) float64       { return d.level(y).P }
 func (d *normal) Survival(y float64) float64  { return d.level(y).Q }
 func (d *normal) Quantile(p float64) float64  { return d.mean + d.sd*family.At(p).Score() }
-func (d *normal) Moments() (mean, sd float64) { return d.mean, d.sd }
+func (d *normal) Moments() (mean, sd float64) { return dist.Moments(d) }
 func (d *normal) Residual(y float64) float64  { return (y - d.center) / d.spread }
 
 func (d *normal) Move(shift, scale float64) {

@@ -1,4 +1,4 @@
-package pair
+package joint
 
 import (
 	"cmp"
@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/ogive-project/ogive/batch/internal/density"
 	"github.com/ogive-project/ogive/batch/internal/density/target"
 	"github.com/ogive-project/ogive/batch/internal/fold"
 	"github.com/ogive-project/ogive/copula"
@@ -40,7 +39,7 @@ type marginScores struct {
 // costs a cold fit of the kind that lost, so that waits until the rows have
 // doubled or several refits have passed.
 func (c choice) stands(rows int) bool {
-	const maxRefits = 8
+	const maxRefits = 8 // which keeps the choice to about a fifth of a stream's cost
 	return rows < 2*c.Rows && c.Refits < maxRefits
 }
 
@@ -48,14 +47,23 @@ func (c choice) stands(rows int) bool {
 // settle it.
 func (f *fitter) presetMargins(ctx context.Context) (kind string, err error) {
 	kind, c := cmp.Or(f.Spec.Margins, schemas.Auto), &f.model.Choice
-	atomic := slices.IndexFunc(f.layouts[:], func(l target.Layout) bool { return len(l.PointMasses()) > 0 })
+	if len(f.Y) == 2 {
+		f.input.Y, f.model.Lattices = [2][]float64(f.Y), [2]target.Lattice{f.layouts[0].Lattice, f.layouts[1].Lattice}
+		if f.Previous != nil {
+			f.settings.Previous = f.Previous.posterior()
+		}
+	}
+	limit := f.gaussianLimit()
+	atomic := slices.IndexFunc(f.layouts, func(l target.Layout) bool { return len(l.PointMasses()) > 0 })
 	switch {
-	case kind == gpMargins && f.Spec.Support != nil:
-		return "", schemas.Errorf(schemas.CodeBadRequest, "Gaussian margins cannot keep to a support; use --margins series, or drop --support")
+	case kind == gpMargins && limit != "":
+		return "", schemas.Errorf(schemas.CodeBadRequest, "%s; use --margins series", limit)
 	case kind != schemas.Auto:
 		c.Reason = "the spec asks for them"
-	case f.Spec.Support != nil:
-		kind, c.Reason = seriesMargins, "only series margins keep to the support"
+	case limit != "":
+		kind, c.Reason = seriesMargins, limit
+	case f.Uses != nil:
+		kind, c.Reason = seriesMargins, "only series margins read the targets' history"
 	case atomic >= 0:
 		kind, c.Reason = seriesMargins, fmt.Sprintf("%q takes some values so often that they need point masses", f.Targets[atomic])
 	case f.Previous != nil && f.Previous.Choice.stands(f.X.Rows):
@@ -64,10 +72,25 @@ func (f *fitter) presetMargins(ctx context.Context) (kind string, err error) {
 	return kind, nil
 }
 
+// gaussianLimit says what Gaussian margins cannot do that this fit needs, if anything.
+func (f *fitter) gaussianLimit() string {
+	switch {
+	case len(f.Y) > 2:
+		return "Gaussian margins are only for two targets"
+	case f.Spec.Support != nil:
+		return "Gaussian margins cannot keep to a support"
+	case f.Counts != nil:
+		return "Gaussian margins cannot take counts of rows"
+	case f.rows != nil:
+		return "Gaussian margins cannot learn from rows that lack a target"
+	}
+	return ""
+}
+
 // keepMargins returns the previous model's kind of margin, or Auto if that is
 // Gaussian and no longer scores as it did. One gross outlier is enough for that.
 func (f *fitter) keepMargins(ctx context.Context) (kind string, err error) {
-	const maxDecline = 0.1 // nats a row
+	const maxDecline = 0.1 // nats a row: a spread a tenth wider in one margin
 	kind, c := f.Previous.marginKind(), f.Previous.Choice
 	if kind == gpMargins {
 		if f.settings.Margins, err = copula.FitMargins(ctx, f.input, f.settings); err != nil {
@@ -88,6 +111,8 @@ func (f *fitter) keepMargins(ctx context.Context) (kind string, err error) {
 }
 
 const (
+	// Both were set by hand, and checked on the scenarios of docs/copula.md.
+
 	// maxGainForgone, in nats a row, caps the allowance for noise. A few outliers
 	// that wreck a Gaussian score also inflate its standard error.
 	maxGainForgone = 0.03
@@ -98,7 +123,7 @@ const (
 
 // choose compares the series margins with Gaussian ones, and finishes the fit
 // with the better. A tie goes to the Gaussian ones, whose uncertainty enters τ's.
-func (f *fitter) choose(ctx context.Context, series [2]*density.HeldOut) (err error) {
+func (f *fitter) choose(ctx context.Context, series []heldOut) (err error) {
 	c, input := &f.model.Choice, f.input
 	c.Rows = f.X.Rows
 	scored := input.Weights
@@ -113,13 +138,13 @@ func (f *fitter) choose(ctx context.Context, series [2]*density.HeldOut) (err er
 	}
 	gp, gains := f.settings.Margins, make([]float64, f.X.Rows)
 	for k := range f.Targets {
-		if c.Reason = f.objection(k, gp, series[k]); c.Reason != "" {
+		if c.Reason = f.unsuited(k, gp, series[k]); c.Reason != "" {
 			return f.joinSeries(ctx, series)
 		}
 	}
 	for k := range f.Targets {
-		c.Scores = append(c.Scores, marginScores{stat.Mean(gp.HeldOut[k], scored), stat.Mean(series[k].LogProb, scored)})
-		floats.Add(gains, series[k].LogProb)
+		c.Scores = append(c.Scores, marginScores{stat.Mean(gp.HeldOut[k], scored), stat.Mean(series[k].logProb, scored)})
+		floats.Add(gains, series[k].logProb)
 		floats.Sub(gains, gp.HeldOut[k])
 	}
 	gain, sd := stat.PopMeanStdDev(gains, scored)
@@ -136,7 +161,7 @@ func (f *fitter) choose(ctx context.Context, series [2]*density.HeldOut) (err er
 }
 
 // holdOutBlocks divides the weights between rows to fit and rows to score. Where
-// neighbouring rows are alike, leaving out one at a time would flatter a model.
+// neighbouring rows are alike, leaving out one at a time would be optimistic.
 func holdOutBlocks(weights []float64) (fitted, scored []float64) {
 	scheme := fold.Scheme{Folds: schemas.DefaultFolds, Block: fold.BlockFor(int64(len(weights)), schemas.DefaultFolds)}
 	fitted, scored = slices.Clone(weights), make([]float64, len(weights))
@@ -150,7 +175,7 @@ func holdOutBlocks(weights []float64) (fitted, scored []float64) {
 
 // chooseJointly fits the copula with both kinds of margin, and keeps the model
 // with the better held-out joint score.
-func (f *fitter) chooseJointly(ctx context.Context, series [2]*density.HeldOut) error {
+func (f *fitter) chooseJointly(ctx context.Context, series []heldOut) error {
 	gaussian := *f
 	gaussian.model = new(*f.model)
 	if err := gaussian.joinGaussians(ctx, 0.5); err != nil {
@@ -161,7 +186,7 @@ func (f *fitter) chooseJointly(ctx context.Context, series [2]*density.HeldOut) 
 		return err
 	}
 	scores := f.model.Choice.Scores
-	cvml := f.model.Posterior.Report.CVML - gaussian.model.Posterior.Report.CVML
+	cvml := f.model.posterior().Report.CVML - gaussian.model.posterior().Report.CVML
 	rows := floats.Count(func(w float64) bool { return w > 0 }, f.input.Weights)
 	gain := scores[0].Series + scores[1].Series + cvml/float64(min(rows, copula.MaxRows))
 	if gain <= 0 {
@@ -171,8 +196,8 @@ func (f *fitter) chooseJointly(ctx context.Context, series [2]*density.HeldOut) 
 	return nil
 }
 
-// objection says why target k cannot have a Gaussian margin, whatever it scores.
-func (f *fitter) objection(k int, gp *copula.MarginFit, series *density.HeldOut) string {
+// unsuited says why target k cannot have a Gaussian margin, whatever it scores.
+func (f *fitter) unsuited(k int, gp *copula.MarginFit, series heldOut) string {
 	const (
 		// A normal rounded to 1.5 standard deviations has this mean mass. Beyond
 		// it, the density that was scored no longer stands for the masses.
@@ -180,7 +205,7 @@ func (f *fitter) objection(k int, gp *copula.MarginFit, series *density.HeldOut)
 		// Of so many expected rows, none turns up once in 150 times.
 		conspicuous = 5
 	)
-	if stat.Mean(series.Mass, f.Weights) > coarse {
+	if stat.Mean(series.mass, f.Weights) > coarse {
 		return fmt.Sprintf("%q takes too few values for a Gaussian margin", f.Targets[k])
 	}
 	negatives := 0.0

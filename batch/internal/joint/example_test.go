@@ -1,4 +1,4 @@
-package pair_test
+package joint_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package pair
+package joint
 
 import (
 	"math"
@@ -11,12 +11,12 @@ import (
 	"github.com/ogive-project/ogive/copula/vec"
 )
 
-// pilotRows is the most rows that a pilot is fitted to.
+// pilotRows is the most rows that a pilot is fitted to. They fix its τ to about 0.005.
 const pilotRows = 16_000
 
 // pilotFamilies returns the given kinds, or all, with either tail dependent.
 func pilotFamilies(kinds []family.Kind) (families []*family.Family, err error) {
-	const nu = 5
+	const nu = 5 // the middle of those that a fit chooses among
 	if kinds == nil {
 		kinds = family.Kinds
 	}
@@ -87,7 +87,12 @@ func fitPilot(cells [2][]family.Interval, weights []float64, families []*family.
 // climb raises f by steps to the top of a parabola, in each of its first free
 // arguments in turn, until they no longer pay.
 func climb(f func([2]float64) float64, at [2]float64, free int) (top [2]float64, score float64) {
-	const probe, longest, negligible, passes = 0.05, 0.4, 0.5, 8
+	const (
+		probe      = 0.05 // in atanh τ: the step of the finite differences
+		longest    = 0.4  // in atanh τ: about as far as the likelihood is a parabola
+		negligible = 0.5  // nats: the gain from a move of one standard error
+		passes     = 8    // which reach from independence to τ = 0.997
+	)
 	moved := func(j int, by float64) [2]float64 {
 		to := at
 		to[j] += by

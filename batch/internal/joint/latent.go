@@ -1,4 +1,4 @@
-package pair
+package joint
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/ogive-project/ogive/batch/internal/density"
 	"github.com/ogive-project/ogive/batch/internal/density/target"
+	"github.com/ogive-project/ogive/copula"
 	"github.com/ogive-project/ogive/copula/family"
 )
 
@@ -36,15 +36,15 @@ func (l *latent) reset(k, rows int) {
 }
 
 // resolution is the nearest that a held-out u is believed to come to 0 or 1.
-// One gross outlier must not decide the family.
-const resolution = 1e-7
+var resolution = family.FromScore(-copula.MaxScore).P
 
-func (l *latent) fromSeries(heldOut [2]*density.HeldOut) {
-	for k, h := range heldOut {
-		l.reset(k, len(h.U))
-		for i, u := range h.U {
-			l.set(k, i, family.At(min(max(u, resolution), 1-resolution)))
-			l.cells[k][i] = family.Interval{Lo: family.At(h.Below[i]), Hi: family.At(min(h.Below[i]+h.Mass[i], 1))}
+// fromCells starts each u at a uniform draw within its cell.
+func (l *latent) fromCells(cells [2][]family.Interval) {
+	for k := range cells {
+		l.reset(k, len(cells[k]))
+		l.cells[k] = cells[k]
+		for i, cell := range cells[k] {
+			l.set(k, i, family.At(min(max(cell.At(family.Uniform(l.rng)).P, resolution), 1-resolution)))
 		}
 	}
 }
@@ -78,18 +78,11 @@ func (l *latent) scores() (z [2][]float64) {
 	return z
 }
 
-// hidden is the share of the variance of target k's u that lies inside cells.
-func (l *latent) hidden(k int) (share float64) {
-	for _, cell := range l.cells[k] {
-		share += cell.Length() * cell.Length() / float64(len(l.cells[k]))
-	}
-	return share
-}
-
 // redraw makes enough Gibbs sweeps over the cells for nearly a fresh draw. tau
 // has one value a row.
 func (l *latent) redraw(f *family.Family, tau []float64) {
-	for range 4 {
+	const sweeps = 4
+	for range sweeps {
 		l.sweep(f, tau)
 	}
 }
@@ -98,7 +91,7 @@ func (l *latent) sweep(f *family.Family, tau []float64) {
 	n := len(l.u[0])
 	lo, hi := make([]family.Prob, n), make([]family.Prob, n)
 	for k, view := range [2]*family.Family{f.Transposed(), f} {
-		if l.hidden(k) == 0 {
+		if copula.HiddenShare(l.cells[k]) == 0 {
 			continue
 		}
 		other := l.u[1-k]
@@ -133,30 +126,18 @@ func (l *latent) observed(f *family.Family, tau, weights []float64) float64 {
 		scores[d] = make([]float64, len(tau))
 		f.Score(family.Scores{LogDensity: unused, DTau: scores[d], DZ1: unused, DZ2: unused}, tau, z[0], z[1])
 	}
-	if share := stat.Correlation(scores[0], scores[1], weights); share > 0.001 {
-		return min(share, 1)
+	if share := stat.Correlation(scores[0], scores[1], weights); share > 0 {
+		return share
 	}
-	return 0.001
-}
-
-// rounds returns how many fits it takes for the draws to follow τ along the index,
-// given the variance within cells over that which one target leaves to the other.
-func rounds(hidden float64) int {
-	switch {
-	case hidden > 0.1:
-		return 3
-	case hidden > 0.01:
-		return 2
-	}
-	return 1
+	return 0
 }
 
 // fitLatent alternates between pilots and fits of the copula, as the given share
 // of the work that is left. Every fit but the last is a rough one.
 func (f *fitter) fitLatent(ctx context.Context, l *latent, share float64) error {
-	const roughESS = 40
+	const roughESS = 40 // enough for a mean of τ(x) within a sixth of its standard deviation
 	f.input.Y = l.values
-	hidden := l.hidden(0) + l.hidden(1)
+	hidden := copula.HiddenShare(l.cells[0]) + copula.HiddenShare(l.cells[1])
 	if hidden == 0 {
 		return f.sample(ctx, share)
 	}
@@ -164,10 +145,14 @@ func (f *fitter) fitLatent(ctx context.Context, l *latent, share float64) error 
 	if err != nil {
 		return err
 	}
-	z := l.scores()
+	z, rows, final := l.scores(), len(l.u[0]), f.settings
 	rho := min(max(stat.Correlation(z[0], z[1], f.input.Weights), -1), 1)
-	tau, final := slices.Repeat([]float64{math.Asin(rho) * 2 / math.Pi}, f.X.Rows), f.settings
-	for left := rounds(hidden / (1 - rho*rho)); left > 0; left-- {
+	// What matters is the variance within cells, over that which one target leaves to the other.
+	tau, rounds := slices.Repeat([]float64{math.Asin(rho) * 2 / math.Pi}, rows), copula.TieRounds(hidden/(1-rho*rho))
+	if p := final.Previous; p != nil && p.Search.Stands(rows) && slices.Equal(p.Names, f.input.Names) {
+		tau, rounds = f.meanTaus(p), 1 // the previous fit's rounds carry on
+	}
+	for left := rounds; left > 0; left-- {
 		pilot := fitPilot(l.cells, f.input.Weights, families, tau)
 		l.redraw(pilot, tau)
 		if f.input.Y, f.settings = l.values, final; left > 1 {
@@ -176,26 +161,33 @@ func (f *fitter) fitLatent(ctx context.Context, l *latent, share float64) error 
 		if err := f.sample(ctx, share/float64(left)); err != nil {
 			return err
 		}
-		final.Previous, tau = f.model.Posterior, f.revisit(l)
+		f.revisit(l)
+		// The next round starts from this one, but makes every choice afresh.
+		final.Previous, tau = new(*f.model.posterior()), f.meanTaus(f.model.posterior())
+		final.Previous.Search = copula.Search{}
 	}
-	// The posterior took the draws as data. The variance of τ is greater by what
-	// the cells do not tell, and by the noise of the draws.
-	observed := l.observed(f.model.family, tau, f.input.Weights)
-	f.model.Widening = math.Sqrt(1/observed+1-observed) - 1
+	f.model.Widening = tieWidening(l.observed(f.model.posterior().Copula(), tau, f.input.Weights))
 	return nil
 }
 
-// revisit gives l the posterior's margins, if it has any, and returns its mean
-// of τ at each row.
-func (f *fitter) revisit(l *latent) []float64 {
-	e, width := f.model.Posterior.NewEvaluator(), len(f.model.Design)
-	row := func(i int) []float64 { return f.input.X[i*width : (i+1)*width] }
-	for k := range f.model.Posterior.Margins {
-		l.fromGaussians(k, f.Y[k], l.values[k], f.model.Lattices[k], func(i int) (mean, sd float64) { return e.Margin(k, row(i)) })
-	}
-	tau := make([]float64, f.X.Rows)
+func (f *fitter) covariatesAt(i int) []float64 {
+	return f.input.X[i*len(f.input.Names):][:len(f.input.Names)]
+}
+
+// meanTaus returns a posterior's mean of τ at each of the copula's rows.
+func (f *fitter) meanTaus(p *copula.Posterior) []float64 {
+	e, tau := p.NewEvaluator(), make([]float64, len(f.input.Weights))
 	for i := range tau {
-		tau[i] = stat.Mean(e.Taus(row(i)), nil)
+		tau[i] = stat.Mean(e.Taus(f.covariatesAt(i)), nil)
 	}
 	return tau
+}
+
+// revisit gives l the posterior's margins, if it has any.
+func (f *fitter) revisit(l *latent) {
+	p := f.model.posterior()
+	e := p.NewEvaluator()
+	for k := range p.Margins {
+		l.fromGaussians(k, f.Y[k], l.values[k], f.model.Lattices[k], func(i int) (mean, sd float64) { return e.Margin(k, f.covariatesAt(i)) })
+	}
 }

@@ -1,4 +1,4 @@
-package pair
+package joint
 
 import (
 	"fmt"

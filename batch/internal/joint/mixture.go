@@ -1,4 +1,4 @@
-package pair
+package joint
 
 import (
 	"math"
@@ -21,10 +21,8 @@ type mixture struct {
 	scratch     [components]float64
 }
 
-func views(f *family.Family) [2]*family.Family { return [2]*family.Family{f, f.Transposed()} }
-
 // match sets the components to the Gauss quadrature rule of the draws, which
-// has their first five moments and lies inside their range.
+// has their first five moments and lies inside their range. With no draws it is the mean.
 func (m *mixture) match(draws []float64, mean float64) {
 	var m2, m3, m4, m5 float64
 	for _, tau := range draws {

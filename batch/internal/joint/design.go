@@ -1,4 +1,4 @@
-package pair
+package joint
 
 import (
 	"cmp"
@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/batch/feature"
-	"github.com/ogive-project/ogive/copula"
 )
 
 // What a column holds, when it is not the indicator of a category's level.
@@ -22,7 +21,7 @@ const (
 	// minIndicatorRows is how many rows an indicator needs on each side.
 	// Fewer say nothing about dependence.
 	minIndicatorRows = 5
-	// maxLevels is how many of a category's levels get an indicator.
+	// maxLevels is how many of a category's levels get an indicator. It covers the hours of a day.
 	maxLevels = 24
 )
 
@@ -34,7 +33,7 @@ type column struct {
 	// Center and Scale return a number to its raw units.
 	Center float64 `json:"center"`
 	Scale  float64 `json:"scale"`
-	// Mean stands in where the feature is missing.
+	// Mean stands in where the feature is missing, or its level unseen.
 	Mean float64 `json:"mean"`
 }
 
@@ -46,7 +45,7 @@ func (c column) at(row []float32) float64 {
 	switch missing := math.IsNaN(x); {
 	case c.Level == itsAbsence:
 		return indicator(missing)
-	case missing:
+	case missing || c.Level >= 0 && row[c.Field] == feature.Unseen:
 		return c.Mean
 	case c.Level == itsValue:
 		return c.Center + c.Scale*x
@@ -102,18 +101,18 @@ func (d design) check(levels []int) error {
 func newDesign(x *feature.Matrix, set *feature.Set) design {
 	var d design
 	for j, levels := range x.Levels {
-		counts, sum, present := make([]int, levels), 0.0, 0
+		counts, present := make([]int, levels), 0
 		lo, hi := math.Inf(1), math.Inf(-1)
 		for i := range x.Rows {
 			if v := float64(x.Row(i)[j]); !math.IsNaN(v) {
-				sum, present, lo, hi = sum+v, present+1, min(lo, v), max(hi, v)
-				if levels > 0 {
+				present, lo, hi = present+1, min(lo, v), max(hi, v)
+				if levels > 0 && v >= 0 {
 					counts[int(v)]++
 				}
 			}
 		}
-		if f := &set.Fields[j]; levels == 0 && lo < hi {
-			d = append(d, column{j, itsValue, f.Center, f.Scale, f.Center + f.Scale*sum/float64(present)})
+		if levels == 0 && lo < hi {
+			d = append(d, valueColumn(x, set, j))
 		}
 		for _, level := range commonLevels(counts) {
 			d = append(d, column{Field: j, Level: level, Mean: float64(counts[level]) / float64(present)})
@@ -123,6 +122,18 @@ func newDesign(x *feature.Matrix, set *feature.Set) design {
 		}
 	}
 	return d
+}
+
+// valueColumn returns the column of a feature that is a number.
+func valueColumn(x *feature.Matrix, set *feature.Set, j int) column {
+	var sum, present float64
+	for i := range x.Rows {
+		if v := float64(x.Row(i)[j]); !math.IsNaN(v) {
+			sum, present = sum+v, present+1
+		}
+	}
+	f := &set.Fields[j]
+	return column{j, itsValue, f.Center, f.Scale, f.Center + f.Scale*sum/max(present, 1)}
 }
 
 // commonLevels returns the levels that get an indicator. The commonest has
@@ -138,28 +149,35 @@ func commonLevels(counts []int) []int {
 	return levels[min(1, len(levels)):min(1+maxLevels, len(levels))]
 }
 
-// narrowed keeps as many columns as the copula takes: those most correlated
-// with either target or with their product.
-func (d design) narrowed(x *feature.Matrix, y [2][]float64) design {
-	if len(d) <= copula.MaxColumns {
+// narrowed keeps at most so many columns: those most correlated with a target, or
+// with the sum of the products of every two.
+func (d design) narrowed(x *feature.Matrix, y [][]float64, most int) design {
+	if len(d) <= most {
 		return d
 	}
-	values, product := make([]float64, x.Rows), make([]float64, x.Rows)
-	means := [2]float64{stat.Mean(y[0], nil), stat.Mean(y[1], nil)}
-	for i := range product {
-		product[i] = (y[0][i] - means[0]) * (y[1][i] - means[1])
+	values, sums, products := make([]float64, x.Rows), make([]float64, x.Rows), make([]float64, x.Rows)
+	responses := [][]float64{products}
+	for _, column := range y {
+		mean, sd := stat.MeanStdDev(slices.DeleteFunc(slices.Clone(column), math.IsNaN), nil)
+		scores := make([]float64, x.Rows)
+		for i, v := range column {
+			if z := (v - mean) / sd; !math.IsNaN(z) {
+				scores[i], products[i], sums[i] = z, products[i]+z*sums[i], sums[i]+z
+			}
+		}
+		responses = append(responses, scores)
 	}
 	relevance := make(map[column]float64, len(d))
 	for _, c := range d {
 		for i := range values {
 			values[i] = c.at(x.Row(i))
 		}
-		for _, response := range [][]float64{y[0], y[1], product} {
+		for _, response := range responses {
 			if r := math.Abs(stat.Correlation(values, response, nil)); r > relevance[c] {
 				relevance[c] = r
 			}
 		}
 	}
 	byRelevance := func(a, b column) int { return cmp.Compare(relevance[b], relevance[a]) }
-	return slices.SortedStableFunc(slices.Values(d), byRelevance)[:copula.MaxColumns]
+	return slices.SortedStableFunc(slices.Values(d), byRelevance)[:most]
 }

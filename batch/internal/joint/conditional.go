@@ -1,7 +1,9 @@
-package pair
+package joint
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/copula/family"
@@ -10,15 +12,17 @@ import (
 // conditional is the law of one target, given that the other lies in a cell.
 // It reweights the target's margin, so point masses stay where they are.
 type conditional struct {
-	copula *mixture
-	given  int
+	// copula has the given target first, and cell is that target's.
+	copula mixture
 	cell   family.Interval
 	margin dist.Distribution
 	// center and spread roughly locate the law, in normal scores of the margin.
 	center, spread float64
+	// quick stands in for the copula along the curve, once that is asked for.
+	quick *nodes
 }
 
-func newConditional(m *mixture, given int, cell family.Interval, margin dist.Distribution) *conditional {
+func newConditional(m *mixture, cell family.Interval, margin dist.Distribution) *conditional {
 	// The rough quartiles come from three points across the cell.
 	u := []family.Prob{cell.At(family.At(0.25)), middle(cell), cell.At(family.At(0.75))}
 	v := []family.Prob{family.At(0.25), family.At(0.5), family.At(0.75)}
@@ -26,12 +30,12 @@ func newConditional(m *mixture, given int, cell family.Interval, margin dist.Dis
 	if tau < 0 {
 		u[0], u[2] = u[2], u[0]
 	}
-	m.views[given].InvH1(v, []float64{tau}, u, v)
-	const normalQuartiles = 1.349
-	return &conditional{m, given, cell, margin, v[1].Score(), max(math.Abs(v[2].Score()-v[0].Score())/normalQuartiles, 1e-5)}
+	m.views[0].InvH1(v, []float64{tau}, u, v)
+	const normalQuartiles = 1.349 // their distance, in standard deviations
+	return &conditional{copula: *m, cell: cell, margin: margin, center: v[1].Score(), spread: max(math.Abs(v[2].Score()-v[0].Score())/normalQuartiles, 1e-5)}
 }
 
-func (c *conditional) chance(v family.Interval) float64 { return c.copula.chance(c.given, c.cell, v) }
+func (c *conditional) chance(v family.Interval) float64 { return c.copula.chance(0, c.cell, v) }
 
 func (c *conditional) below(v family.Prob) float64 {
 	return c.chance(family.Interval{Lo: family.At(0), Hi: v})
@@ -41,9 +45,18 @@ func (c *conditional) above(v family.Prob) float64 {
 	return c.chance(family.Interval{Lo: v, Hi: family.At(1)})
 }
 
+// level returns the probability below a level of the margin, with its complement.
+func (c *conditional) level(v family.Prob) family.Prob {
+	p := family.At(c.below(v))
+	if p.P > 0.5 {
+		p.Q = c.above(v)
+	}
+	return p
+}
+
 // logRatio is the log of this law's density over the margin's, in a cell.
 func (c *conditional) logRatio(v family.Interval) float64 {
-	return c.copula.logDensity(c.given, c.cell, v)
+	return c.copula.logDensity(0, c.cell, v)
 }
 
 // scoreDensity is the density of the margin's normal score at z.
@@ -100,3 +113,47 @@ func (c *conditional) Quantile(p float64) float64 {
 	}
 	return quantileOf(c.margin, family.FromScore(z))
 }
+
+// Moments is [dist.Moments].
+func (c *conditional) Moments() (mean, sd float64) { return dist.Moments(c) }
+
+// A conditional follows the curve of its margin, at other levels.
+var _ dist.Curve = (*conditional)(nil)
+
+// Knots implements [dist.Curve]. They step out from the centre, in normal scores of
+// the margin, by a share of the spread that grows into the tails.
+func (c *conditional) Knots(dst []dist.Point, tail float64) []dist.Point {
+	const (
+		firstStep = 0.6  // spreads, which puts under a quarter of a normal between two knots
+		growth    = 1.15 // of each step, so that 60 of them span any spread
+	)
+	curve, first := dist.CurveOf(c.margin), len(dst)
+	for _, direction := range [2]float64{-1, 1} {
+		step := direction * firstStep * c.spread
+		for z := c.center + step/2; ; z, step = z+step, step*growth {
+			p := c.At(curve.Place(quantileOf(c.margin, family.FromScore(z))))
+			if dst = append(dst, p); !(direction*z < scoreLimit) || direction < 0 && p.Below <= tail || direction > 0 && p.Above <= tail {
+				break
+			}
+		}
+	}
+	slices.SortFunc(dst[first:], func(a, b dist.Point) int { return cmp.Compare(a.T, b.T) })
+	return dst
+}
+
+// At implements [dist.Curve].
+func (c *conditional) At(t float64) dist.Point {
+	if c.quick == nil {
+		c.quick = c.copula.spreadOver(c.cell)
+	}
+	p := dist.CurveOf(c.margin).At(t)
+	level, density := c.quick.at(family.Prob{P: p.Below, Q: p.Above})
+	p.Below, p.Above, p.Density = level.P, level.Q, p.Density*density
+	return p
+}
+
+// Value implements [dist.Curve].
+func (c *conditional) Value(t float64) float64 { return dist.CurveOf(c.margin).Value(t) }
+
+// Place implements [dist.Curve].
+func (c *conditional) Place(y float64) float64 { return dist.CurveOf(c.margin).Place(y) }
