@@ -142,10 +142,17 @@ func (p *Prediction) residuals(z, y []float64, row int64) (first int) {
 	levels, first := p.together().Levels(y)
 	for k, level := range levels {
 		if z[k] = y[k]; !math.IsNaN(y[k]) {
-			z[k] = level.At(family.At(RowPIT(wholeMass{}, 0, row, k))).Score()
+			z[k] = level.At(family.At(rowUniform(row, k))).Score()
 		}
 	}
 	return first
+}
+
+// rowUniform is a draw from [0, 1) that depends on a row's number and a target alone.
+func rowUniform(row int64, k int) float64 {
+	var source rand.PCG
+	source.Seed(uint64(row)*0x9e3779b97f4a7c15, uint64(row)*0xd1342543de82ef95+uint64(k)<<63+uint64(k/2))
+	return float64(source.Uint64()>>11) / (1 << 53)
 }
 
 // JointSurprise returns the chance of a row whose targets disagree as much as

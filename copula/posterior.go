@@ -105,14 +105,23 @@ func (p *Posterior) Validate() error {
 	}):
 		return errors.New("the copula's margins are damaged")
 	}
-	if findVariant(p.Family, p.Rotation, p.Nu) == nil {
-		return errors.New("the copula's family is damaged")
-	}
-	return nil
+	_, err := p.copula()
+	return err
 }
 
 // Copula returns the family of a valid posterior.
-func (p *Posterior) Copula() *family.Family { return findVariant(p.Family, p.Rotation, p.Nu).Family }
+func (p *Posterior) Copula() *family.Family {
+	f, _ := p.copula()
+	return f
+}
+
+// copula shares the tables of the families that a fit can choose.
+func (p *Posterior) copula() (*family.Family, error) {
+	if f := findVariant(p.Family, p.Rotation, p.Nu); f != nil {
+		return f.Family, nil
+	}
+	return family.New(p.Family, p.Rotation, p.Nu)
+}
 
 // Evaluator answers for one goroutine, without allocating. Its methods take one
 // finite value for each of the posterior's Names.

@@ -59,8 +59,8 @@ func (v *Vine) NewEvaluator() *VineEvaluator {
 	}
 	for i, edge := range v.Edges {
 		if p := edge.Posterior; p != nil {
-			c := &e.copulas[i]
-			c.Evaluator, c.views, c.x = p.NewEvaluator(), [2]*family.Family{p.Copula(), p.Copula().Transposed()}, p.center()
+			c, f := &e.copulas[i], p.Copula()
+			c.Evaluator, c.views, c.x = p.NewEvaluator(), [2]*family.Family{f, f.Transposed()}, p.center()
 			c.tau = []float64{stat.Mean(c.Taus(c.x), nil)}
 		}
 	}

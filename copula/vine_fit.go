@@ -167,11 +167,9 @@ func (f *vineFitter) fitTrees(ctx context.Context, z [][]float64) error {
 	for k, scores := range z {
 		nodes = append(nodes, node{[2]int{k, k}, 1 << k, [2][]float64{scores, scores}})
 	}
-	// These count the edges of the last few trees, each tree half as much as the next.
-	var dependent, independent float64
 	for len(nodes) > 1 {
 		links := f.spanningTree(nodes)
-		prior := edgePrior{levelSD: typicalLevel(links), logOdds: min(math.Log((dependent+1)/(independent+1)), 0) - familyChoice}
+		prior := priorOf(links, f.vine.Edges)
 		nodes = make([]node, len(links))
 		if err := f.each(ctx, len(links), func(i int) (err error) {
 			nodes[i], err = f.fitEdge(ctx, links[i], prior)
@@ -179,13 +177,8 @@ func (f *vineFitter) fitTrees(ctx context.Context, z [][]float64) error {
 		}); err != nil {
 			return err
 		}
-		dependent, independent = dependent/2, independent/2
 		for _, l := range links {
-			if f.vine.Edges = append(f.vine.Edges, l.Edge); l.Posterior == nil {
-				independent++
-			} else {
-				dependent++
-			}
+			f.vine.Edges = append(f.vine.Edges, l.Edge)
 		}
 		if f.Progress != nil {
 			f.Progress((float64(f.round) + float64(len(f.vine.Edges))/float64(pairs(len(z)))) / float64(f.rounds))
@@ -194,15 +187,37 @@ func (f *vineFitter) fitTrees(ctx context.Context, z [][]float64) error {
 	return nil
 }
 
-// typicalLevel returns the prior spread of atanh τ among a tree's edges: the root
-// mean square of their estimates, but at least two standard errors. It shrinks weak
-// edges toward independence by as much as the tree as a whole suggests.
-func typicalLevel(links []*link) float64 {
-	var squares, rows float64
+// priorOf estimates, by empirical Bayes, what the edges of a tree are like.
+//
+// The spread of atanh τ is the root mean square of their estimates, but at least two
+// standard errors, so weak edges shrink by as much as the whole tree suggests. The
+// odds of dependence count the tree's clear cases on either side, and the earlier
+// edges, each tree half as much as the next. They are never better than even.
+func priorOf(links []*link, earlier []Edge) edgePrior {
+	const (
+		clearlyDependent = 3 // standard errors, which chance seldom gives the best of many pairs
+		unremarkable     = 2 // standard errors
+	)
+	squares, rows, dependent, independent := 0.0, 0.0, 0.5, 0.5 // Jeffreys's prior
 	for _, l := range links {
 		squares, rows = squares+math.Pow(gaussianLevel(l.rho), 2), max(rows, l.Rows)
+		if z := math.Abs(l.rho) * math.Sqrt(l.Rows); z > clearlyDependent {
+			dependent++
+		} else if z < unremarkable {
+			independent++
+		}
 	}
-	return min(math.Sqrt(max(squares/float64(len(links)), 4*rowVariance/rows)), levelPrior.SD)
+	for _, e := range earlier {
+		if share := math.Ldexp(1, e.Tree()-links[0].Tree()); e.Posterior == nil {
+			independent += share
+		} else {
+			dependent += share
+		}
+	}
+	return edgePrior{
+		levelSD: min(math.Sqrt(max(squares/float64(len(links)), 4*rowVariance/rows)), levelPrior.SD),
+		logOdds: min(math.Log(dependent/independent), 0) - familyChoice,
+	}
 }
 
 // spanningTree returns the links of the greatest total strength that connect the

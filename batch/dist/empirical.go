@@ -260,6 +260,7 @@ func (e *Empirical) Quantile(p float64) float64 {
 
 // AtScore returns the quantile at the level Φ(z).
 func (e *Empirical) AtScore(z float64) float64 {
+	z = max(min(z, e.z[len(e.z)-1]), e.z[0])
 	i, _ := slices.BinarySearch(e.z, z)
 	i = min(max(i, 1), len(e.z)-1)
 	from, to := e.y[i-1], e.y[i]

@@ -1,4 +1,4 @@
-// Package copulatest draws rows of two targets whose dependence is known, for
+// Package copulatest draws rows of targets whose dependence is known, for
 // tests and benchmarks.
 package copulatest
 

@@ -23,7 +23,7 @@ func TestTooManyColumnsKeepTheRelevantOnes(t *testing.T) {
 			schemas.NumberField("y1", shared+shift), schemas.NumberField("y2", shared*turn)))
 	}
 	d := dataOf(t, rows)
-	names := newDesign(d.X, d.Set).narrowed(d.X, d.Y).names(d.Set)
+	names := newDesign(d.X, d.Set).narrowed(d.X, d.Y, copula.MaxColumns).names(d.Set)
 	if len(names) != copula.MaxColumns || !slices.Equal(slices.Sorted(slices.Values(names[:2])), []string{"shift", "turn"}) {
 		t.Errorf("kept %d columns, led by %v", len(names), names[:3])
 	}

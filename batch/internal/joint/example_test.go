@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ogive-project/ogive/batch/feature"
-	"github.com/ogive-project/ogive/batch/internal/pair"
+	"github.com/ogive-project/ogive/batch/internal/joint"
 	"github.com/ogive-project/ogive/copula/copulatest"
 	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/schemas"
@@ -22,17 +22,20 @@ func ExampleFit() {
 	if err != nil {
 		panic(err)
 	}
-	data := pair.Data{
-		X: new(feature.Matrix), Set: set, Targets: [2]string(spec.Target),
-		Y: [2][]float64{rows.Find("y1").Numbers, rows.Find("y2").Numbers},
+	data := joint.Data{
+		X: new(feature.Matrix), Set: set, Targets: spec.Target,
+		Y: [][]float64{rows.Find("y1").Numbers, rows.Find("y2").Numbers},
 	}
 	set.Encode(data.X, rows, nil)
-	model, err := pair.Fit(context.Background(), data, pair.Options{Spec: spec.WithDefaults()})
+	model, err := joint.Fit(context.Background(), data, joint.Options{Spec: spec.WithDefaults()})
 	if err != nil {
 		panic(err)
 	}
-	chosen, _ := model.Describe()
-	tau, _, _ := model.NewEvaluator().At(data.X.Row(0)).Tau()
-	fmt.Printf("%s, %s, τ = %.1f\n", chosen.Family, chosen.Calibration, tau)
-	// Output: clayton, constant, τ = 0.5
+	var d schemas.Description
+	model.Describe(&d)
+	fmt.Println(d.Copula.Family, d.Copula.Calibration)
+	fmt.Println(d.Copula.Summary)
+	// Output:
+	// clayton constant
+	// y1 and y2 move together (τ = 0.50), about equally whatever the features. Their extremes tend to come together when both are low.
 }

@@ -12,6 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/internal/disttest"
 	"github.com/ogive-project/ogive/copula"
@@ -28,16 +29,17 @@ func draw(n int, kind family.Kind, tau func(float64) float64, first, second copu
 	return copulatest.Law{Family: kind, Features: 2, Tau: tau, Margins: [2]copulatest.Margin{first, second}}.Draw(n, 1)
 }
 
-func dataOf(t testing.TB, rows *schemas.Table) Data {
+// dataOf takes the targets y1 and y2, and any more that are named.
+func dataOf(t testing.TB, rows *schemas.Table, more ...string) Data {
 	t.Helper()
-	d := Data{X: new(feature.Matrix), Targets: [2]string{"y1", "y2"}}
+	d := Data{X: new(feature.Matrix), Targets: append([]string{"y1", "y2"}, more...)}
 	var err error
-	if d.Set, err = feature.Infer(schemas.Spec{Target: d.Targets[:]}, rows, nil); err != nil {
+	if d.Set, err = feature.Infer(schemas.Spec{Target: d.Targets}, rows, nil); err != nil {
 		t.Fatal(err)
 	}
 	d.Set.Encode(d.X, rows, nil)
-	for k, name := range d.Targets {
-		d.Y[k] = rows.Find(name).Numbers
+	for _, name := range d.Targets {
+		d.Y = append(d.Y, rows.Column(name).Numbers)
 	}
 	return d
 }
@@ -56,20 +58,43 @@ func mustFit(t testing.TB, d Data, o Options) *Model {
 	return m
 }
 
+// each visits the joint distribution, with the model's own margins, at every row of x.
+func each(e *Evaluator, x *feature.Matrix, visit func(i int, j *Joint)) {
+	e.Each(x, func(i int, margins []dist.Movable, j *Joint) {
+		j.Margins = j.Margins[:0]
+		for _, d := range margins {
+			j.Margins = append(j.Margins, d)
+		}
+		visit(i, j)
+	})
+}
+
+// at returns the joint distribution at a row of features that are encoded as in d.
+func at(e *Evaluator, d Data, row []float32) (found *Joint) {
+	each(e, &feature.Matrix{Rows: 1, Levels: d.X.Levels, Values: row}, func(_ int, j *Joint) { found = j })
+	return found
+}
+
+func describe(m *Model, d Data) *schemas.Description {
+	described := &schemas.Description{Features: d.Set.Names()}
+	m.Describe(described)
+	return described
+}
+
 // tauError is the root mean square error of τ over the rows.
 func tauError(m *Model, x *feature.Matrix, truth []float64) float64 {
 	got := make([]float64, x.Rows)
-	m.NewEvaluator().Each(x, func(i int, j *Joint) { got[i], _, _ = j.Tau() })
+	each(m.NewEvaluator(), x, func(i int, j *Joint) { got[i], _, _ = j.Tau(0, 1) })
 	return floats.Distance(got, truth, 2) / math.Sqrt(float64(x.Rows))
 }
 
 // answers asks one question of each kind.
 func answers(j *Joint, y1, y2 float64) []float64 {
-	tau, lo, hi := j.Tau()
-	p, _ := j.Rectangle([2]float64{y1, -inf}, [2]float64{inf, y2})
-	mean, sd := j.Given(1, "=", y2).Moments()
-	sample := j.Sample(rand.New(rand.NewPCG(1, 1)))
-	return []float64{tau, lo, hi, j.Tails().Lower, j.LogProb(y1, y2), p, mean, sd, j.Given(0, ">", y1).Quantile(0.9), sample[0], sample[1]}
+	tau, lo, hi := j.Tau(0, 1)
+	p, _ := rectangle(j, [2]float64{y1, -inf}, [2]float64{inf, y2})
+	mean, sd := dist.Moments(other(j, 1, "=", y2))
+	drawn := sample(j, rand.New(rand.NewPCG(1, 1)))
+	return []float64{tau, lo, hi, j.Pair(0, 1).TailDependence.Lower, logProb(j, y1, y2), p, mean, sd, other(j, 0, ">", y1).Quantile(0.9), drawn[0], drawn[1]}
 }
 
 // fitted is a model that several tests share.
@@ -101,16 +126,24 @@ func eachKind(t *testing.T, test func(t *testing.T, f fitted)) {
 
 func TestDefaultsFindTheModel(t *testing.T) {
 	eachKind(t, func(t *testing.T, f fitted) {
-		c, margins := f.Describe()
+		d := describe(f.Model, f.data)
+		c, margins := d.Copula, d.Margins
 		if !strings.HasSuffix(t.Name(), c.Margins) || c.Calibration != "index" ||
-			(margins[0].Density == nil) != (c.Margins == gpMargins) || (f.Note() == "") != (c.Margins == gpMargins) {
+			(margins[0].Density == nil) != (c.Margins == gpMargins) {
 			t.Errorf("margins %s (%s), calibration %s (%s)", c.Margins, c.MarginsReason, c.Calibration, c.Reason)
 		}
 		// The best constant has an error of 0.18.
 		if miss := tauError(f.Model, f.data.X, f.tau); miss > 0.1 || c.Beta["x1"] < 0.7 {
 			t.Errorf("τ has an error of %v, along %v", miss, c.Beta)
 		}
-		disttest.Check(t, f.NewEvaluator().At(f.data.X.Row(0)).Given(1, "=", f.data.Y[1][0]))
+		if c.StandardBeta[0].Feature != "x1" || !strings.Contains(c.Summary, "move together, most closely when x1 is high") || !strings.Contains(c.Choice, "A varying τ is served") {
+			t.Errorf("β is %v; %s %s", c.StandardBeta, c.Summary, c.Choice)
+		}
+		// The first mean is sin(4·x1 − 2·x2).
+		if first := margins[0].Importance[0]; first.Feature != "x1" || first.Location < 0.5 {
+			t.Errorf("the first margin's importance is %v", margins[0].Importance)
+		}
+		disttest.Check(t, other(at(f.NewEvaluator(), f.data, f.data.X.Row(0)), 1, "=", f.data.Y[1][0]))
 	})
 }
 
@@ -120,7 +153,7 @@ func TestSavedModelAnswersTheSame(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		loaded, err := Load(b, f.data.X.Levels)
+		loaded, err := Load(b, 2, f.data.X.Levels)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -129,8 +162,8 @@ func TestSavedModelAnswersTheSame(t *testing.T) {
 		}
 		x, y, e := *f.data.X, f.data.Y, f.NewEvaluator()
 		x.Rows = 20
-		loaded.NewEvaluator().Each(&x, func(i int, j *Joint) {
-			if got, want := answers(j, y[0][i], y[1][i]), answers(e.At(x.Row(i)), y[0][i], y[1][i]); !slices.Equal(got, want) {
+		each(loaded.NewEvaluator(), &x, func(i int, j *Joint) {
+			if got, want := answers(j, y[0][i], y[1][i]), answers(at(e, f.data, x.Row(i)), y[0][i], y[1][i]); !slices.Equal(got, want) {
 				t.Fatalf("row %d: %v, but before saving %v", i, got, want)
 			}
 		})
@@ -140,16 +173,17 @@ func TestSavedModelAnswersTheSame(t *testing.T) {
 func TestDamagedModelsAreRefused(t *testing.T) {
 	f := automatic(t, gpMargins)
 	for name, damage := range map[string]func(r *record){
-		"no copula":   func(r *record) { r.Posterior = nil },
+		"no copula":   func(r *record) { r.Vine = nil },
 		"one target":  func(r *record) { r.Targets = r.Targets[:1] },
 		"few columns": func(r *record) { r.Design = r.Design[:1] },
 		"wild column": func(r *record) { r.Design = design{{Field: 9}, {}} },
+		"wild effect": func(r *record) { r.Effects = [][]float64{{1}, {1}} },
 		"wild step":   func(r *record) { r.Lattices[0].Step = inf },
 	} {
 		m := *f.Model
 		damage(&m.record)
 		b, err := m.MarshalBinary()
-		if _, refusal := Load(b, f.data.X.Levels); err != nil || refusal == nil {
+		if _, refusal := Load(b, 2, f.data.X.Levels); err != nil || refusal == nil {
 			t.Errorf("%s: saving gave %v, and loading %v", name, err, refusal)
 		}
 	}
@@ -157,8 +191,9 @@ func TestDamagedModelsAreRefused(t *testing.T) {
 
 func TestQueriesDoNotAllocate(t *testing.T) {
 	eachKind(t, func(t *testing.T, f fitted) {
-		e := f.NewEvaluator()
-		if n := testing.AllocsPerRun(100, func() { e.At(f.data.X.Row(1)).LogProb(1, 0) }); n >= 1 {
+		e, x, y := f.NewEvaluator(), *f.data.X, []float64{1, 0}
+		x.Rows = 1
+		if n := testing.AllocsPerRun(100, func() { each(e, &x, func(_ int, j *Joint) { j.LogCopula(y) }) }); n >= 1 {
 			t.Errorf("a joint density takes %v allocations", n)
 		}
 	})
@@ -190,7 +225,7 @@ func TestRefitKeepsItsMarginsAndIgnoresCores(t *testing.T) {
 
 func TestAnOutlierEndsGaussianMargins(t *testing.T) {
 	f, o := automatic(t, gpMargins), optionsOf(schemas.Spec{Family: "clayton", Learner: "lasso"})
-	o.Previous, f.data.Y[0] = f.Model, slices.Clone(f.data.Y[0])
+	o.Previous, f.data.Y = f.Model, [][]float64{slices.Clone(f.data.Y[0]), f.data.Y[1]}
 	f.data.Y[0][7] = 1000
 	if m := mustFit(t, f.data, o); m.marginKind() != seriesMargins {
 		t.Errorf("the refit kept Gaussian margins: %+v", m.Choice)
@@ -215,7 +250,7 @@ func TestTiesDoNotWeakenTau(t *testing.T) {
 			if miss := tauError(m, d.X, tau); miss > 0.05 {
 				t.Errorf("τ has an error of %v", miss)
 			}
-			if given := m.NewEvaluator().At(d.X.Row(0)).Given(0, "=", 0); !(given.Mass(0) > 0) {
+			if given := other(at(m.NewEvaluator(), d, d.X.Row(0)), 0, "=", 0); !(given.Mass(0) > 0) {
 				t.Errorf("given a zero, the other target has no mass at zero")
 			}
 		})
@@ -230,7 +265,8 @@ func TestCopiesAddNoCertainty(t *testing.T) {
 	}
 	var widths []float64
 	for _, rows := range []*schemas.Table{rows, copied} {
-		c, _ := mustFit(t, dataOf(t, rows), optionsOf(schemas.Spec{Margins: gpMargins, Family: "frank", Calibration: "constant"})).Describe()
+		d := dataOf(t, rows)
+		c := describe(mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "frank", Calibration: "constant"})), d).Copula
 		widths = append(widths, c.Curve[0].Hi-c.Curve[0].Lo)
 	}
 	if !near(widths[1]/widths[0], 1, 0.25) {
@@ -250,12 +286,12 @@ func TestSerialNoiseIsNotMistakenForSkill(t *testing.T) {
 	}
 	d := dataOf(t, rows)
 	m := mustFit(t, d, optionsOf(schemas.Spec{Family: "gaussian", Calibration: "constant", Learner: "lasso"}))
-	flattered, err := copula.FitMargins(context.Background(), copula.Data{Names: d.Set.Names(), X: m.Design.encodeAll(d.X), Y: d.Y}, copula.Options{})
+	oneOut, err := copula.FitMargins(context.Background(), copula.Data{Names: d.Set.Names(), X: m.Design.encodeAll(d.X), Y: [2][]float64(d.Y)}, copula.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, margins := m.Describe()
-	single := -(floats.Sum(flattered.HeldOut[0]) + floats.Sum(flattered.HeldOut[1])) / n
+	margins := describe(m, d).Margins
+	single := -(floats.Sum(oneOut.HeldOut[0]) + floats.Sum(oneOut.HeldOut[1])) / n
 	if blocks := margins[0].HeldOutNLL[gpMargins] + margins[1].HeldOutNLL[gpMargins]; blocks < single+0.3 {
 		t.Errorf("the Gaussian margins lost %v nats a row, and %v with one row left out", blocks, single)
 	}
@@ -265,8 +301,8 @@ func TestCountsGetNoNegativeQuantiles(t *testing.T) {
 	rows, _ := draw(300, family.Gaussian, steady(0.3), copulatest.Count, copulatest.Normal)
 	d := dataOf(t, rows)
 	m := mustFit(t, d, optionsOf(schemas.Spec{Family: "gaussian", Calibration: "constant", Learner: "lasso"}))
-	m.NewEvaluator().Each(d.X, func(i int, j *Joint) {
-		if q := j.Given(1, "<", d.Y[1][i]).Quantile(0.01); q < 0 || q != math.Round(q) {
+	each(m.NewEvaluator(), d.X, func(i int, j *Joint) {
+		if q := other(j, 1, "<", d.Y[1][i]).Quantile(0.01); q < 0 || q != math.Round(q) {
 			t.Fatalf("row %d has the quantile %v, with %s margins: %s", i, q, m.marginKind(), m.Choice.Reason)
 		}
 	})
@@ -276,7 +312,7 @@ func TestClaytonOnSlightlyNegativeData(t *testing.T) {
 	rows, tau := draw(500, family.Gaussian, steady(-0.05), copulatest.Normal, copulatest.Normal)
 	d := dataOf(t, rows)
 	m := mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "clayton"}))
-	if c, _ := m.Describe(); c.Family != "clayton" || tauError(m, d.X, tau) > 0.08 {
+	if c := describe(m, d).Copula; c.Family != "clayton" || tauError(m, d.X, tau) > 0.08 {
 		t.Errorf("the fit is %s, with τ along %v", c.Family, c.Curve)
 	}
 }
@@ -287,7 +323,7 @@ func TestPerfectDependenceIsNamed(t *testing.T) {
 		"equal":   func(y float64) float64 { return y },
 		"falling": func(y float64) float64 { return math.Exp(-y) },
 	} {
-		d.Y[1] = nil
+		d.Y = [][]float64{d.Y[0], nil}
 		for _, y := range d.Y[0] {
 			d.Y[1] = append(d.Y[1], f(y))
 		}
@@ -302,7 +338,7 @@ func TestDependenceThroughAFeatureIsNamed(t *testing.T) {
 	rows, _ := draw(60, family.Gaussian, steady(0), copulatest.Normal, copulatest.Normal)
 	d := dataOf(t, rows)
 	floats.AddScaledTo(d.Y[1], d.Y[0], 0.01, rows.Find("x1").Numbers)
-	c, _ := mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "gaussian", Calibration: "constant"})).Describe()
+	c := describe(mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "gaussian", Calibration: "constant"})), d).Copula
 	if !strings.Contains(strings.Join(c.Warnings, " "), "perfect dependence") {
 		t.Errorf("τ is %v, with the warnings %q", c.Curve, c.Warnings)
 	}
@@ -321,9 +357,9 @@ func TestNamesAndUnitsChangeNothing(t *testing.T) {
 	o := optionsOf(schemas.Spec{Margins: gpMargins, Family: "gumbel", Calibration: "index"})
 	plain, scaled := dataOf(t, rows), dataOf(t, other)
 	tau, e := make([]float64, rows.Rows), mustFit(t, plain, o).NewEvaluator()
-	e.Each(plain.X, func(i int, j *Joint) { tau[i], _, _ = j.Tau() })
+	each(e, plain.X, func(i int, j *Joint) { tau[i], _, _ = j.Tau(0, 1) })
 	m := mustFit(t, scaled, o)
-	got, want := m.NewEvaluator().At(scaled.X.Row(0)).Margin(0).Quantile(0.9), e.At(plain.X.Row(0)).Margin(0).Quantile(0.9)
+	got, want := at(m.NewEvaluator(), scaled, scaled.X.Row(0)).Margins[0].Quantile(0.9), at(e, plain, plain.X.Row(0)).Margins[0].Quantile(0.9)
 	// Rounding errors may part the chains, so the fits agree to Monte Carlo error.
 	if miss := tauError(m, scaled.X, tau); miss > 0.02 || !near((got-200000)/1000, want, 0.02) {
 		t.Errorf("τ moved by %v, and a quantile from %v to %v", miss, want, got)
@@ -355,10 +391,10 @@ func TestCategoriesAndGapsEnterTheIndex(t *testing.T) {
 		d := dataOf(t, groups(n, extra))
 		m := mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "frank"}))
 		truth := append(slices.Repeat([]float64{0.6}, n), slices.Repeat([]float64{-0.4}, n)...)
-		if c, _ := m.Describe(); c.Beta[column] < 0.9 || tauError(m, d.X, truth) > 0.1 {
+		if c := describe(m, d).Copula; c.Beta[column] < 0.9 || tauError(m, d.X, truth) > 0.1 {
 			t.Errorf("%s: β is %v, and τ has an error of %v", column, c.Beta, tauError(m, d.X, truth))
 		}
-		if a := floats.Sum(answers(m.NewEvaluator().At([]float32{float32(math.NaN())}), 0, 0)); math.IsNaN(a - a) {
+		if a := floats.Sum(answers(at(m.NewEvaluator(), d, []float32{float32(math.NaN())}), 0, 0)); math.IsNaN(a - a) {
 			t.Errorf("%s: a missing feature gets no answer", column)
 		}
 	}
@@ -370,7 +406,7 @@ func TestWeightsWithoutFeatures(t *testing.T) {
 	d.Weights = append(slices.Repeat([]float64{0.001}, n), slices.Repeat([]float64{1.999}, n)...)
 	for _, margins := range []string{gpMargins, seriesMargins} {
 		m := mustFit(t, d, optionsOf(schemas.Spec{Margins: margins}))
-		if tau, lo, hi := m.NewEvaluator().At(nil).Tau(); !near(tau, -0.4, 0.1) || !(lo < tau && tau < hi) {
+		if tau, lo, hi := at(m.NewEvaluator(), d, nil).Tau(0, 1); !near(tau, -0.4, 0.1) || !(lo < tau && tau < hi) {
 			t.Errorf("%s margins: τ is %v, from %v to %v", margins, tau, lo, hi)
 		}
 	}
@@ -379,9 +415,9 @@ func TestWeightsWithoutFeatures(t *testing.T) {
 func TestConstantTarget(t *testing.T) {
 	rows, _ := draw(100, family.Gaussian, steady(0), copulatest.Normal, func(float64, family.Prob) float64 { return 7 })
 	d := dataOf(t, rows)
-	j := mustFit(t, d, optionsOf(schemas.Spec{})).NewEvaluator().At(d.X.Row(0))
-	if tau, lo, hi := j.Tau(); lo > 0 || hi < 0 || j.Given(0, ">", 0).Quantile(0.9) != 7 || !near(j.LogCopula(0, 7), 0, 1e-3) {
-		t.Errorf("τ is %v, from %v to %v, and the log copula %v", tau, lo, hi, j.LogCopula(0, 7))
+	j := at(mustFit(t, d, optionsOf(schemas.Spec{})).NewEvaluator(), d, d.X.Row(0))
+	if tau, lo, hi := j.Tau(0, 1); lo > 0 || hi < 0 || other(j, 0, ">", 0).Quantile(0.9) != 7 || !near(j.LogCopula([]float64{0, 7}), 0, 1e-3) {
+		t.Errorf("τ is %v, from %v to %v, and the log copula %v", tau, lo, hi, j.LogCopula([]float64{0, 7}))
 	}
 	if _, err := Fit(context.Background(), d, optionsOf(schemas.Spec{Margins: gpMargins})); !errors.Is(err, schemas.ErrBadRequest) {
 		t.Errorf("Gaussian margins gave %v", err)

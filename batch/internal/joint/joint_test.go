@@ -11,6 +11,7 @@ import (
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/internal/density/target"
 	"github.com/ogive-project/ogive/batch/internal/disttest"
+	"github.com/ogive-project/ogive/copula"
 	"github.com/ogive-project/ogive/copula/family"
 )
 
@@ -40,14 +41,52 @@ func testMargins() map[string]dist.Distribution {
 	}
 }
 
-func newTestJoint(t testing.TB, kind family.Kind, first, second dist.Distribution, draws ...float64) *Joint {
-	f, err := family.New(kind, 0, 4)
-	if err != nil {
-		t.Fatal(err)
+// constantEdge returns the posterior of a constant copula that has the given draws of τ.
+func constantEdge(kind family.Kind, draws ...float64) *copula.Posterior {
+	p := &copula.Posterior{Family: kind, Draws: copula.Draws{Count: len(draws)}}
+	if kind == family.Student {
+		p.Nu = 4
 	}
-	j := &Joint{margins: [2]dist.Distribution{first, second}, copula: mixture{views: views(f)}}
-	j.copula.match(draws, stat.Mean(draws, nil))
-	return j
+	for _, tau := range draws {
+		p.Draws.Taus = append(p.Draws.Taus, float32(tau))
+	}
+	return p
+}
+
+func jointOf(v *copula.Vine, margins ...dist.Distribution) *Joint {
+	j := newJoint(&record{Targets: make([]string, len(margins)), Vine: v})
+	j.Margins, j.covariates = margins, make([]float64, v.Width())
+	return &j
+}
+
+func newTestJoint(kind family.Kind, first, second dist.Distribution, draws ...float64) *Joint {
+	return jointOf(vineOf(constantEdge(kind, draws...)), first, second)
+}
+
+// other returns the distribution of one of two targets, given the other.
+func other(j *Joint, given int, op string, value float64) dist.Distribution {
+	weights := []float64{1, 1}
+	weights[given] = 0
+	return j.Sum(weights, &Condition{given, op, value}, MonteCarlo{})
+}
+
+func logProb(j *Joint, y ...float64) float64 {
+	sum := j.LogCopula(y)
+	for k, d := range j.Margins {
+		sum += d.LogProb(y[k])
+	}
+	return sum
+}
+
+func rectangle(j *Joint, lo, hi [2]float64) (p, independent float64) {
+	p, _, independent = j.Rectangle(lo[:], hi[:], MonteCarlo{})
+	return p, independent
+}
+
+func sample(j *Joint, rng *rand.Rand) []float64 {
+	y := make([]float64, len(j.Margins))
+	j.Sample([][]float64{y}, nil, rng)
+	return y
 }
 
 // eachJoint pairs every two kinds of margin, under families that take turns.
@@ -68,7 +107,7 @@ func eachJoint(t *testing.T, test func(t *testing.T, j *Joint)) {
 			c := copulas[turn%len(copulas)]
 			turn++
 			t.Run(fmt.Sprint(first, " ", second, " ", c.kind), func(t *testing.T) {
-				test(t, newTestJoint(t, c.kind, testMargins()[first], testMargins()[second], c.draws...))
+				test(t, newTestJoint(c.kind, testMargins()[first], testMargins()[second], c.draws...))
 			})
 		}
 	}
@@ -97,7 +136,7 @@ func TestConditionalsAreDistributions(t *testing.T) {
 	eachJoint(t, func(t *testing.T, j *Joint) {
 		c := conditions[turn%len(conditions)]
 		turn++
-		disttest.Check(t, j.Given(c.target, c.op, c.value))
+		disttest.Check(t, other(j, c.target, c.op, c.value))
 	})
 }
 
@@ -105,8 +144,8 @@ func TestJointIsMarginTimesConditional(t *testing.T) {
 	eachJoint(t, func(t *testing.T, j *Joint) {
 		for _, y := range [][2]float64{{0, 0}, {0, 1}, {2, 0}, {1, 3}} {
 			for k := range 2 {
-				got := j.margins[k].LogProb(y[k]) + j.Given(k, "=", y[k]).LogProb(y[1-k])
-				if want := j.LogProb(y[0], y[1]); !near(got, want, 1e-7) {
+				got := j.Margins[k].LogProb(y[k]) + other(j, k, "=", y[k]).LogProb(y[1-k])
+				if want := logProb(j, y[0], y[1]); !near(got, want, 1e-7) {
 					t.Errorf("at %v, given target %d: %v, but jointly %v", y, k, got, want)
 				}
 			}
@@ -122,17 +161,17 @@ func TestSamplesAgreeWithRectanglesAndConditionals(t *testing.T) {
 		var inside float64
 		var beyond []float64 // the second target, where the first is above 0
 		for range n {
-			y := j.Sample(rng)
+			y := sample(j, rng)
 			inside += indicator(y[0] > lo[0] && y[0] <= hi[0] && y[1] <= hi[1]) / n
 			if y[0] > 0 {
 				beyond = append(beyond, y[1])
 			}
 		}
 		// The tolerances are four standard errors or more.
-		if p, _ := j.Rectangle(lo, hi); !near(inside, p, 0.015) {
+		if p, _ := rectangle(j, lo, hi); !near(inside, p, 0.015) {
 			t.Errorf("the rectangle has probability %v, and %v of the samples", p, inside)
 		}
-		mean, sd := j.Given(0, ">", 0).Moments()
+		mean, sd := dist.Moments(other(j, 0, ">", 0))
 		if m, s := stat.MeanStdDev(beyond, nil); !near(m, mean, 0.05*sd) || !near(s, sd, 0.15*sd) {
 			t.Errorf("the conditional has moments %v and %v, and the samples %v and %v", mean, sd, m, s)
 		}
@@ -142,15 +181,15 @@ func TestSamplesAgreeWithRectanglesAndConditionals(t *testing.T) {
 func TestLatticeMomentsMatchTheMasses(t *testing.T) {
 	for _, step := range []float64{0.02, 1} {
 		margin := &rounded{newNormal(0.4, 0.9), target.Lattice{Step: step, Slack: 1e-10}}
-		j := newTestJoint(t, family.Clayton, margin, margin, 0.5, 0.6, 0.8, 0.9)
+		j := newTestJoint(family.Clayton, margin, margin, 0.5, 0.6, 0.8, 0.9)
 		for _, op := range []string{"=", "<", ">"} {
-			var want moments
-			d := j.Given(0, op, -1)
+			var points, masses []float64
+			d := other(j, 0, op, -1)
 			for k := math.Round(-6 / step); k*step < 6; k++ {
-				want.add(k*step, d.Mass(k*step))
+				points, masses = append(points, k*step), append(masses, d.Mass(k*step))
 			}
-			wantMean, wantSD := want.result()
-			if mean, sd := d.Moments(); !near(mean, wantMean, 3e-3*wantSD) || !near(sd, wantSD, 1e-2*wantSD) {
+			wantMean, wantSD := stat.PopMeanStdDev(points, masses)
+			if mean, sd := dist.Moments(d); !near(mean, wantMean, 3e-3*wantSD) || !near(sd, wantSD, 1e-2*wantSD) {
 				t.Errorf("step %v, given %s: moments %v and %v, want %v and %v", step, op, mean, sd, wantMean, wantSD)
 			}
 		}
@@ -158,19 +197,19 @@ func TestLatticeMomentsMatchTheMasses(t *testing.T) {
 }
 
 func TestGaussianCopulaGivesTheBivariateNormal(t *testing.T) {
-	for _, tau := range []float64{-0.98, 0, 0.5} {
+	for _, tau := range []float64{-63.0 / 64, 0, 0.5} {
 		rho := math.Sin(math.Pi / 2 * tau)
-		j := newTestJoint(t, family.Gaussian, new(newNormal(10, 2)), new(newNormal(-1, 3)), tau)
+		j := newTestJoint(family.Gaussian, new(newNormal(10, 2)), new(newNormal(-1, 3)), tau)
 		for _, z := range []float64{0.3, -10, 10} {
-			got, want := j.Given(1, "=", -1+3*z), newNormal(10+2*rho*z, 2*math.Sqrt(1-rho*rho))
-			mean, sd := got.Moments()
+			got, want := other(j, 1, "=", -1+3*z), newNormal(10+2*rho*z, 2*math.Sqrt(1-rho*rho))
+			mean, sd := dist.Moments(got)
 			far := want.mean + 10*want.sd
 			if !near(mean, want.mean, 1e-3*want.sd) || !near(sd, want.sd, 1e-3*want.sd) || !near(got.Quantile(0.99), want.Quantile(0.99), 1e-6) ||
 				!near(got.Survival(far)/want.Survival(far), 1, 1e-6) || !near(got.LogProb(far), want.LogProb(far), 1e-6) {
 				t.Errorf("τ=%v z=%v: moments %v and %v, quantile %v, sf %v; want %v", tau, z, mean, sd, got.Quantile(0.99), got.Survival(far), want)
 			}
 		}
-		if p, apart := j.Rectangle([2]float64{10, -1}, [2]float64{inf, inf}); !near(p, (1+tau)/4, 1e-9) || !near(apart, 0.25, 1e-15) {
+		if p, apart := rectangle(j, [2]float64{10, -1}, [2]float64{inf, inf}); !near(p, (1+tau)/4, 1e-9) || !near(apart, 0.25, 1e-15) {
 			t.Errorf("τ=%v: a quadrant has probability %v, or %v under independence", tau, p, apart)
 		}
 	}
@@ -180,17 +219,17 @@ func TestWildValuesGetAnswers(t *testing.T) {
 	eachJoint(t, func(t *testing.T, j *Joint) {
 		for _, y := range []float64{-1e300, -50, 50, 1e300} {
 			for _, op := range []string{"=", "<", ">"} {
-				d := j.Given(0, op, y)
-				mean, sd := d.Moments()
-				if sum := mean + sd + d.Quantile(0.01) + d.Quantile(0.99) + d.CDF(y) + j.LogCopula(y, 1) + j.LogCopula(y, -y); math.IsNaN(sum - sum) {
-					t.Errorf("given %s %v: mean %v, sd %v, cdf %v, log copula %v", op, y, mean, sd, d.CDF(y), j.LogCopula(y, 1))
+				d := other(j, 0, op, y)
+				mean, sd := dist.Moments(d)
+				if sum := mean + sd + d.Quantile(0.01) + d.Quantile(0.99) + d.CDF(y) + j.LogCopula([]float64{y, 1}) + j.LogCopula([]float64{y, -y}); math.IsNaN(sum - sum) {
+					t.Errorf("given %s %v: mean %v, sd %v, cdf %v, log copula %v", op, y, mean, sd, d.CDF(y), j.LogCopula([]float64{y, 1}))
 				}
 			}
 		}
-		if p, apart := j.Rectangle([2]float64{2, -inf}, [2]float64{1, inf}); p != 0 || apart != 0 {
+		if p, apart := rectangle(j, [2]float64{2, -inf}, [2]float64{1, inf}); p != 0 || apart != 0 {
 			t.Errorf("an empty rectangle has probability %v, or %v", p, apart)
 		}
-		if p, apart := j.Rectangle([2]float64{-inf, -inf}, [2]float64{inf, inf}); !near(p, 1, 1e-12) || apart != 1 {
+		if p, apart := rectangle(j, [2]float64{-inf, -inf}, [2]float64{inf, inf}); !near(p, 1, 1e-12) || apart != 1 {
 			t.Errorf("the plane has probability %v, or %v", p, apart)
 		}
 	})

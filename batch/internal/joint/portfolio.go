@@ -13,7 +13,7 @@ import (
 )
 
 // defaultDraws keeps a portfolio of ten targets well within 5 ms, and the standard
-// error of its 1% quantile near 1.5% under heavy tails.
+// error of its 1% quantile near 2% under a t law with 4 degrees of freedom.
 const defaultDraws = 1024
 
 // MonteCarlo steers an answer that is simulated. The zero value is the default.
