@@ -23,6 +23,8 @@ import (
 type Prediction struct {
 	// joint shares margins. It is nil if there is one target, or they are independent.
 	joint *joint.Joint
+	// Joint is going: use Targets.
+	Joint *joint.Joint
 
 	raw       []dist.Movable
 	margins   []dist.Distribution
@@ -53,11 +55,11 @@ func (p *Prediction) Margin(k int) dist.Distribution { return p.margins[k] }
 // Raw is the model's own distribution of target k. Correct moves it.
 func (p *Prediction) Raw(k int) dist.Movable { return p.raw[k] }
 
-// Correct applies c as it stands at the given time, in place of any earlier
+// Correct applies c, in place of any earlier
 // correction. A nil c removes that.
-func (p *Prediction) Correct(c *live.Correction, now time.Time) {
+func (p *Prediction) Correct(c *live.Correction, _ ...time.Time) {
 	for k, raw := range p.raw {
-		p.margins[k] = p.corrected[k].Apply(raw, c.Margin(k, now))
+		p.margins[k] = p.corrected[k].Apply(raw, c.Target(k))
 	}
 }
 

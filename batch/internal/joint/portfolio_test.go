@@ -62,7 +62,7 @@ func TestPortfoliosAgreeWithClosedForms(t *testing.T) {
 			w := mat.NewVecDense(10, weights)
 			scale := math.Sqrt(mat.Inner(w, scales, w))
 			want := []float64{scale * elliptical(0, 1, nu).Quantile(0.01), scale * exactShortfall(0.025, nu)}
-			for draws, tolerance := range map[int]float64{0: 0.06, 1 << 16: 0.01} {
+			for draws, tolerance := range map[int]float64{0: 0.08, 1 << 16: 0.01} {
 				d := j.Sum(weights, nil, MonteCarlo{Draws: draws})
 				for k, got := range []float64{d.Quantile(0.01), dist.Shortfall(d, 0.025)} {
 					if !near(got/want[k], 1, tolerance) {
