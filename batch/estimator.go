@@ -113,7 +113,7 @@ type jointEvaluator struct{ *joint.Evaluator }
 
 func (e jointEvaluator) each(x *feature.Matrix, p *Prediction, visit func(i int)) {
 	e.Each(x, func(i int, margins []dist.Movable, j *joint.Joint) {
-		p.joint, p.Joint, j.Margins = j, j, p.margins
+		p.joint, j.Margins = j, p.margins
 		for k, d := range margins {
 			p.setRaw(k, d)
 		}

@@ -23,8 +23,6 @@ import (
 type Prediction struct {
 	// joint shares margins. It is nil if there is one target, or they are independent.
 	joint *joint.Joint
-	// Joint is going: use Targets.
-	Joint *joint.Joint
 
 	raw       []dist.Movable
 	margins   []dist.Distribution

@@ -118,7 +118,9 @@ func timePairAnswers(out *table, m *batch.Model, rows *schemas.Table) (failure e
 	}{
 		{"τ and its interval", func(p *batch.Prediction, _ [2]float64) { p.Tau(0, 1) }},
 		{"Joint density", func(p *batch.Prediction, y [2]float64) { p.LogProb(y[:]) }},
-		{"Rectangle", func(p *batch.Prediction, y [2]float64) { p.Rectangle(y[:], []float64{math.Inf(1), math.Inf(1)}, batch.MonteCarlo{}) }},
+		{"Rectangle", func(p *batch.Prediction, y [2]float64) {
+			p.Rectangle(y[:], []float64{math.Inf(1), math.Inf(1)}, batch.MonteCarlo{})
+		}},
 		{"Conditional mean", func(p *batch.Prediction, y [2]float64) { dist.Moments(p.Given(0, 1, "=", y[1])) }},
 		{"Conditional quantile, given a tail", func(p *batch.Prediction, y [2]float64) { p.Given(0, 1, ">", y[1]).Quantile(0.95) }},
 	} {

@@ -19,7 +19,7 @@ func (m *Model) Describe(d *schemas.Description) {
 		d.Margins = append(d.Margins, m.describeMargin(k, d.Features))
 	}
 	if len(m.Targets) > 2 {
-		_ = m.describeVine
+		d.Vine = m.describeVine()
 		return
 	}
 	d.Copula = new(m.describeEdge(&m.Vine.Edges[0]))
