@@ -13,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ogive-project/ogive/schemas"
@@ -124,7 +125,8 @@ func TestClusterStartsAndEachUserCanDoItsJobAlone(t *testing.T) {
 	if _, err := nats.Connect(urls); !errors.Is(err, nats.ErrAuthorization) {
 		t.Errorf("connecting without a password gave %v", err)
 	}
-	service, err := stream.Start(ctx, stream.Config{Conn: signIn(t, urls, "service").nc, Replicas: 3})
+	owner := signIn(t, urls, "service").nc
+	service, err := stream.Start(ctx, stream.Config{Conn: owner})
 	check(t, err)
 	defer service.Close()
 	producer, querier, admin := signIn(t, urls, "producer"), signIn(t, urls, "querier"), signIn(t, urls, "admin")
@@ -138,6 +140,15 @@ func TestClusterStartsAndEachUserCanDoItsJobAlone(t *testing.T) {
 	if info.Rows.Fitted != 250 {
 		t.Errorf("the model was fitted to %+v", info.Rows)
 	}
+	js, err := jetstream.New(owner)
+	check(t, err)
+	streams := js.ListStreams(ctx)
+	for info := range streams.Info() {
+		if info.Config.Replicas != 3 {
+			t.Errorf("by default %s has %d copies", info.Config.Name, info.Config.Replicas)
+		}
+	}
+	check(t, streams.Err())
 	_, err = admin.Export(ctx, "m", 0)
 	check(t, err)
 	query := &schemas.Query{Row: schemas.Row{}, MinVersion: info.Version}
@@ -159,6 +170,7 @@ func TestClusterStartsAndEachUserCanDoItsJobAlone(t *testing.T) {
 	nobody := []string{
 		"sub >", "sub ogive.observe.*", "sub ogive.query.*", "sub _INBOX_service.>",
 		"pub ogive.event.m.updated", "pub $KV.ogive_heads.m", "pub $JS.API.STREAM.DELETE.ogive_events",
+		"pub ogive.score.m", "pub $JS.API.STREAM.MSG.GET.ogive_subjects",
 		"pub $JS.API.DIRECT.GET.OBJ_ogive_checkpoints", fmt.Sprint("pub $JS.API.DIRECT.GET.ogive_rows_m_", created.Epoch),
 	}
 	producer.mayNot(t, append(nobody, "pub ogive.query.m", "pub ogive.admin.delete", "sub ogive.event.>", "sub _INBOX_querier.>")...)

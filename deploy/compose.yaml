@@ -38,7 +38,7 @@ services:
 
   ogive:
     build: { context: .., dockerfile: deploy/Dockerfile }
-    command: ["serve", "--replicas", "3", "--http", "0.0.0.0:8420"]
+    command: ["serve", "--http", "0.0.0.0:8420"]
     environment:
       NATS_URL: nats://nats1:4222,nats://nats2:4222,nats://nats3:4222
       NATS_USER: service

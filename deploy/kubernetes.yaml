@@ -30,11 +30,10 @@ spec:
       containers:
         - name: ogive
           image: ogive:local # replace with the name that you pushed
-          args: ["serve", "--replicas", "3", "--http", "0.0.0.0:8420"]
+          args: ["serve", "--http", "0.0.0.0:8420"]
           env:
             - { name: NATS_URL, value: "nats://nats:4222" }
             - { name: NATS_USER, value: service }
-            - { name: GOMEMLIMIT, value: 1800MiB }
           envFrom:
             - secretRef: { name: ogive }
           ports:
@@ -51,9 +50,11 @@ spec:
             httpGet: { path: /readyz, port: http }
             periodSeconds: 5
             timeoutSeconds: 2
+          # Refits take their cores and their memory from the limits. With no CPU limit
+          # they would use every core of the node.
           resources:
             requests: { cpu: "2", memory: 2Gi }
-            limits: { memory: 2Gi }
+            limits: { cpu: "2", memory: 2Gi }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

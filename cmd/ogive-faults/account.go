@@ -21,7 +21,7 @@ max_payload: 8MB
 no_auth_user: tenant
 accounts { TENANT {
   users: [{user: tenant, password: unused}]
-  jetstream { max_file: 1GB, max_bytes_required: true, disk_max_stream_bytes: 100MB }
+  jetstream { max_file: 1GB, max_bytes_required: true, disk_max_stream_bytes: 400MB }
 } }
 `
 

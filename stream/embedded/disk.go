@@ -42,7 +42,7 @@ type disk struct {
 
 // space returns the free bytes and the margin. A disk that cannot be measured is taken to have room.
 func (c Config) space() (free, margin uint64) {
-	free, size, err := diskSpace(c.Dir)
+	free, size, err := c.diskSpace(c.Dir)
 	if err != nil || size == 0 {
 		return 2 * mostMargin, mostMargin
 	}

@@ -44,6 +44,9 @@ type Config struct {
 	Token string
 	// Logger hears the server's warnings and errors. It may be nil.
 	Logger *slog.Logger
+
+	// diskSpace is set by tests.
+	diskSpace func(dir string) (free, size uint64, err error)
 }
 
 // Server is a running NATS server.
@@ -61,6 +64,9 @@ type Server struct {
 func Start(config Config) (*Server, error) {
 	config.Listen = cmp.Or(config.Listen, DefaultListen)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.diskSpace == nil {
+		config.diskSpace = diskSpace
+	}
 	options, err := config.options()
 	if err != nil {
 		return nil, err

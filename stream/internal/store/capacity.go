@@ -52,6 +52,8 @@ const (
 type account struct {
 	domain           string
 	total, perStream int64
+	// usable bounds what all streams hold, as against what they reserve.
+	usable           int64
 	reserved, used   int64
 	requiresMaxBytes bool
 	// off says that JetStream has stopped, as NATS 2.11 does when its disk is full.
@@ -85,6 +87,10 @@ func (s *Store) readAccount(ctx context.Context) error {
 	if tier.Limits.StoreMaxStreamBytes > 0 {
 		a.perStream = tier.Limits.StoreMaxStreamBytes
 	}
+	a.usable = a.total
+	if tier.Limits.StoreMaxStreamBytes > 0 && !atLeast(s.nc.ConnectedServerVersion(), 12) {
+		a.usable = min(a.total, a.perStream/copies) // NATS 2.11 holds all streams together to the cap of one
+	}
 	s.account.Store(a)
 	return nil
 }
@@ -97,7 +103,7 @@ func (s *Store) Writable() error {
 	switch a, refused := s.account.Load(), s.refused.Load(); {
 	case a.off:
 		return errors.New("JetStream has stopped; see the log of the NATS server")
-	case a.used > a.total-fullMargin, refused != nil && time.Since(*refused) < refusalMemory:
+	case a.used > a.usable-fullMargin, refused != nil && time.Since(*refused) < refusalMemory:
 		return errStorageFull
 	}
 	return nil
@@ -178,7 +184,7 @@ type Bounds struct {
 // stream can be trimmed only after a checkpoint has been stored.
 func (s *Store) Limit(capacity, most int64) int64 {
 	a := s.account.Load()
-	spare := a.total - a.total/8 - max(a.reserved, a.used)
+	spare := min(a.total-a.total/8-a.reserved, a.usable-a.usable/8-a.used)
 	return capacity + max(min(min(most, a.perStream)-capacity, spare), 0)
 }
 
