@@ -31,6 +31,13 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of queries are refused. If they are overloaded, add processes."
 
+      - alert: OgiveStorageFull
+        expr: max(ogive_storage_full) == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: JetStream's disk or account is full, so rows are refused. Free some space, or delete a model.
+
       - alert: OgiveStreamFilling
         expr: ogive_stream_bytes / ogive_stream_limit_bytes > 0.9
         for: 5m

@@ -7,6 +7,7 @@ tests:
     interval: 1m
     input_series:
       - { series: 'ogive_nats_connected{instance="a"}', values: 1+0x60 }
+      - { series: 'ogive_storage_full{instance="a"}', values: 0+0x60 }
       - { series: 'ogive_models{instance="a"}', values: 1+0x60 }
       - { series: 'ogive_models_followed{instance="a"}', values: 1+0x60 }
       - { series: 'ogive_requests_total{endpoint="query",code="ok"}', values: 0+600x60 }
@@ -21,6 +22,7 @@ tests:
     interval: 1m
     input_series:
       - { series: 'ogive_nats_connected{instance="a"}', values: 0+0x60 }
+      - { series: 'ogive_storage_full{instance="a"}', values: 1+0x60 }
       - { series: 'ogive_models{instance="a"}', values: 2+0x60 }
       - { series: 'ogive_models_followed{instance="a"}', values: 1+0x60 }
       - { series: 'ogive_requests_total{endpoint="query",code="ok"}', values: 0+600x60 }
@@ -39,5 +41,5 @@ tests:
       - expr: count by (alertstate) (ALERTS)
         eval_time: 60m
         exp_samples:
-          - { labels: '{alertstate="firing"}', value: 9 }
+          - { labels: '{alertstate="firing"}', value: 10 }
           - { labels: '{alertstate="pending"}', value: 1 }
