@@ -62,8 +62,7 @@ func TestAModelLearnsNestedEventsFromAUsersStreamAndLeavesItAlone(t *testing.T) 
 	spec := subjectSpec("t.{region}.{host}")
 	spec.Target, spec.Where = schemas.Names{"fields.usage"}, schemas.Texts{"name=cpu"}
 	must(r.Create(r.ctx, "m", spec))
-	r.reaches("m", 300)
-	if rows := must(r.RefitAndWait(r.ctx, "m", nil)).Rows; rows.Skipped != 150 {
+	if rows := must(r.RefitAndWait(r.ctx, "m", nil)).Rows; rows.Fitted != 300 || rows.Skipped != 150 {
 		t.Errorf("the counts are %+v", rows)
 	}
 	reply := must(r.Query(r.ctx, "m", &schemas.Query{Row: schemas.Row{schemas.TextField("host", "h1")}}))

@@ -161,6 +161,7 @@ func (a *Admin) update(ctx context.Context, r request) (*schemas.Info, error) {
 }
 
 func (a *Admin) refit(ctx context.Context, r request) (*schemas.Info, error) {
+	source.AwaitCopied(ctx, a.Store, a.Catalog.Head(r.Model))
 	return a.manage(ctx, r, func(h *store.Head, last uint64) error {
 		if h.Held {
 			return h.HeldError()

@@ -10,9 +10,9 @@ import (
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
-// firstCopyTimeout bounds the wait for the copying of a history to begin. JetStream
-// starts within a few tenths of a second.
-const firstCopyTimeout = 2 * time.Second
+// copyTimeout bounds a request's wait for the copying. JetStream starts that within a few
+// tenths of a second, and a client waits five seconds for its reply.
+const copyTimeout = 2 * time.Second
 
 // Begin starts the copying for a new model. It returns once the stream shows how
 // much history is to come, so that nobody takes the model for caught up.
@@ -28,16 +28,36 @@ func Begin(ctx context.Context, n *node.Node, head *store.Head) error {
 	if err == nil && !usage.Attached().Same(source) {
 		err = attach(ctx, n, rows, usage, source)
 	}
-	if err != nil || source.History == 0 {
-		return err
+	if err == nil && source.History > 0 {
+		awaitCopies(ctx, n.Store, head, func(last store.Copy, _ uint64) bool { return last.At > 0 })
 	}
-	if _, err := n.Store.NextOf(ctx, source, 0); err == nil {
-		_ = pace.Retry(ctx, firstCopyTimeout, func(ctx context.Context) error { // if it is late, the watcher says why
-			_, err := rows.Next(ctx, 0, source.Filter)
-			return err
-		})
+	return err
+}
+
+// AwaitCopied gives JetStream a moment to copy all that a model's source holds now.
+func AwaitCopied(ctx context.Context, s *store.Store, head *store.Head) {
+	if !head.Exists() || head.Source.Filter == "" || head.Source.Fault != "" {
+		return
 	}
-	return nil
+	if info, err := s.Describe(ctx, head.Source.Stream); err == nil {
+		awaitCopies(ctx, s, head, func(_ store.Copy, next uint64) bool { return next > info.State.LastSeq })
+	}
+}
+
+// awaitCopies waits until nothing is left to copy, or until enough holds of the last copy and
+// the number of the source's next message. It leaves any failure for the watcher to report.
+func awaitCopies(ctx context.Context, s *store.Store, head *store.Head, enough func(last store.Copy, next uint64) bool) {
+	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
+	defer cancel()
+	for source, backoff := head.Source, new(pace.Backoff); ; {
+		last, err := s.Rows(head.Model, head.Epoch).LastCopied(ctx, source)
+		if err != nil {
+			return
+		}
+		if next, err := s.NextOf(ctx, source, max(last.Of, source.Checked)); err != nil || enough(last, next) || backoff.Wait(ctx) != nil {
+			return
+		}
+	}
 }
 
 // attach replaces the stream's source, such that no message is copied twice.
