@@ -63,7 +63,7 @@ func newColumn(values []float32, rows, step int) *Column {
 	c.summary = sync.OnceValue(func() *Summary { return summarise(c) })
 	c.bins = sync.OnceValue(func() []uint8 {
 		bins := make([]uint8, rows)
-		kernel.NewRuler(c.Summary().Edges).Bins(bins, values, step, 0)
+		kernel.NewBinner(c.Summary().Edges).Bins(bins, values, step, 0)
 		return bins
 	})
 	return c

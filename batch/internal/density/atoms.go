@@ -10,6 +10,16 @@ import (
 	"github.com/ogive-project/ogive/batch/learn"
 )
 
+// The fit tries every pair of these as Noise and Floor. They are a few times apart,
+// from no shrinkage to nearly all.
+var (
+	noiseLevels = []float64{1e-6, 0.003, 0.015, 0.06}
+	floorLevels = []float64{0.001, 0.01, 0.1, 0.5}
+)
+
+// leastRate keeps the logarithm of a rate finite.
+const leastRate = 1e-5
+
 // atoms gives the probability of each of the layout's atoms, and last that of
 // all other values.
 type atoms struct {
@@ -68,7 +78,7 @@ func (f *fitter) fitAtoms() error {
 	}
 	total := floats.Sum(a.Rates)
 	for i, sum := range a.Rates {
-		a.Rates[i] = max(sum/total, 1e-5)
+		a.Rates[i] = max(sum/total, leastRate)
 	}
 	floats.Scale(1/floats.Sum(a.Rates), a.Rates)
 	for i := range y {
@@ -87,11 +97,11 @@ func (f *fitter) fitAtoms() error {
 	return nil
 }
 
-// bestShrinkage returns a with the allowance and floor that score best on held-out rows.
+// bestShrinkage returns a with the Noise and Floor that score best on held-out rows.
 func (f *fitter) bestShrinkage(a atoms) (best *atoms) {
 	most, p := math.Inf(-1), make([]float64, len(a.Rates)-1)
-	for _, a.Noise = range []float64{1e-6, 0.003, 0.015, 0.06} {
-		for _, floor := range []float64{0.001, 0.01, 0.1, 0.5} {
+	for _, a.Noise = range noiseLevels {
+		for _, floor := range floorLevels {
 			// A floor much below one row's share would claim more than the rows show.
 			a.Floor = min(max(floor, 3/float64(len(f.all.rows))), 0.5)
 			var score float64

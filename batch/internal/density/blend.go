@@ -9,8 +9,12 @@ import (
 	"github.com/ogive-project/ogive/batch/learn"
 )
 
-// A race is decided on a third of the rows, but within these limits.
-const fewestRaceRows, raceRows = 80, 600
+// A race is decided on a third of the rows, but within these limits. The mean log
+// scores of two learners differ by about 0.01 nats of noise on raceRows rows.
+const (
+	fewestRaceRows = 80
+	raceRows       = 600
+)
 
 // blendFit fits one regression. Its candidates race on the first folds, and
 // only those that add to the blend there go on to the others.

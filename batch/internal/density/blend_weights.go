@@ -11,6 +11,7 @@ import (
 
 const (
 	// weighedRows is the most rows on which a blend's weights are fitted.
+	// More would change them by about a hundredth.
 	weighedRows = 1 << 14
 	// equalWeightPrior draws the weights toward equal ones, as a prior with a standard
 	// deviation of 0.35 would.

@@ -26,8 +26,20 @@ func normalLevels(scores []float64) (levels []float64) {
 	return levels
 }
 
-// cellParts is how finely the levels between two knots are told apart.
-const cellParts = 16
+const (
+	// cellParts is how finely the levels between two knots are told apart.
+	cellParts = 16
+	// walkPrecision is that of the random walk's steps at the median. It allows
+	// the log density to change by 0.06 from one knot to the next.
+	walkPrecision = 300
+	// priorPrecision draws each knot toward its prior, as 0.03 rows would.
+	priorPrecision = 0.03
+	// priorReach is the normal score beyond which the prior is flat. It is that of
+	// the 1% tail, past which averaging the folds says nothing.
+	priorReach = 2.3
+	// calibrationSteps are enough for the slow outer knots to settle.
+	calibrationSteps = 40
+)
 
 // levelCounts holds the weight of the levels in each part of each cell between knots.
 type levelCounts [][cellParts]float64
@@ -69,28 +81,26 @@ func (c levelCounts) share(heights []float64) []float64 {
 // walk whose steps grow in the tails. The steps are heavy-tailed, so that the density
 // can fall at a sharp edge.
 func calibrate(scores []float64, weights []float32, ratio float64) []float64 {
-	// anchor is the weak pull of each knot toward its prior.
-	const stiffness, anchor, reach = 300, 0.03, 2.3
 	knots, n := calibrationKnots, len(calibrationKnots)
 	levels, total := countLevels(scores, weights, ratio)
 	heights := make([]float64, n)
 	for k, z := range calibrationScores {
-		z = min(math.Abs(z), reach)
+		z = min(math.Abs(z), priorReach)
 		heights[k] = math.Exp(z*z*(1-1/(ratio*ratio))/2) / ratio
 	}
 	logs := mat.NewVecDense(n, nil)
 	hessian, step := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil)
-	for range 40 {
+	for range calibrationSteps {
 		counts := levels.share(heights)
 		for k := range n {
 			expected := total * heights[k] * (knots[min(k+1, n-1)] - knots[max(k-1, 0)]) / 2
-			hessian.SetSym(k, k, max(expected, counts[k])+anchor)
-			step.SetVec(k, counts[k]-expected-anchor*logs.AtVec(k))
+			hessian.SetSym(k, k, max(expected, counts[k])+priorPrecision)
+			step.SetVec(k, counts[k]-expected-priorPrecision*logs.AtVec(k))
 		}
 		for k := 1; k < n; k++ {
 			z := min(max(math.Abs(calibrationScores[k-1]), math.Abs(calibrationScores[k])), 4)
 			stride := min(2*(calibrationScores[k]-calibrationScores[k-1]), 1)
-			tie, rise := stiffness*math.Exp(-z*z/3)/stride, logs.AtVec(k)-logs.AtVec(k-1)
+			tie, rise := walkPrecision*math.Exp(-z*z/3)/stride, logs.AtVec(k)-logs.AtVec(k-1)
 			tie /= 1 + tie*rise*rise
 			pull := tie * rise
 			hessian.SetSym(k-1, k, -tie)

@@ -24,6 +24,8 @@ type novelty struct {
 	// unknown is the influence of the features that are absent or unseen, and
 	// beyond that of the distance by which numbers lie outside their range.
 	unknown, beyond float64
+	// drift is the part of beyond that a straight line through the range would give.
+	drift float64
 	// excess is the variance that unseen levels add to that of the completions,
 	// as a share of it.
 	excess float64
@@ -45,7 +47,8 @@ func (m *Model) noveltyOf(x []float32) (n novelty) {
 			n.unknown += p.LevelInfluence
 			n.excess += p.LevelInfluence * newLevelExcess / max(float64(p.Levels)-1.5, 1)
 		default:
-			n.beyond += p.influenceBeyond(v)
+			beyond, drift := p.influenceBeyond(v)
+			n.beyond, n.drift = n.beyond+beyond, n.drift+drift
 		}
 	}
 	n.blank = absent == len(x)
@@ -70,20 +73,26 @@ func (m *Model) appendReadable(dst, x []float32) []float32 {
 }
 
 // answerNovel sets the distribution at a row that the learners cannot be asked
-// about as it is. The readable row comes from appendReadable.
-func (b *block) answerNovel(x, readable []float32, n novelty) {
+// about as it is. The readable row comes from appendReadable, and has the outputs o.
+func (b *block) answerNovel(x, readable []float32, o *outputs, n novelty) {
 	d := b.distribution
 	var change extrapolation
-	if n.beyond > leastInfluence {
-		change = b.extrapolate(readable)
+	if n.beyond > tracedInfluence {
+		change = b.extrapolate(readable, n.drift)
 	}
-	if n.unknown > leastInfluence {
+	switch {
+	case n.unknown > leastInfluence:
 		b.mixCompletions(x, readable, n.excess)
-	} else {
+	case n.beyond > tracedInfluence:
 		b.spare.predict(b.model, readable, 1)
 		d.set(b.spare.at(0), readable)
+	default:
+		d.set(o, readable)
 	}
 	for i := range d.terms {
+		if n.beyond <= tracedInfluence {
+			change.sd = driftSD(n.drift, d.terms[i].spread)
+		}
 		change.apply(&d.terms[i])
 	}
 	d.settle()

@@ -93,7 +93,7 @@ func (b *block) next(x []float32) *distribution {
 		d.set(b.predictions.at(i), readable)
 		d.addMarginal(1, 1)
 	case n.unknown > leastInfluence || n.beyond > leastInfluence:
-		b.answerNovel(x, readable, n)
+		b.answerNovel(x, readable, b.predictions.at(i), n)
 	default:
 		d.set(b.predictions.at(i), readable)
 		if m.Absence != nil && len(m.Absence.Variances) > 0 {

@@ -7,12 +7,18 @@ import (
 )
 
 const (
+	// tracedInfluence is the variance at stake, in units of the distribution's own,
+	// above which a row's trend is traced. That takes ten evaluations of the model.
+	// With less at stake, as when time has moved on a little, the answer only widens.
+	tracedInfluence = 2
+	// roughSteps is how many steps a value counts as for being new.
+	roughSteps = 3
 	// pathSteps is how many steps back into the fitted range measure a trend.
 	pathSteps = 8
 	// The error of a trend's continuation has a standard deviation of
 	// trendError + trendErrorGrowth·r times the change, at r ranges beyond the
-	// data. From r = 0.3 on, a 90% interval then holds both a trend that stops
-	// at the edge and one that goes on as a parabola.
+	// data. From r = 0.26 on, a 90% interval then holds a trend that stops at
+	// the edge, as well as one that doubles.
 	trendError       = 0.4
 	trendErrorGrowth = 0.8
 	// meanSlopeShare lets a 90% interval hold the change at a feature's mean slope,
@@ -20,21 +26,27 @@ const (
 	meanSlopeShare = 0.65
 	// uniformSquares is a linear effect's squared range, in units of its variance.
 	uniformSquares = 12
-	// farthest, in ranges, keeps the arithmetic finite.
-	farthest = 1e4
+	// farthest, in ranges, is the distance past which an answer changes no more. Its
+	// interval then spans hundreds of ranges, and says that nothing is known.
+	farthest = 12
 )
 
 // influenceBeyond returns about the variance that is at stake in a value outside
-// the range, in units of the distribution's own.
-func (p *profile) influenceBeyond(v float32) float64 {
+// the range, in units of the distribution's own. Drift is the squared change at
+// the feature's mean slope, over at most one range.
+func (p *profile) influenceBeyond(v float32) (beyond, drift float64) {
 	if p.Step == 0 {
-		return 0
+		return 0, 0
 	}
-	distance := max(p.Min-v, v-p.Max)
+	distance, span := float64(max(p.Min-v, v-p.Max)), float64(p.Max-p.Min)
 	// The effect need not be smooth, so a new value counts as several steps.
-	ranges := float64((distance + 3*min(distance, p.Step)) / (p.Max - p.Min))
-	return uniformSquares * p.Influence * ranges * ranges
+	ranges, straight := (distance+roughSteps*min(distance, float64(p.Step)))/span, min(distance/span, 1)
+	return uniformSquares * p.Influence * ranges * ranges, uniformSquares * p.Influence * straight * straight
 }
+
+// driftSD is the least error of an answer beyond the range. Learners flatten toward
+// the edge, so the features' mean slope counts even where they show none.
+func driftSD(drift, spread float64) float64 { return meanSlopeShare * spread * math.Sqrt(drift) }
 
 // An extrapolation is the change from the distribution at the edge of the fitted
 // range to that at a row beyond it. The zero value changes nothing.
@@ -53,11 +65,11 @@ func (e extrapolation) apply(m *term) {
 // same direction on into the range, about as far as x was outside. A straight line
 // through the centres there gives the trend, and their scatter about it shows how
 // much each new value, such as the number of a shop, has an effect of its own.
-func (b *block) extrapolate(x []float32) extrapolation {
+func (b *block) extrapolate(x []float32, drift float64) extrapolation {
 	m, d, width := b.model, b.distribution, len(x)
 	// The path's length is in units of the distance from the edge to x.
 	length, longest := 1.0, math.Inf(1)
-	var ranges, steps, influence float64
+	var ranges, steps float64
 	b.direction = resized(b.direction, width)
 	for j, v := range x {
 		p := &m.Profiles[j]
@@ -67,7 +79,6 @@ func (b *block) extrapolate(x []float32) extrapolation {
 			distance := min(math.Abs(float64(v-x[j])), farthest*span)
 			b.direction[j] = float32(math.Copysign(distance, float64(x[j]-v)))
 			length, longest = max(length, pathSteps*step/distance), min(longest, max(span/2, min(pathSteps*step, span))/distance)
-			influence += uniformSquares * p.Influence * math.Pow(min(distance/span, 1), 2)
 			ranges, steps = max(ranges, distance/span), max(steps, distance/step)
 		}
 	}
@@ -88,8 +99,7 @@ func (b *block) extrapolate(x []float32) extrapolation {
 	_, growth, _ := fitTrend(along[:], spreads[:])
 	// Within one step of the edge, a value is partly the edge's own.
 	fresh := min(steps, 1)
-	// Learners flatten toward the edge, so the features' mean slope sets a floor.
-	trendSD := max(math.Abs(trend)*(trendError+trendErrorGrowth*ranges), meanSlopeShare*spreads[0]*math.Sqrt(influence))
+	trendSD := max(math.Abs(trend)*(trendError+trendErrorGrowth*ranges), driftSD(drift, spreads[0]))
 	return extrapolation{
 		shift:  fresh*(atEdge-centers[0]) + trend,
 		growth: max(growth, 0) / spreads[0],

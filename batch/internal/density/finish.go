@@ -9,6 +9,14 @@ import (
 	"github.com/ogive-project/ogive/batch/internal/fold"
 )
 
+const (
+	// kernelOptimism, in rows, is as linearOptimism, for the kernels and the calibration.
+	kernelOptimism = 4
+	// leastPairRatio bounds what averaging two folds is taken to gain. Independent
+	// errors would give 0.71, so less than this is the noise of a few probes.
+	leastPairRatio = 0.6
+)
+
 // HeldOut says, by row, what the fold models that did not learn from a row say of it.
 type HeldOut struct {
 	// Below is P(Y < y) and Mass is P(Y = y). U is a seeded uniform draw from
@@ -127,11 +135,11 @@ func (f *fitter) averagingRatio() (float64, error) {
 		}
 	}
 	// The kernels were fitted to the very rows that score them.
-	optimism := 1 + 4/f.effectiveRows()
+	optimism := 1 + kernelOptimism/f.effectiveRows()
 	if sizes[both] == 0 {
 		return optimism, nil
 	}
-	two := min(max(2*sizes[both]/(sizes[own]+sizes[second]), 0.6), 1)
+	two := min(max(2*sizes[both]/(sizes[own]+sizes[second]), leastPairRatio), 1)
 	return optimism * math.Pow(two, 2-2/float64(len(f.scored.splits))), nil
 }
 

@@ -14,7 +14,7 @@ const (
 	// must hold to get a model of their own. A learner that memorised so much
 	// would lower the 90% coverage of new groups to 85%.
 	leastGroupShare = 0.25
-	// mostKeys is how many keys are tested, at about 1% of a fit's time each.
+	// mostKeys is how many keys are tested, at the cost of a pilot fit each.
 	mostKeys = 2
 	// newGroupRows is about how many rows the model of new groups learns from. Its
 	// error comes from the number of groups, so more rows of each add little.

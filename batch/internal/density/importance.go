@@ -14,7 +14,7 @@ import (
 
 const (
 	// The finished model is examined at examinedRows rows, in the examinedFeatures
-	// that its learners use most. That takes about 2% of a fit's time.
+	// that its learners use most. That takes a few percent of a fit's time.
 	examinedRows     = 96
 	examinedFeatures = 24
 	// atomWeight makes a change of a third in the atoms' probability count as much
@@ -31,7 +31,11 @@ const (
 )
 
 // negligible gives, for each aspect, the mean squared change that is mere noise.
-var negligible = [aspects]float64{forLocation: 1e-4, forSpread: 0.005, forShape: 0.02}
+var negligible = [aspects]float64{
+	forLocation: 1e-4,  // a shift by 1% of the targets' spread
+	forSpread:   0.005, // a change of 7%
+	forShape:    0.02,  // a seventh of a spread, over four quantiles
+}
 
 // outline sums up a distribution on the working scale.
 type outline struct {
@@ -45,7 +49,8 @@ func (d *distribution) outline() (o outline) {
 	for k, p := range [...]float64{0.05, 0.25, 0.75, 0.95} {
 		o.shape[k] = d.solve(level{p, 1 - p})
 	}
-	spread := max((o.shape[3]-o.shape[0])/3.29, 1e-12)
+	const normalWidth = 3.29 // of a standard normal's 90% interval
+	spread := max((o.shape[3]-o.shape[0])/normalWidth, 1e-12)
 	o.median, o.logSpread = d.solve(level{0.5, 0.5}), math.Log(spread)
 	for k, q := range o.shape[:4] {
 		o.shape[k] = (q - o.median) / spread

@@ -53,7 +53,7 @@ func (f *fitter) targetLimits() *limits {
 // boundSpread lets the log scale go a little beyond its held-out values. One of
 // those may itself have run away, so the greatest size that was learned bounds it too.
 func (l *limits) boundSpread(heldOut []float32, greatest float64) {
-	const room = 0.3
+	const room = 0.3 // nats, or a factor of 1.35
 	l.MostSpread = mixture.Bounded(min(float64(slices.Max(heldOut)), math.Log(greatest))+room, noLimits.MostSpread)
 	l.LeastSpread = min(mixture.Bounded(float64(slices.Min(heldOut))-room, noLimits.MostSpread), l.MostSpread)
 }

@@ -10,11 +10,17 @@ import (
 
 const (
 	// A fit makes every choice afresh after maxRefits refits, or once the rows
-	// that came after the last such fit are maxFresh of those that it had.
+	// that came after the last such fit are maxFresh of those that it had. Cold
+	// fits then take under half of the time that all fits do.
 	maxRefits = 16
 	maxFresh  = 0.7
-	// It does so too if the new rows score this many nats worse than expected.
+	// It does so too if the new rows score maxExcessLoss nats worse than expected,
+	// as they do after a shift of one standard deviation.
 	maxExcessLoss = 0.5
+	// testedRows of the new rows measure that to about 0.1 nats. None of them
+	// counts for more than worstRowLoss nats, so that one outlier does not decide.
+	testedRows   = 100
+	worstRowLoss = 10
 	// digestSpan is how many of the last row numbers a digest covers.
 	digestSpan = 32
 )
@@ -98,12 +104,11 @@ func (f *fitter) outgrows(m *Model, fresh []int32) bool {
 // scoresWorse reports whether a model does much worse on fresh rows than on the
 // rows that it held out.
 func (f *fitter) scoresWorse(m *Model, fresh []int32) bool {
-	const enough, worstRow = 100, 10
 	e := m.NewEvaluator()
 	var excess, rows float64
-	for i := 0; i < len(fresh); i += 1 + len(fresh)/enough {
+	for i := 0; i < len(fresh); i += 1 + len(fresh)/testedRows {
 		loss := -e.At(f.X.Row(int(fresh[i]))).LogProb(f.Y[fresh[i]])
-		excess, rows = excess+min(loss-m.HeldOutNLL, worstRow), rows+1
+		excess, rows = excess+min(loss-m.HeldOutNLL, worstRowLoss), rows+1
 	}
 	return excess > maxExcessLoss*rows+3*math.Sqrt(rows)
 }

@@ -10,6 +10,7 @@ import (
 
 const (
 	// mixedRows is the most rows on which the starts' weights are fitted.
+	// It gives each weight to about 0.03.
 	mixedRows = 6000
 	// Each start is two terms of the mixture: with its series, and then without.
 	maxMixed = 2 * maxStarts

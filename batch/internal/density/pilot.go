@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// pilotRows is the most rows that the pilot looks at, which keeps it near 3%
-	// of a fit's time. It takes them in runs of pilotRun neighbours, several times
+	// pilotRows is the most rows that the pilot looks at, which keeps it to a few
+	// percent of a fit's time. It takes them in runs of pilotRun neighbours, several times
 	// the longest lag that fold.Serial tests.
 	pilotRows = 6000
 	pilotRun  = 125

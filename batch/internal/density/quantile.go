@@ -103,7 +103,8 @@ func (d *distribution) gridCell(l level) int {
 // bracket returns exact nodes between which the mixture reaches a level. It
 // starts from two places, and goes outward in growing steps.
 func (d *distribution) bracket(l level, from, to float64) (lo, hi node) {
-	const growth, farthest = 4, 1e50
+	const growth = 4
+	const farthest = 1e50 // keeps the kernels' squares finite
 	lo, hi = d.nodeAt(from), d.nodeAt(to)
 	for step := to - from; l.excess(hi) < 0 && step < farthest && step > 0; step *= growth {
 		lo, hi = hi, d.nodeAt(hi.t+step)
@@ -117,7 +118,8 @@ func (d *distribution) bracket(l level, from, to float64) (lo, hi node) {
 // solve finds where the mixture reaches a level. The grid nearly always brackets
 // that place, and two evaluations then find it.
 func (d *distribution) solve(l level) float64 {
-	const quickSteps, mostSteps = 7, 200
+	const quickSteps = 7
+	const mostSteps = 200 // every fourth halves the bracket, which then has no digits left
 	j := d.gridCell(l)
 	lo, hi := d.gridNode(j), d.gridNode(j+1)
 	if l.excess(lo) < 0 && l.excess(hi) >= 0 {

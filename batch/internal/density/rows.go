@@ -10,11 +10,13 @@ import (
 )
 
 const (
-	// scoredRows is how many held-out rows are enough for every choice.
+	// scoredRows held-out rows are enough for every choice. They put about three
+	// in the outermost cell of the calibration.
 	scoredRows = 1 << 15
-	// Probes cost a fold its share of them, so they are few: probeRows, or
-	// probeShare of a small table.
-	probeRows, probeShare = 800, 0.15
+	// A probe is a row that two folds hold out. Probes are lost to a second fold's
+	// training, so they are few: probeRows, or probeShare of a small table.
+	probeRows  = 800
+	probeShare = 0.15
 )
 
 // prepareRows surveys the targets and bins the features, side by side. Left to the

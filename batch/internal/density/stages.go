@@ -10,8 +10,22 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// So many rows are needed to learn the effect of features, and to try a network.
-const fewestForFeatures, fewestForNetwork = 15, 150
+const (
+	// fewestForFeatures, in rows, leaves each of five folds three to be scored on.
+	fewestForFeatures = 15
+	// fewestForNetwork, in rows, is about a dozen for each of a network's outputs.
+	// A residual's series needs as many.
+	fewestForNetwork = 150
+	// A residual's size is capped at sizeCap times the 98% quantile, so that
+	// outliers do not set the spread. A normal passes that once in 10¹¹ rows.
+	sizeCap = 3
+	// sizeFloor is a share of that cap. It keeps an exact fit's logarithm finite.
+	sizeFloor = 1.0 / 2000
+	// Residuals are learned from a category that has rowsPerLevel rows to a level,
+	// so that their correlation is under 0.07, or that has at most fewLevels.
+	rowsPerLevel = 15
+	fewLevels    = 8
+)
 
 // startNames returns the starts to try.
 func (f *fitter) startNames() (names []string) {
@@ -104,11 +118,10 @@ func (f *fitter) fitSpread(d *startFit) error {
 	}
 	sorted := schemas.Take(sizes, f.scored.rows)
 	slices.Sort(sorted)
-	// The cap disarms outliers, and the floor exact fits.
-	most := 3*sorted[len(sorted)*98/100] + 1e-6
+	most := sizeCap*sorted[len(sorted)*98/100] + 1e-6
 	var sum, total float64
 	for _, row := range f.all.rows {
-		sizes[row] = min(sizes[row], most) + most/2000
+		sizes[row] = min(sizes[row], most) + sizeFloor*most
 		sum, total = sum+float64(f.weights[row]*sizes[row]), total+float64(f.weights[row])
 	}
 	unit := float32(sum / total)
@@ -130,7 +143,6 @@ func (f *fitter) fitSpread(d *startFit) error {
 // leaves out a category with only a few rows to a level. The location at each
 // such row comes from the others, so their residuals give each other away.
 func (f *fitter) residualFeatures() (columns []int) {
-	const rowsPerLevel, fewLevels = 15, 8
 	for j, levels := range f.extended.Levels() {
 		if levels <= max(len(f.distinct)/rowsPerLevel, fewLevels) {
 			columns = append(columns, j)

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// maxResponses bounds the memory of a series' fit: rows times terms.
+	// maxResponses bounds a series' responses, in rows times terms, to 128 MB.
 	maxResponses = 1 << 25
 	// codes is how many levels of u a forest's leaves tell apart.
 	codes = 256
 	// On n rows, held-out residuals are too small by a factor of 1 + optimism/n.
-	// These values, in rows, gave 90% coverage on simulations of 30 to 300 rows:
-	// the first for the lasso, and the second for the other learners.
+	// These values, in rows, were set by the coverage of small simulated fits: the
+	// first for the lasso, and the second for the other learners.
 	linearOptimism   = 8
 	flexibleOptimism = 16
 )
@@ -87,7 +87,7 @@ func (f *fitter) maxTerms(d *startFit) int {
 		return len(d.Risk)
 	case f.spec.MaxTerms > 0:
 		return f.spec.MaxTerms
-	case d.Name == locationScale && n < 150:
+	case d.Name == locationScale && n < fewestForNetwork:
 		return 1
 	case d.Name == locationScale || n < 100:
 		return 16

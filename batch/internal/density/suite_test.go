@@ -98,7 +98,7 @@ func TestEveryKindOfTarget(t *testing.T) {
 }
 
 func TestAnyBasisWithAnyLearnerAndStart(t *testing.T) {
-	d, fresh := simulate(bimodal, 200, 1), simulate(bimodal, 300, 2)
+	d, fresh := simulate(bimodal, 300, 1), simulate(bimodal, 300, 2)
 	blind := score(fit(t, withoutFeatures(d), schemas.Spec{Start: uniform, MaxTerms: 1}), withoutFeatures(fresh)).nll
 	for _, basis := range []string{"cosine", "fourier", "legendre", "haar"} {
 		for _, learner := range []string{"boost", "forest", "lasso", "mlp"} {
@@ -112,7 +112,8 @@ func TestAnyBasisWithAnyLearnerAndStart(t *testing.T) {
 						slices.ContainsFunc(got.Starts[0].Learners, func(l schemas.LearnerDescription) bool { return l.Learner != learner }) {
 						t.Errorf("the fit did not do as it was told: %+v", got)
 					}
-					within(t, "the gain over a flat density", blind-score(m, fresh).nll, 0, 2)
+					// A model that has learned nothing gains 0, and the truth 1.5.
+					within(t, "the gain over a flat density", blind-score(m, fresh).nll, 0.1, 2)
 				})
 			}
 		}

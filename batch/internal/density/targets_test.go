@@ -243,8 +243,9 @@ func TestRunawayLearnersGiveSoberAnswers(t *testing.T) {
 		}
 		d := newDistribution(m)
 		d.set(&runaway, data.X.Row(0))
-		// Without the limits it is a hundred thousand times the greatest target.
-		within(t, name+": the 90% quantile", d.Quantile(0.9), 0, 20*slices.Max(data.Y))
+		// The limits keep a centre within one range of the targets, which is under three
+		// times the greatest here. Without them this is a hundred thousand times that.
+		within(t, name+": the 90% quantile", d.Quantile(0.9), 0, 5*slices.Max(data.Y))
 	}
 }
 

@@ -108,3 +108,40 @@ func ExampleScheme() {
 	fmt.Println(s.Of(300) == s.Of(399), s.Of(399) == s.Of(400))
 	// Output: true false
 }
+
+func TestKeysAreColumnsThatRepeatTogether(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	// Two whole numbers belong to a customer. A third, and a rounded one, do not.
+	var customers [100][2]float32
+	for i := range customers {
+		customers[i] = [2]float32{float32(rng.IntN(40)), float32(rng.IntN(40))}
+	}
+	rows, _ := numbered(2000, 0)
+	grouped, plain := &feature.Matrix{Rows: 2000, Levels: make([]int, 4)}, &feature.Matrix{Rows: 2000, Levels: make([]int, 4)}
+	for range rows {
+		c := customers[rng.IntN(len(customers))]
+		grouped.Values = append(grouped.Values, float32(rng.IntN(7)), c[0], float32(rng.IntN(500)), c[1])
+		plain.Values = append(plain.Values, float32(rng.IntN(7)), float32(rng.IntN(40)), float32(rng.IntN(500)), float32(rng.IntN(40)))
+	}
+	if keys := Keys(grouped, rows); len(keys) != 1 || !slices.Equal(slices.Sorted(slices.Values(keys[0])), []int{1, 3}) {
+		t.Errorf("the keys are %v, not the columns 1 and 3", keys)
+	}
+	if keys := Keys(plain, rows); keys != nil {
+		t.Errorf("independent columns give the keys %v", keys)
+	}
+}
+
+func TestAGoodPredictorMakesNoNearCopies(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	x := &feature.Matrix{Rows: 2000, Levels: make([]int, 2)}
+	var y []float64
+	for range x.Rows {
+		size := rng.IntN(300)
+		x.Values, y = append(x.Values, float32(size), rng.Float32()), append(y, float64(100*size+rng.IntN(20)))
+	}
+	for row, original := range Originals(x, y, func(float64) bool { return false }) {
+		if int(original) != row {
+			t.Fatalf("row %d is taken for a copy of row %d", row, original)
+		}
+	}
+}

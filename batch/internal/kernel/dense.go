@@ -38,7 +38,7 @@ func Padded(values []float32, columns int) []float32 {
 // row of c does not depend on how many others there are, to the last bit.
 func MatMul(c []float32, a Strided, b, bias []float32) {
 	n := len(bias)
-	if a.Rows == 0 || a.Columns == 0 || !vector {
+	if a.Rows == 0 || a.Columns == 0 || !vectorProduct {
 		matMulPortable(c, a, b, bias)
 		return
 	}
@@ -55,7 +55,7 @@ func MatMul(c []float32, a Strided, b, bias []float32) {
 	}
 	for i := whole; i < a.Rows; i++ {
 		j := 0
-		for ; j+4*Lanes <= n; j += 4 * Lanes {
+		for ; vector && j+4*Lanes <= n; j += 4 * Lanes {
 			matMul1x64(&c[i*n+j], &a.Values[i*a.RowStep], &b[j], &bias[j], a.Columns, n, a.ColumnStep)
 		}
 		for ; j < n; j += Lanes {
@@ -64,19 +64,43 @@ func MatMul(c []float32, a Strided, b, bias []float32) {
 	}
 }
 
+// matMulPortable adds four rows of b at a time to two rows of c. That is as many
+// as fit the registers of amd64, and twice as fast as one row and eight sums.
 func matMulPortable(c []float32, a Strided, b, bias []float32) {
 	n := len(bias)
 	for i := range a.Rows {
-		for j := 0; j < n; j += 8 {
-			s := (*[8]float32)(bias[j:])
-			s0, s1, s2, s3, s4, s5, s6, s7 := s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]
-			for k := range a.Columns {
-				v, w := a.Values[i*a.RowStep+k*a.ColumnStep], (*[8]float32)(b[k*n+j:])
-				s0, s1, s2, s3 = s0+v*w[0], s1+v*w[1], s2+v*w[2], s3+v*w[3]
-				s4, s5, s6, s7 = s4+v*w[4], s5+v*w[5], s6+v*w[6], s7+v*w[7]
-			}
-			*(*[8]float32)(c[i*n+j:]) = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
+		copy(c[i*n:], bias)
+	}
+	paired, whole := a.Rows&^1, a.Columns&^3
+	for i := 0; i < paired; i += 2 {
+		for k := 0; k < whole; k += 4 {
+			addProducts(c[i*n:][:2*n], b[k*n:][:4*n], a.Values[i*a.RowStep+k*a.ColumnStep:], a.RowStep, a.ColumnStep)
 		}
+	}
+	for i := range a.Rows {
+		if i == paired {
+			whole = 0
+		}
+		for k, row := whole, c[i*n:][:n]; k < a.Columns; k++ {
+			u := a.Values[i*a.RowStep+k*a.ColumnStep]
+			for j, w := range b[k*n:][:len(row)] {
+				row[j] += u * w
+			}
+		}
+	}
+}
+
+// addProducts adds to the two rows of c the product of the first 2 × 4 entries
+// of a with the four rows of b.
+func addProducts(c, b, a []float32, rowStep, columnStep int) {
+	n := len(c) / 2
+	upper, lower, b0, b1, b2, b3 := c[:n], c[n:][:n], b[:n], b[n:][:n], b[2*n:][:n], b[3*n:][:n]
+	u0, u1, u2, u3 := a[0], a[columnStep], a[2*columnStep], a[3*columnStep]
+	v0, v1, v2, v3 := a[rowStep], a[rowStep+columnStep], a[rowStep+2*columnStep], a[rowStep+3*columnStep]
+	for j := range upper {
+		p, q, r, s := b0[j], b1[j], b2[j], b3[j]
+		upper[j] = upper[j] + u0*p + u1*q + u2*r + u3*s
+		lower[j] = lower[j] + v0*p + v1*q + v2*r + v3*s
 	}
 }
 
@@ -108,7 +132,11 @@ func Activate(x, slope []float32) {
 		return
 	}
 	for i, v := range x {
-		t := min(max(0.4*v, -1), 1)
+		// Without its sign a float32 sorts as its bits do, and integers compare quickly.
+		const sign = 1 << 31
+		const one = 0x3f800000
+		bits := math.Float32bits(0.4 * v)
+		t := math.Float32frombits(bits&sign | min(bits&^sign, one))
 		gate := 0.5 + t*(0.75-0.25*t*t)
 		x[i], slope[i] = v*gate, gate+t*(0.75-0.75*t*t)
 	}
@@ -144,11 +172,12 @@ func Dot(x, y []float32) float32 {
 	if vector {
 		return dot(x, y)
 	}
-	var sum float64
-	for i, v := range x {
-		sum += float64(v * y[i])
+	var s0, s1, s2, s3 float32
+	for i := 0; i+4 <= len(x); i += 4 {
+		p, q := (*[4]float32)(x[i:]), (*[4]float32)(y[i:])
+		s0, s1, s2, s3 = s0+p[0]*q[0], s1+p[1]*q[1], s2+p[2]*q[2], s3+p[3]*q[3]
 	}
-	return float32(sum)
+	return (s0 + s1) + (s2 + s3)
 }
 
 // Excess returns the sum of max(v − level, 0) over x, and how many v are at the level or above.

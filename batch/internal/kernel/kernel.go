@@ -2,8 +2,8 @@
 //
 // Each loop has a portable form and, on amd64 with AVX2 and FMA, one in
 // assembly, chosen when the program starts. The two agree up to rounding.
-// AVX-512 is used where it gives the very same bits as AVX2. The build tag
-// purego leaves the assembly out.
+// AVX-512 is used where it gives the very same bits as AVX2. On arm64 the
+// matrix product is in assembly. The build tag purego leaves the assembly out.
 //
 // Lengths are checked, but the indices held in slices are not: the caller
 // answers for those.

@@ -149,29 +149,31 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 		return floats(leaves)
 	},
 	"RouteTrees": func(rng *rand.Rand, n int) []float32 {
-		rungs := make([]Rung, min(7*n, RouteSplits))
-		random := func(limit int) [Abreast]uint8 { return [Abreast]uint8(integers[uint8](rng, Abreast, limit)) }
-		for i := range rungs {
-			rungs[i] = Rung{random(Abreast), random(i + 1), random(256)}
+		splitRows := make([]SplitRow, min(7*n, RouteSplits))
+		random := func(limit int) [BundleTrees]uint8 {
+			return [BundleTrees]uint8(integers[uint8](rng, BundleTrees, limit))
 		}
-		leaves, bins := integers[int32](rng, Abreast, 9), random(256)
-		RouteTrees((*[Abreast]int32)(leaves), &bins, rungs)
+		for i := range splitRows {
+			splitRows[i] = SplitRow{random(BundleTrees), random(i + 1), random(256)}
+		}
+		leaves, bins := integers[int32](rng, BundleTrees, 9), random(256)
+		RouteTrees((*[BundleTrees]int32)(leaves), &bins, splitRows)
 		return floats(leaves)
 	},
 	"Ruler": func(rng *rand.Rand, n int) []float32 {
 		edges, bins := slices.Sorted(slices.Values(normals(rng, min(7*n, 254)))), make([]uint8, 50)
 		x := slices.Concat([]float32{float32(math.NaN()), float32(math.Inf(1)), float32(math.Inf(-1))}, edges[:n], normals(rng, 100))
-		NewRuler(edges).Bins(bins, x, 1+n%2, 77)
+		NewBinner(edges).Bins(bins, x, 1+n%2, 77)
 		return floats(bins)
 	},
 	"Walk": func(rng *rand.Rand, n int) []float32 {
-		// Fork i leads to 2i+1 and 2i+2.
-		forks := slices.Repeat([]Fork{{Last: 255}}, 2*n+1)
+		// LinkedNode i leads to 2i+1 and 2i+2.
+		nodes := slices.Repeat([]LinkedNode{{Last: 255}}, 2*n+1)
 		for i := range n {
-			forks[i] = Fork{Skip: uint16(i + 1), Column: uint16(rng.IntN(5)), Last: uint8(rng.IntN(256))}
+			nodes[i] = LinkedNode{Skip: uint16(i + 1), Column: uint16(rng.IntN(5)), Last: uint8(rng.IntN(256))}
 		}
 		at, stride := integers[int32](rng, 3*Walks, 1+n/4), Walks*(1+n%2*2)
-		Walk(at, forks, integers[uint8](rng, 5*stride, 256), stride)
+		Walk(at, nodes, integers[uint8](rng, 5*stride, 256), stride)
 		return floats(at)
 	},
 	"Transpose": func(rng *rand.Rand, n int) []float32 {
@@ -206,20 +208,22 @@ func without(feature *bool, f func()) {
 }
 
 func TestAssemblyAgreesWithPortable(t *testing.T) {
-	if !vector {
+	if !vectorProduct {
 		t.Skip("no assembly on this processor")
 	}
 	for name, run := range cases {
 		for n := range 40 {
 			got := run(rand.New(rand.NewPCG(1, uint64(n))), n)
+			var portable []float32
 			without(&vector, func() {
-				for i, want := range run(rand.New(rand.NewPCG(1, uint64(n))), n) {
-					// Sums of some hundred terms of size 10, in either order.
-					if !(math.Abs(float64(got[i]-want)) <= 2e-4*(1+math.Abs(float64(want)))) {
-						t.Fatalf("%s, size %d: entry %d is %g, want %g", name, n, i, got[i], want)
-					}
-				}
+				without(&vectorProduct, func() { portable = run(rand.New(rand.NewPCG(1, uint64(n))), n) })
 			})
+			for i, want := range portable {
+				// Sums of some hundred terms of size 10, in either order.
+				if !(math.Abs(float64(got[i]-want)) <= 2e-4*(1+math.Abs(float64(want)))) {
+					t.Fatalf("%s, size %d: entry %d is %g, want %g", name, n, i, got[i], want)
+				}
+			}
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Cell holds sums over some rows: their weight, then three weighted responses.
 type Cell [4]float32
@@ -137,35 +140,50 @@ func Route(leaves []int32, bins []uint8, splits []Split) {
 		route(leaves, bins, splits)
 		return
 	}
-	clear(leaves)
-	for s, split := range splits {
-		for i, bin := range bins[int(split.Column)*len(leaves):][:len(leaves)] {
-			leaf := leaves[i]
-			if (leaf^int32(split.Parent))|(int32(bin)-int32(split.Last)-1)>>31 == 0 {
-				leaf = int32(s + 1)
+	for from := 0; from < len(leaves); from += RouteRows {
+		var words [RouteRows / 8]uint64
+		for s, split := range splits {
+			column := (*[RouteRows]uint8)(bins[int(split.Column)*len(leaves)+from:])
+			parent, last, child := eachByte*uint64(split.Parent), eachByte*uint64(split.Last), eachByte*uint64(s+1)
+			for i, word := range &words {
+				moves := bytesAbove(binary.LittleEndian.Uint64(column[8*i:]), last) &^ bytesAbove(word^parent, 0)
+				words[i] = word&^moves | child&moves
 			}
-			leaves[i] = leaf
+		}
+		for i := range RouteRows {
+			leaves[from+i] = int32(uint8(words[i/8] >> (8 * (i % 8))))
 		}
 	}
 }
 
-// Abreast is how many trees RouteTrees follows, and how many columns they share.
-const Abreast = 32
+// eachByte has a 1 in each byte. The portable loops treat a word as eight bytes.
+const eachByte = 0x0101010101010101
 
-// Rung holds the splits that have one place in each of several trees. A tree
+// bytesAbove returns 255 in each byte where a exceeds b, and 0 in the others.
+func bytesAbove(a, b uint64) uint64 {
+	const high = 0x80 * eachByte
+	// The subtraction compares the low seven bits, and never borrows across bytes.
+	low := ^((b | high) - a&^high)
+	return ((a&^b | ^(a^b)&low) & high >> 7) * 0xff
+}
+
+// BundleTrees is how many trees RouteTrees follows, and how many columns they share.
+const BundleTrees = 32
+
+// SplitRow holds the splits that have one place in each of several trees. A tree
 // that has ended has Last 255.
-type Rung struct{ Column, Parent, Last [Abreast]uint8 }
+type SplitRow struct{ Column, Parent, Last [BundleTrees]uint8 }
 
 // RouteTrees finds one row's leaf in each tree, given its bin in each column.
-// There are at most RouteSplits rungs.
-func RouteTrees(leaves *[Abreast]int32, bins *[Abreast]uint8, rungs []Rung) {
+// There are at most RouteSplits rows of splits.
+func RouteTrees(leaves *[BundleTrees]int32, bins *[BundleTrees]uint8, splitRows []SplitRow) {
 	if vector {
-		routeTrees(leaves, bins, rungs)
+		routeTrees(leaves, bins, splitRows)
 		return
 	}
 	clear(leaves[:])
-	for s := range rungs {
-		r := &rungs[s]
+	for s := range splitRows {
+		r := &splitRows[s]
 		for t, leaf := range leaves {
 			if leaf == int32(r.Parent[t]) && bins[r.Column[t]] > r.Last[t] {
 				leaves[t] = int32(s + 1)
@@ -174,10 +192,10 @@ func RouteTrees(leaves *[Abreast]int32, bins *[Abreast]uint8, rungs []Rung) {
 	}
 }
 
-// Fork is a node of a tree that is ready to walk. A row moves on by Skip forks,
+// LinkedNode is a node of a tree that is ready to walk. A row moves on by Skip nodes,
 // and by one more if its bin in Column is above Last. At a leaf, Skip is 0 and
 // Last is 255.
-type Fork struct {
+type LinkedNode struct {
 	Skip, Column, Leaf uint16
 	Last               uint8
 }
@@ -185,16 +203,16 @@ type Fork struct {
 // Walks is how many walks Walk takes at a time.
 const Walks = 8
 
-// Walk moves each entry of at, whose length is a multiple of Walks, from a fork
+// Walk moves each entry of at, whose length is a multiple of Walks, from a node
 // to the leaf under it. Walk i finds its bin in column j at bins[j*stride+i],
 // or at bins[j*Walks+i%Walks] if stride is Walks.
-func Walk(at []int32, forks []Fork, bins []uint8, stride int) {
+func Walk(at []int32, nodes []LinkedNode, bins []uint8, stride int) {
 	advance := Walks
 	if stride == Walks {
 		advance = 0
 	}
 	if vector {
-		walk(at, forks, bins, stride, advance)
+		walk(at, nodes, bins, stride, advance)
 		return
 	}
 	// Walks that step together overlap their waits for memory.
@@ -202,7 +220,7 @@ func Walk(at []int32, forks []Fork, bins []uint8, stride int) {
 		for moved := int32(1); moved > 0; {
 			moved = 0
 			for i, here := range at[:Walks] {
-				f := &forks[here]
+				f := &nodes[here]
 				skip := int32(f.Skip) - (int32(f.Last)-int32(bins[int(f.Column)*stride+i]))>>31
 				at[i], moved = here+skip, moved|skip
 			}
@@ -220,10 +238,16 @@ func Extent(low, high *Bins, bins []Bins, rows []int32) {
 		extent(low, high, bins, rows)
 		return
 	}
-	for _, i := range rows {
-		for j, bin := range &bins[i] {
-			low[j], high[j] = min(low[j], bin), max(high[j], bin)
+	for half := 0; half < len(low); half += 8 {
+		least := binary.LittleEndian.Uint64(low[half:])
+		greatest := least
+		for _, i := range rows {
+			word := binary.LittleEndian.Uint64(bins[i][half:])
+			least ^= (least ^ word) & bytesAbove(least, word)
+			greatest ^= (greatest ^ word) & bytesAbove(word, greatest)
 		}
+		binary.LittleEndian.PutUint64(low[half:], least)
+		binary.LittleEndian.PutUint64(high[half:], greatest)
 	}
 }
 
@@ -234,15 +258,19 @@ func SumAbove(sums *[4][16]float32, last *Bins, bins []Bins, cells []Cell, rows 
 		sumAbove(sums, last, bins, cells, rows)
 		return
 	}
-	*sums = [4][16]float32{}
-	for _, i := range rows {
-		c := cells[i]
-		for j, bin := range &bins[i] {
-			above := float32(uint32(int32(last[j])-int32(bin)) >> 31)
-			sums[0][j] += above * c[0]
-			sums[1][j] += above * c[1]
-			sums[2][j] += above * c[2]
-			sums[3][j] += above * c[3]
+	for j := 0; j < len(last); j += 2 {
+		var w, p, q, r, w2, p2, q2, r2 float32
+		first, second := int32(last[j]), int32(last[j+1])
+		for _, i := range rows {
+			c, row := &cells[i], &bins[i]
+			a, b := zeroOrOne[uint32(first-int32(row[j]))>>31], zeroOrOne[uint32(second-int32(row[j+1]))>>31]
+			w, p, q, r = w+a*c[0], p+a*c[1], q+a*c[2], r+a*c[3]
+			w2, p2, q2, r2 = w2+b*c[0], p2+b*c[1], q2+b*c[2], r2+b*c[3]
 		}
+		sums[0][j], sums[1][j], sums[2][j], sums[3][j] = w, p, q, r
+		sums[0][j+1], sums[1][j+1], sums[2][j+1], sums[3][j+1] = w2, p2, q2, r2
 	}
 }
+
+// zeroOrOne turns a bit into a factor, more quickly than a conversion does.
+var zeroOrOne = [2]float32{0, 1}

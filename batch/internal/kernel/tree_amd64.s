@@ -286,8 +286,8 @@ next:
 TEXT ·routeTrees(SB), NOSPLIT, $0-40
 	MOVQ           leaves+0(FP), DI
 	MOVQ           bins+8(FP), AX
-	MOVQ           rungs_base+16(FP), SI
-	MOVQ           rungs_len+24(FP), CX
+	MOVQ           splitRows_base+16(FP), SI
+	MOVQ           splitRows_len+24(FP), CX
 	VBROADCASTI128 (AX), Y1
 	VBROADCASTI128 16(AX), Y2
 	VPXOR          Y0, Y0, Y0
@@ -296,7 +296,7 @@ TEXT ·routeTrees(SB), NOSPLIT, $0-40
 	VPCMPEQB       Y10, Y10, Y10
 	JMP            next
 
-rung:
+splitRow:
 	// The low four bits of a column choose within each half of the bins, and
 	// the fifth between the halves.
 	VMOVDQU   (SI), Y3
@@ -315,7 +315,7 @@ rung:
 
 next:
 	DECQ CX
-	JGE  rung
+	JGE  splitRow
 	WIDEN32(X0, Y0)
 	VZEROUPPER
 	RET
@@ -413,7 +413,7 @@ next:
 	JGE  row
 	RET
 
-// STEP moves one walk to its next fork.
+// STEP moves one walk to its next node.
 #define STEP(lane, at) \
 	MOVWLZX 2(SI)(at*8), AX; \
 	IMULL   CX, AX; \
@@ -436,7 +436,7 @@ TEXT ·walk(SB), NOSPLIT, $8-88
 	MOVQ at_base+0(FP), DI
 	MOVQ at_len+8(FP), AX
 	MOVQ AX, left-8(SP)
-	MOVQ forks_base+24(FP), SI
+	MOVQ nodes_base+24(FP), SI
 	MOVQ bins_base+48(FP), DX
 	MOVQ stride+72(FP), CX
 	JMP  next

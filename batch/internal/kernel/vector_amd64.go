@@ -8,6 +8,8 @@ var (
 	// vector says whether to run the assembly, and wide whether its AVX-512 part.
 	vector = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 	wide   = cpu.X86.HasAVX512F
+	// vectorProduct says the same of the matrix product.
+	vectorProduct = vector
 )
 
 //go:noescape
@@ -77,7 +79,7 @@ func tally(histogram *[256]Cell, cells []Cell, bins []uint8, rows []int32)
 func damp(dst, weights, residuals []float32, delta float32)
 
 //go:noescape
-func walk(at []int32, forks []Fork, bins []uint8, stride, advance int)
+func walk(at []int32, nodes []LinkedNode, bins []uint8, stride, advance int)
 
 //go:noescape
 func transpose4(dst, src *float32, stride, columns int)
@@ -89,7 +91,7 @@ func expand(dst []float32, codes []int8, unit float32)
 func sumRows(dst []float32, codes []int8, units []float32, index []int32)
 
 //go:noescape
-func routeTrees(leaves *[Abreast]int32, bins *[Abreast]uint8, rungs []Rung)
+func routeTrees(leaves *[BundleTrees]int32, bins *[BundleTrees]uint8, splitRows []SplitRow)
 
 //go:noescape
-func rulerBins(r *Ruler, bins []uint8, x *float32, step, missing int)
+func binnerBins(r *Binner, bins []uint8, x *float32, step, missing int)

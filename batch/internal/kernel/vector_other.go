@@ -8,8 +8,6 @@ var vector, wide bool
 const noAssembly = "kernel: no assembly in this build"
 
 func matMul4x32(c, a, b, bias *float32, m, k, n, rowStep, columnStep int) { panic(noAssembly) }
-func matMul4x16(c, a, b, bias *float32, m, k, n, rowStep, columnStep int) { panic(noAssembly) }
-func matMul1x16(c, a, b, bias *float32, k, n, columnStep int)             { panic(noAssembly) }
 func matMul1x64(c, a, b, bias *float32, k, n, columnStep int)             { panic(noAssembly) }
 func excess(x []float32, level float32) (sum, count float32)              { panic(noAssembly) }
 func activate(x, slope []float32)                                         { panic(noAssembly) }
@@ -33,11 +31,13 @@ func extent(low, high *Bins, bins []Bins, rows []int32)         { panic(noAssemb
 func sumAbove(sums *[4][16]float32, last *Bins, bins []Bins, cells []Cell, rows []int32) {
 	panic(noAssembly)
 }
-func tally(histogram *[256]Cell, cells []Cell, bins []uint8, rows []int32)  { panic(noAssembly) }
-func damp(dst, weights, residuals []float32, delta float32)                 { panic(noAssembly) }
-func walk(at []int32, forks []Fork, bins []uint8, stride, advance int)      { panic(noAssembly) }
-func transpose4(dst, src *float32, stride, columns int)                     { panic(noAssembly) }
-func expand(dst []float32, codes []int8, unit float32)                      { panic(noAssembly) }
-func sumRows(dst []float32, codes []int8, units []float32, index []int32)   { panic(noAssembly) }
-func routeTrees(leaves *[Abreast]int32, bins *[Abreast]uint8, rungs []Rung) { panic(noAssembly) }
-func rulerBins(r *Ruler, bins []uint8, x *float32, step, missing int)       { panic(noAssembly) }
+func tally(histogram *[256]Cell, cells []Cell, bins []uint8, rows []int32)   { panic(noAssembly) }
+func damp(dst, weights, residuals []float32, delta float32)                  { panic(noAssembly) }
+func walk(at []int32, nodes []LinkedNode, bins []uint8, stride, advance int) { panic(noAssembly) }
+func transpose4(dst, src *float32, stride, columns int)                      { panic(noAssembly) }
+func expand(dst []float32, codes []int8, unit float32)                       { panic(noAssembly) }
+func sumRows(dst []float32, codes []int8, units []float32, index []int32)    { panic(noAssembly) }
+func routeTrees(leaves *[BundleTrees]int32, bins *[BundleTrees]uint8, splitRows []SplitRow) {
+	panic(noAssembly)
+}
+func binnerBins(r *Binner, bins []uint8, x *float32, step, missing int) { panic(noAssembly) }

@@ -40,8 +40,8 @@ func Fit(observations []Observation, most int) Mixture {
 			break
 		}
 		m, loss := fitKernels(sample, rows, kernels)
-		// Each parameter costs 1.2 nats, a little more than Akaike's 1.
-		loss += 1.2 * perKernel * float64(kernels) / rows
+		const parameterCost = 1.2 // nats; a little more than Akaike's 1
+		loss += parameterCost * perKernel * float64(kernels) / rows
 		if loss < least || best == nil {
 			best, least = m, loss
 		} else if kernels > 3 {

@@ -14,8 +14,8 @@ var GridOffsets = [GridSize]float32{
 }
 
 // A Grid is what a distribution says at origin + scale·GridOffsets. All those
-// values cost about as much as five single ones, but have only five digits, and
-// none below 1e-15.
+// values cost about as much as five single ones, but have only four digits, and
+// none below 1e-14.
 type Grid struct{ Below, Above, Density [GridSize]float32 }
 
 // Point returns the grid's i-th entry.

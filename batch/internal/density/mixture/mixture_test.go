@@ -100,3 +100,22 @@ func ExampleFit() {
 	fmt.Printf("one row in %.1f lies in the lower mode\n", 1/Pack(Fit(observations, 5)).At(0).Below)
 	// Output: one row in 3.0 lies in the lower mode
 }
+
+func TestGridAgreesWithSinglePlaces(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for kernels := 1; kernels <= 20; kernels++ {
+		var m Mixture
+		for range kernels {
+			m = append(m, Kernel{1 / float64(kernels), rng.NormFloat64(), math.Exp(rng.NormFloat64()), Kind(rng.IntN(2))})
+		}
+		var g Grid
+		p := Pack(m)
+		p.OnGrid(&g, 0.3, 1.7)
+		agree := func(got, want float64) bool { return math.Abs(got-want) < 1e-4*want+1e-14 }
+		for i, offset := range GridOffsets {
+			if got, want := g.Point(i), p.At(0.3+1.7*float64(offset)); !agree(got.Below, want.Below) || !agree(got.Above, want.Above) || !agree(got.Density, want.Density) {
+				t.Errorf("%d kernels, %v spreads out: %+v, not %+v", kernels, offset, got, want)
+			}
+		}
+	}
+}

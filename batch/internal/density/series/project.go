@@ -13,7 +13,8 @@ import (
 //
 // The integral is convex and falling in c, so Newton's steps rise to the root.
 func waterLevel(f []float32) (c float32, ok bool) {
-	const tolerance, steps = 1e-3, 20
+	const tolerance = 1e-3 // of the integral; the density is normalised afterwards
+	const steps = 20       // a bound only: about four are enough
 	cells := float32(len(f) - 1)
 	for range steps {
 		area, width := above(f, c)

@@ -10,8 +10,10 @@ import (
 
 const (
 	// So many rows on the least or the greatest point of a lattice make it a
-	// bound. Counts start at the one, and seldom end at the other.
-	lowerPile, upperPile = 5, 12
+	// bound. Counts start at the one, and seldom end at the other, so the upper
+	// bound needs more: a tail that falls by a tenth a step seldom ends on 12.
+	lowerPile = 5
+	upperPile = 12
 )
 
 // run is one distinct value and how often it occurs.

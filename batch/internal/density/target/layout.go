@@ -47,7 +47,8 @@ type Edge struct {
 	Piled bool `json:"piled"`
 }
 
-// leak is the probability beyond an inferred bound.
+// leak is the probability beyond an inferred bound. It is below any alert's rate,
+// and gives the first value out there a finite score.
 const leak = 1e-6
 
 // Leak returns the probability beyond the bound.
@@ -127,7 +128,8 @@ func (l *Layout) Values(places, spare []float64) {
 // that stands for it. heap is y's entry in Heaps. The results are rounded, so
 // that the rounding errors of a change of units do not reach the learners.
 func (l *Layout) Cell(y, heap float64) (cell mixture.Cell, point float64) {
-	const limit, grain = 1e6, 1 << 26
+	const limit = 1e6     // spreads; keeps squares finite in float32
+	const grain = 1 << 26 // parts of a spread; finer than float32, coarser than rounding errors
 	at := func(y float64) float64 {
 		t, _ := l.Transform.Apply(y)
 		return math.Round(min(max(t, -limit), limit)*grain) / grain

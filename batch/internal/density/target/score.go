@@ -19,7 +19,8 @@ var noise = mixture.Pack(mixture.Mixture{{Weight: 0.8, Rate: 0.85, Kind: mixture
 // The noise's size is partly common and partly local, so that a transform gains
 // both by evening it out and by making it symmetric. Values lie step apart.
 func (t *Transform) Score(y []float64, step float64) float64 {
-	const groupRows, mostGroups = 80, 16
+	const groupRows = 80 // give the local size of the noise to about 8%
+	const mostGroups = 16
 	n := len(y)
 	residuals, slopes := make([]float64, n), make([]float64, n)
 	for i, v := range y {

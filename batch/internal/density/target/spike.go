@@ -6,10 +6,12 @@ import (
 )
 
 const (
+	// maxAtoms bounds the outputs of the atoms' regression. It is one for each hour.
 	maxAtoms = 24
-	// A spike has this many times the rows of its neighbours.
+	// A spike has spikeRatio times the rows of its neighbours. Poisson counts with
+	// a mean of 1 or more reach six times that under once in 1,000.
 	spikeRatio = 6
-	// So many spikes make a comb, whose teeth are heaps and not atoms.
+	// combTeeth spikes or more come from rounding, and are heaps and not atoms.
 	combTeeth = 16
 )
 

@@ -35,15 +35,20 @@ func (Learner) Merge(models []learn.Model, weights []float32) learn.Model {
 	return tree.MergeSums(models, weights)
 }
 
+// The sizes and rates of this learner were chosen on inner splits of the benchmark
+// sets of docs/density.md, and on simulated data.
 const (
-	// maxResiduals bounds a fit's memory: rows times outputs.
+	// maxResiduals, in rows times outputs, bounds a fit's residuals to 32 MB.
 	maxResiduals = 1 << 23
-	// shapeRows is the most rows that decide the shape of one tree.
-	shapeRows = 1 << 16
-	// viewTrees is how many trees share one choice of columns and coarse bins.
-	viewTrees = 8
-	// minGain is the least that a spell of patience must win; see sample.Watch.
-	minGain = 5e-4
+	// shapeShare of the rows decide the shape of one tree, but at most shapeRows.
+	shapeShare = 0.6
+	shapeRows  = 1 << 16
+	// subsetTrees is how many trees share one choice of columns and coarse bins.
+	subsetTrees = 8
+	// A fit stops when trees whose rates total patienceRate have won less than
+	// minGain nats a row; see sample.EarlyStop.
+	patienceRate = 3
+	minGain      = 5e-4
 )
 
 // withDefaults fills in the parameters for so many rows.
@@ -85,7 +90,7 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	rng := task.Rand()
 	s := sample.Draw(&task, rng, maxResiduals/tree.Width(task.Outputs))
 	params := withDefaults(task.Params, s.Train, task.Outputs)
-	head, patience, least := continued(s, params), int(math.Ceil(3/params.Rate)), minGain
+	head, patience, least := continued(s, params), int(math.Ceil(patienceRate/params.Rate)), minGain
 	if head != nil {
 		patience, least = (patience+1)/2, 4*minGain
 	}
@@ -96,8 +101,8 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	}
 	bias := left.start()
 
-	g, watch, stop := newGrower(table, s.Train, params, rng), sample.NewWatch(&task), learn.RoundLimit
-	watch.Add(left.loss())
+	g, losses, stop := newGrower(table, s.Train, params, rng), sample.NewEarlyStop(&task), learn.RoundLimit
+	losses.Add(left.loss())
 	var trees [][]kernel.Split
 	var values tree.Leaves
 	all, rows, leaves := sample.Count(s.Train), make([]int32, 0, s.Train), make([]int32, table.Stride)
@@ -110,12 +115,12 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 		kernel.Route(leaves, table.Bins, splits)
 		trees = append(trees, splits)
 		left.step(leaves[:len(s.Rows)], len(splits)+1, &values)
-		if watch.Add(left.loss()); len(task.Valid) > 0 && watch.Gain(patience) < least {
+		if losses.Add(left.loss()); len(task.Valid) > 0 && losses.Gain(patience) < least {
 			stop = learn.Converged
 		}
 	}
 	if len(task.Valid) > 0 {
-		trees = trees[:watch.Round]
+		trees = trees[:losses.Round]
 	}
 	model := tree.NewSum(bias, table.Columns, trees, values)
 	if head != nil {
@@ -134,17 +139,17 @@ func continued(s *sample.Sample, params learn.Params) *tree.Sum {
 		return nil
 	}
 	head := warm.Head(params.Rounds, task)
-	if head == nil || !sample.Suits(task, task.Apply(head, task.Valid), s.Constant(s.Responses(task.Outputs), task.Outputs)) {
+	if head == nil || !sample.WorthContinuing(task, task.Apply(head, task.Valid), s.Constant(s.Responses(task.Outputs), task.Outputs)) {
 		return nil
 	}
 	s.Fitted = task.Apply(head, s.Rows)
 	return head
 }
 
-// drawRows appends about 60% of all, and at most about shapeRows. The rows are
+// drawRows appends about shapeShare of all, and at most about shapeRows. The rows are
 // shuffled already, so it takes them in runs.
 func drawRows(rows, all []int32, rng *rand.Rand) []int32 {
-	share, run := uint8(256*min(0.6, shapeRows/float64(len(all)))), min(1+len(all)/256, 64)
+	share, run := uint8(256*min(shapeShare, shapeRows/float64(len(all)))), min(1+len(all)/256, 64)
 	for len(rows) == 0 {
 		var random uint64
 		for k := 0; k*run < len(all); k++ {

@@ -14,7 +14,7 @@ const maxDepth = 10
 
 // grower finds the shapes of trees, always splitting the leaf that gains most.
 type grower struct {
-	view   view
+	subset subset
 	params learn.Params
 	rng    *rand.Rand
 	grown  int
@@ -39,7 +39,7 @@ type leaf struct {
 
 func newGrower(table *tree.Table, rows int, params learn.Params, rng *rand.Rand) *grower {
 	return &grower{
-		view:   view{table: table, rows: rows, merit: make([]float32, len(table.Columns))},
+		subset: subset{table: table, rows: rows, recentGain: make([]float32, len(table.Columns))},
 		params: params, rng: rng,
 		cells: make([]kernel.Cell, rows), spare: make([]int32, rows),
 	}
@@ -48,9 +48,9 @@ func newGrower(table *tree.Table, rows int, params learn.Params, rng *rand.Rand)
 // grow returns a tree for the cells of rows, which it reorders. Noise is the
 // variance of a response.
 func (g *grower) grow(rows []int32, noise float32) []kernel.Split {
-	if g.grown%viewTrees == 0 {
-		g.view.refresh(g.cells, rows, g.rng)
-		g.histograms = slices.Grow(g.histograms[:0], g.params.Size*g.view.size)
+	if g.grown%subsetTrees == 0 {
+		g.subset.refresh(g.cells, rows, g.rng)
+		g.histograms = slices.Grow(g.histograms[:0], g.params.Size*g.subset.size)
 	}
 	g.grown++
 	g.leaves = append(g.leaves[:0], leaf{rows: rows, histogram: g.histogram(0, rows)})
@@ -73,21 +73,21 @@ func (g *grower) grow(rows []int32, noise float32) []kernel.Split {
 		split := g.split(best)
 		splits = append(splits, split)
 		// The best of many cuts gains some 8 variances by chance.
-		g.view.merit[split.Column] += max(gain-8*noise, gain/100) / viewTrees
+		g.subset.recentGain[split.Column] += max(gain-8*noise, gain/100) / subsetTrees
 	}
 	return splits
 }
 
 func (g *grower) histogram(i int, rows []int32) []kernel.Cell {
-	histogram := g.histograms[i*g.view.size : (i+1)*g.view.size]
+	histogram := g.histograms[i*g.subset.size : (i+1)*g.subset.size]
 	clear(histogram)
-	kernel.Histogram(histogram, g.cells, g.view.slots, len(g.view.parts), rows)
+	kernel.Histogram(histogram, g.cells, g.subset.slots, len(g.subset.parts), rows)
 	return histogram
 }
 
 func (g *grower) total(histogram []kernel.Cell) kernel.Cell {
 	var w, p, q, r float32
-	for i := range g.view.parts[0].to {
+	for i := range g.subset.parts[0].to {
 		c := &histogram[i]
 		w, p, q, r = w+c[0], p+c[1], q+c[2], r+c[3]
 	}
@@ -101,8 +101,8 @@ func (g *grower) search(l *leaf) {
 		return
 	}
 	node := kernel.NewNode(g.total(l.histogram), g.unit, g.unit*(float32(g.params.MinLeaf)-0.5))
-	for k := range g.view.parts {
-		p := &g.view.parts[k]
+	for k := range g.subset.parts {
+		p := &g.subset.parts[k]
 		if gain, slot := node.BestCut(l.histogram[p.from:p.to]); gain > l.gain {
 			l.gain, l.part, l.slot = gain, k, slot
 		}
@@ -113,7 +113,7 @@ func (g *grower) search(l *leaf) {
 // other's is what remains.
 func (g *grower) split(i int) kernel.Split {
 	l := g.leaves[i]
-	p := &g.view.parts[l.part]
+	p := &g.subset.parts[l.part]
 	// Where empty slots part the sides, cut in the middle of them.
 	first := l.slot
 	for first > 0 && l.histogram[p.from+first][0] < 1e-3*g.unit {
@@ -126,7 +126,7 @@ func (g *grower) split(i int) kernel.Split {
 		return split
 	}
 
-	n := kernel.Partition(l.rows, g.spare, g.view.table.Column(p.column), last)
+	n := kernel.Partition(l.rows, g.spare, g.subset.table.Column(p.column), last)
 	g.leaves[i] = leaf{rows: l.rows[:n], depth: l.depth + 1}
 	g.leaves = append(g.leaves, leaf{rows: l.rows[n:], depth: l.depth + 1})
 	small, large := &g.leaves[i], &g.leaves[len(g.leaves)-1]

@@ -50,7 +50,7 @@ func (v *vector) start() []float32 {
 }
 
 func (v *vector) cells(cells []kernel.Cell, rows []int32) float32 {
-	if v.steps%(2*viewTrees) == 0 {
+	if v.steps%(2*subsetTrees) == 0 {
 		_, v.noise = v.Moments(v.residuals, v.width, min(v.Train, 2048))
 	}
 	kernel.Sketch(cells, v.residuals, v.Weights, v.directions, rows)
@@ -75,7 +75,7 @@ func (v *vector) step(leaves []int32, count int, kept *tree.Leaves) {
 	for at := 0; at < len(sums); at += v.width {
 		kernel.Multiply(sums[at:at+v.width], shrink)
 	}
-	v.aim(sums, weights[:count])
+	v.drawDirections(sums, weights[:count])
 	for leaf, w := range weights[:count] {
 		values := sums[leaf*v.width:][:v.width]
 		kernel.Combine(values, v.rate/(w+v.ridge), 0, values)
@@ -104,9 +104,9 @@ func (v *vector) shrinkage(sums, weights []float32) []float32 {
 	return shrink
 }
 
-// aim draws the next directions from the span of this tree's leaves, and one
+// drawDirections draws the next directions from the span of this tree's leaves, and one
 // at random, which favours the early outputs. It makes them orthonormal.
-func (v *vector) aim(sums, weights []float32) {
+func (v *vector) drawDirections(sums, weights []float32) {
 	for k := range 3 {
 		direction := v.directions[k*v.width:][:v.width]
 		clear(direction)

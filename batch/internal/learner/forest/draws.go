@@ -20,7 +20,7 @@ type draws struct {
 	rng *rand.Rand
 	// order lists the training rows by code.
 	order []int32
-	// counts and codes are as in urns.
+	// counts and codes are as in codeTrees.
 	counts, codes []uint8
 }
 
@@ -61,14 +61,14 @@ func (d *draws) add(leaves [][]int32) {
 }
 
 func (d *draws) model(columns []tree.Column, trees [][]kernel.Split) learn.Model {
-	return averageOfUrns(d.Task, columns, trees, d.counts, d.codes)
+	return averageOfCodeTrees(d.Task, columns, trees, d.counts, d.codes)
 }
 
-func averageOfUrns(task *learn.Task, columns []tree.Column, trees [][]kernel.Split, counts, codes []uint8) *model {
-	u := &urns{Counts: counts, Codes: codes, Codebook: task.Codebook, grove: tree.NewGrove()}
+func averageOfCodeTrees(task *learn.Task, columns []tree.Column, trees [][]kernel.Split, counts, codes []uint8) *model {
+	u := &codeTrees{Counts: counts, Codes: codes, Codebook: task.Codebook, ensemble: tree.NewEnsemble()}
 	for _, count := range counts {
 		u.Weights = append(u.Weights, 1/float32(len(trees)*max(int(count), 1)))
 	}
-	u.grove.Add(columns, trees)
-	return &model{urns: []*urns{u.prepare(task.Outputs)}}
+	u.ensemble.Add(columns, trees)
+	return &model{codeTrees: []*codeTrees{u.prepare(task.Outputs)}}
 }

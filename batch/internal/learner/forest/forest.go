@@ -2,7 +2,7 @@
 // Wehenkel, 2006), which averages a row's near neighbours. Importing it
 // registers the learner "forest".
 //
-// A few trial trees choose the size of the leaves. Given learn.Task.Codes, a
+// A few pilot trees choose the size of the leaves. Given learn.Task.Codes, a
 // leaf keeps a few of its rows' codes in place of a mean of every output, and
 // a refit grows only a third of the trees anew.
 package forest
@@ -25,13 +25,18 @@ func init() { learn.Register(Name, Learner{}) }
 // Learner is the learner that is registered under Name.
 type Learner struct{}
 
+// The sizes of this learner were chosen on inner splits of the benchmark sets of
+// docs/density.md, and on simulated data.
 const (
-	// maxResponses bounds a fit's memory: rows times outputs.
+	// maxResponses, in rows times outputs, bounds a fit's responses to 16 MB.
 	maxResponses = 1 << 22
-	maxRows      = 1 << 16
+	// maxRows is about as many as allLeaves can make use of.
+	maxRows = 1 << 16
 	// A density averages the forests of its folds, so each needs few trees.
-	fewestTrees, mostTrees = 12, 32
-	// allLeaves bounds a model's size and allMeans, where leaves hold means, its outputs times leaves.
+	fewestTrees = 12
+	mostTrees   = 32
+	// allLeaves keeps a model near half a megabyte. allMeans does the same, in
+	// leaves times outputs, where the leaves hold means.
 	allLeaves = 64_000
 	allMeans  = 600_000
 )
@@ -81,7 +86,7 @@ func (l Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
-			g.aim()
+			g.drawDirections()
 			grown := g.grow(params.MinLeaf)
 			trees = append(trees, grown.splits)
 			maker.add(grown.leaves)
@@ -110,14 +115,14 @@ func (l Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error
 // most so many, and their number. Only trees that hold codes are kept.
 func newest(task *learn.Task, most int) (_ *model, count int) {
 	warm, _ := task.Warm.(*model)
-	if warm == nil || len(warm.urns) != 1 || warm.urns[0].outputs != task.Outputs || len(warm.urns[0].Codebook) != len(task.Codebook) {
+	if warm == nil || len(warm.codeTrees) != 1 || warm.codeTrees[0].outputs != task.Outputs || len(warm.codeTrees[0].Codebook) != len(task.Codebook) {
 		return nil, 0
 	}
-	u := warm.urns[0]
-	columns, ok := u.grove.ColumnsFor(task)
+	u := warm.codeTrees[0]
+	columns, ok := u.ensemble.ColumnsFor(task)
 	if !ok {
 		return nil, 0
 	}
 	from := max(len(u.Counts)-most, 0)
-	return averageOfUrns(task, columns, u.grove.Trees[from:], u.Counts[from:], u.Codes[u.starts[from]:]), len(u.Counts) - from
+	return averageOfCodeTrees(task, columns, u.ensemble.Trees[from:], u.Counts[from:], u.Codes[u.starts[from]:]), len(u.Counts) - from
 }

@@ -20,6 +20,9 @@ const (
 	maxDepth = 28
 	// lanesTrees is how many trees share one choice of columns.
 	lanesTrees = 4
+	// directionDecay is the power by which an output's part in a random direction
+	// falls with its index. A smooth density's coefficients fall about so.
+	directionDecay = 2.2
 )
 
 // grower finds the shapes of trees. Each node tries one random cut in each
@@ -98,16 +101,16 @@ func (g *grower) scalarCells() {
 	}
 }
 
-// aim draws three new directions among several outputs. They favour the early
+// drawDirections draws three new directions among several outputs. They favour the early
 // ones, which in a series are the coarse ones.
-func (g *grower) aim() {
+func (g *grower) drawDirections() {
 	if g.width == 1 {
 		return
 	}
 	directions := make([]float32, 3*g.width)
 	for k := range 3 {
 		for j := range g.Task.Outputs {
-			directions[k*g.width+j] = float32(g.rng.NormFloat64() * math.Pow(float64(1+j), -2.2))
+			directions[k*g.width+j] = float32(g.rng.NormFloat64() * math.Pow(float64(1+j), -directionDecay))
 		}
 	}
 	kernel.Orthonormalise(directions, g.width)

@@ -10,24 +10,24 @@ import (
 )
 
 // model is the sum of its parts: trees whose leaves hold means, unless that is
-// nil, and one set of urns for each codebook. A single fit has one part.
+// nil, and one set of codeTrees for each codebook. A single fit has one part.
 type model struct {
-	means learn.Model
-	urns  []*urns
+	means     learn.Model
+	codeTrees []*codeTrees
 }
 
-// urns is a forest whose leaves hold codes. Its outputs are the weighted sum
+// codeTrees is a forest whose leaves hold codes. Its outputs are the weighted sum
 // of the codebook's rows for all codes in the leaves that a row reaches.
-type urns struct {
+type codeTrees struct {
 	// Counts gives the codes in a leaf, and Weights the weight of each, by tree.
 	Counts   []byte                  `json:"counts"`
 	Weights  schemas.Packed[float32] `json:"weights"`
 	Codes    []byte                  `json:"codes"`
 	Codebook schemas.Packed[float32] `json:"codebook"`
-	// Grove is set only while the urns are stored or read.
-	Grove tree.Stored `json:"grove"`
+	// Ensemble is set only while the codeTrees are stored or read.
+	Ensemble tree.Stored `json:"grove"`
 
-	grove *tree.Grove
+	ensemble *tree.Ensemble
 	// starts[t] is the place of tree t in Codes; the last entry counts all.
 	starts []int
 	// padded is the codebook with rows as long as zeros.
@@ -35,28 +35,28 @@ type urns struct {
 	outputs       int
 }
 
-func (u *urns) prepare(outputs int) *urns {
+func (u *codeTrees) prepare(outputs int) *codeTrees {
 	u.outputs, u.starts = outputs, []int{0}
 	for t, count := range u.Counts {
-		u.starts = append(u.starts, u.starts[t]+int(count)*(len(u.grove.Trees[t])+1))
+		u.starts = append(u.starts, u.starts[t]+int(count)*(len(u.ensemble.Trees[t])+1))
 	}
 	u.padded, u.zeros = kernel.Padded(u.Codebook, outputs), make([]float32, kernel.Pad(outputs, kernel.Lanes))
 	return u
 }
 
 // add adds the outputs of up to tree.Block rows to out.
-func (u *urns) add(x []float32, rows int, out []float32, scratch *learn.Scratch) {
+func (u *codeTrees) add(x []float32, rows int, out []float32, scratch *learn.Scratch) {
 	// The odd distance keeps the rows' tallies in different sets of the cache.
 	kinds, width := len(u.Codebook)/u.outputs, len(u.zeros)
 	stride := kinds | 1
 	memory := scratch.Floats(rows * (stride + width))
 	sums, tallies := memory[:rows*width], memory[rows*width:]
 	clear(tallies)
-	walker := u.grove.Walk(x, rows, scratch)
+	walker := u.ensemble.Walk(x, rows, scratch)
 	if rows == 1 {
 		for t, leaves := walker.Row(); len(leaves) > 0; t, leaves = walker.Row() {
 			for k, leaf := range leaves {
-				u.tally(tallies, t+k, leaf-u.grove.First[t+k])
+				u.tally(tallies, t+k, leaf-u.ensemble.First[t+k])
 			}
 		}
 	} else {
@@ -74,7 +74,7 @@ func (u *urns) add(x []float32, rows int, out []float32, scratch *learn.Scratch)
 	}
 }
 
-func (u *urns) tally(tallies []float32, t int, leaf int32) {
+func (u *codeTrees) tally(tallies []float32, t int, leaf int32) {
 	count, weight := int(u.Counts[t]), u.Weights[t]
 	for _, code := range u.Codes[u.starts[t]+int(leaf)*count:][:count] {
 		tallies[code] += weight
@@ -85,7 +85,7 @@ func (m *model) Predict(x []float32, rows int, out []float32, scratch *learn.Scr
 	if clear(out); m.means != nil {
 		m.means.Predict(x, rows, out, scratch)
 	}
-	for _, u := range m.urns {
+	for _, u := range m.codeTrees {
 		for start, n := 0, 0; start < rows; start += n {
 			features := len(x) / rows
 			n = tree.Next(rows - start)
@@ -104,26 +104,26 @@ func (Learner) Merge(models []learn.Model, weights []float32) learn.Model {
 		if m.means != nil {
 			sums, sumWeights = append(sums, m.means), append(sumWeights, weights[i])
 		}
-		for _, u := range m.urns {
+		for _, u := range m.codeTrees {
 			merged.join(u, weights[i])
 		}
 	}
 	if sums != nil {
 		merged.means = tree.MergeSums(sums, sumWeights)
 	}
-	for _, u := range merged.urns {
+	for _, u := range merged.codeTrees {
 		u.prepare(u.outputs)
 	}
 	return merged
 }
 
-func (m *model) join(u *urns, weight float32) {
-	at := slices.IndexFunc(m.urns, func(v *urns) bool { return slices.Equal(v.Codebook, u.Codebook) })
+func (m *model) join(u *codeTrees, weight float32) {
+	at := slices.IndexFunc(m.codeTrees, func(v *codeTrees) bool { return slices.Equal(v.Codebook, u.Codebook) })
 	if at < 0 {
-		at, m.urns = len(m.urns), append(m.urns, &urns{Codebook: u.Codebook, grove: tree.NewGrove(), outputs: u.outputs})
+		at, m.codeTrees = len(m.codeTrees), append(m.codeTrees, &codeTrees{Codebook: u.Codebook, ensemble: tree.NewEnsemble(), outputs: u.outputs})
 	}
-	to := m.urns[at]
-	to.grove.Add(u.grove.Columns, u.grove.Trees)
+	to := m.codeTrees[at]
+	to.ensemble.Add(u.ensemble.Columns, u.ensemble.Trees)
 	to.Counts, to.Codes = append(to.Counts, u.Counts...), append(to.Codes, u.Codes...)
 	for _, w := range u.Weights {
 		to.Weights = append(to.Weights, weight*w)
@@ -131,8 +131,8 @@ func (m *model) join(u *urns, weight float32) {
 }
 
 type storedModel struct {
-	Means []byte `json:"means"`
-	Urns  []urns `json:"urns"`
+	Means     []byte      `json:"means"`
+	CodeTrees []codeTrees `json:"urns"`
 }
 
 func (m *model) MarshalBinary() (b []byte, err error) {
@@ -142,9 +142,9 @@ func (m *model) MarshalBinary() (b []byte, err error) {
 			return nil, err
 		}
 	}
-	for i, u := range m.urns {
-		stored.Urns = append(stored.Urns, *u)
-		stored.Urns[i].Grove = u.grove.Store()
+	for i, u := range m.codeTrees {
+		stored.CodeTrees = append(stored.CodeTrees, *u)
+		stored.CodeTrees[i].Ensemble = u.ensemble.Store()
 	}
 	return schemas.MarshalMsgpack(stored)
 }
@@ -161,18 +161,18 @@ func (Learner) Decode(b []byte, shape learn.Shape) (_ learn.Model, err error) {
 			return nil, err
 		}
 	}
-	for _, u := range stored.Urns {
-		if u.grove, err = u.Grove.Load(shape.Levels); err != nil {
+	for _, u := range stored.CodeTrees {
+		if u.ensemble, err = u.Ensemble.Load(shape.Levels); err != nil {
 			return nil, err
 		}
-		u.Grove = tree.Stored{}
-		trees, kinds := len(u.grove.Trees), len(u.Codebook)/shape.Outputs
+		u.Ensemble = tree.Stored{}
+		trees, kinds := len(u.ensemble.Trees), len(u.Codebook)/shape.Outputs
 		if len(u.Counts) != trees || len(u.Weights) != trees || len(u.Codes) == 0 || int(slices.Max(u.Codes)) >= kinds ||
 			kinds > 256 || len(u.Codebook) != kinds*shape.Outputs || !learn.Finite(u.Weights...) || !learn.Finite(u.Codebook...) ||
 			u.prepare(shape.Outputs).starts[trees] != len(u.Codes) {
 			return nil, learn.ErrDamaged
 		}
-		m.urns = append(m.urns, &u)
+		m.codeTrees = append(m.codeTrees, &u)
 	}
 	return m, nil
 }

@@ -26,13 +26,18 @@ func init() { learn.Register(Name, Learner{}) }
 type Learner struct{}
 
 const (
-	// maxValues bounds a fit's memory: rows times inputs, roughly.
+	// maxValues, in rows times inputs, bounds a fit's inputs to about 64 MB.
 	maxValues = 1 << 24
+	// maxInputs keeps the Gram matrix, whose cost grows as its square, near 2 MB.
 	maxInputs = 511
-	maxBends  = 96
+	// maxBends gives five bends each to about the 20 most relevant numbers.
+	maxBends = 96
+	// minGain, in nats a row, is what one pass must win for another to follow.
+	minGain = 5e-3
 	// passes is the most times that Huber or Gamma loss is made quadratic anew.
 	passes = 6
 	// penalties is the length of the path, and fall the ratio from each to the next.
+	// The path ends at 5e-5 of its start, near the 1e-4 that is usual.
 	penalties = 28
 	fall      = 0.7
 )
@@ -66,13 +71,13 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	}
 	f.least = f.loss(f.best)
 
-	watch, stop := sample.NewWatch(&task), learn.Converged
-	watch.Add(f.least)
+	losses, stop := sample.NewEarlyStop(&task), learn.Converged
+	losses.Add(f.least)
 	for range passes {
 		if err := f.follow(ctx, f.quadratic(plain)); err != nil {
 			return nil, err
 		}
-		if watch.Add(f.least); task.Loss == learn.Squared || watch.Gain(1) < 5e-3 {
+		if losses.Add(f.least); task.Loss == learn.Squared || losses.Gain(1) < minGain {
 			break
 		}
 	}

@@ -27,14 +27,30 @@ func init() { learn.Register(Name, Learner{}) }
 // Learner is the learner that is registered under Name.
 type Learner struct{}
 
+// The sizes and rates of this learner were chosen on inner splits of the benchmark
+// sets of docs/density.md, and on simulated data.
 const (
-	// maxValues bounds a fit's memory: rows times inputs, roughly.
+	// maxValues, in rows times inputs, bounds a fit's inputs to about 64 MB.
 	maxValues = 1 << 24
+	// maxInputs and a constant fill whole vectors. The optimiser's cost grows as its square.
 	maxInputs = 191
 	// Many narrow layers fit better than a few wide ones of the same cost.
 	hiddenLayers = 4
-	// sparsePenalty is the penalty of the second try.
-	sparsePenalty = 7
+	// A hidden layer has narrowUnits, or wideUnits above wideRows rows.
+	narrowUnits = 32
+	wideUnits   = 48
+	wideRows    = 30_000
+	// A cold fit takes baseSteps up to baseRows rows, and more by the root of the rows beyond.
+	baseSteps = 1200
+	baseRows  = 16_000
+	coldRate  = 0.016
+	// A warm fit divides the steps and the rate by these.
+	warmStepDivisor = 6
+	warmRateDivisor = 5
+	// sparsePenalty multiplies groupPenalty in the second try, which a network gets
+	// if it stalls, or has fewer than safeRowsPerInput rows for each input.
+	sparsePenalty    = 7
+	safeRowsPerInput = 40
 )
 
 // batchRows returns the size of a batch for so many rows.
@@ -44,15 +60,15 @@ func batchRows(rows int) int {
 
 // withDefaults fills in the parameters for so many rows, and any warm model.
 func withDefaults(p learn.Params, rows int, warm *model) learn.Params {
-	steps, rate := 1200*max(1, math.Sqrt(float64(rows)/16000)), 0.016
-	width, penalty := 32, 1.0
-	if rows > 30_000 {
-		width = 48
+	steps, rate := baseSteps*max(1, math.Sqrt(float64(rows)/baseRows)), coldRate
+	width, penalty := narrowUnits, 1.0
+	if rows > wideRows {
+		width = wideUnits
 	}
 	// Few rows are soon learned by heart.
 	steps = min(steps, 100+8*float64(rows))
 	if warm != nil {
-		steps, rate, width, penalty = steps/6, rate/5, warm.Width, float64(warm.Penalty)
+		steps, rate, width, penalty = steps/warmStepDivisor, rate/warmRateDivisor, warm.Width, float64(warm.Penalty)
 	}
 	return learn.Params{
 		Rounds:  cmp.Or(p.Rounds, int(math.Ceil(steps*float64(batchRows(rows))/float64(rows)))),
@@ -75,28 +91,28 @@ func (Learner) Fit(ctx context.Context, task learn.Task) (*learn.Result, error) 
 	loss.Start(start.Shift)
 	warm := start.continued(&task)
 	params := withDefaults(task.Params, s.Train, warm)
-	pace := coldPace
+	schedule := coldSchedule
 	if warm != nil {
-		start, pace = warm, warmPace
+		start, schedule = warm, warmSchedule
 	} else {
 		start.randomise(params.Size, rng)
 	}
 
 	inputs := design.Matrix(len(start.Inputs) + 1)
 	t := newTrainer(start, s, inputs, design.Scores, loss, params, rng)
-	if err := t.run(ctx, pace); err != nil {
+	if err := t.run(ctx, schedule); err != nil {
 		return nil, err
 	}
 	// A network that stalls, or has few rows for each input, may have fitted
 	// noise. A sparse one then gets a try.
-	suspect := t.stop == learn.Converged || len(task.Valid) > 0 && s.Train < 40*len(start.Inputs)
+	suspect := t.stop == learn.Converged || len(task.Valid) > 0 && s.Train < safeRowsPerInput*len(start.Inputs)
 	if suspect && warm == nil && task.Params.Penalty == 0 {
 		params.Penalty = sparsePenalty
 		sparse := newTrainer(start, s, inputs, design.Scores, loss, params, rng)
-		if err := sparse.run(ctx, pace); err != nil {
+		if err := sparse.run(ctx, schedule); err != nil {
 			return nil, err
 		}
-		if sparse.watch.Least() < t.watch.Least() {
+		if sparse.losses.Least() < t.losses.Least() {
 			t = sparse
 		}
 	}

@@ -2,7 +2,14 @@ package mlp
 
 import "github.com/ogive-project/ogive/batch/internal/kernel"
 
-const weightDecay = 0.02
+const (
+	// weightDecay is as in AdamW: the share of a weight that a step of rate 1 removes.
+	weightDecay = 0.02
+	// These are the weights of a new gradient in Adam's running mean and mean square.
+	// They are larger than Adam's usual ones, since a run has only about 1,000 steps.
+	meanRate   = 0.15
+	squareRate = 0.04
+)
 
 // soap optimises one layer. It runs Adam in the eigenbases of the gradient's
 // row and column covariances (Vyas et al., "SOAP", 2024). That undoes the
@@ -84,7 +91,7 @@ func (s *soap) step(weights, gradient []float32, rate float32) {
 	s.steps++
 	// Early on the running means are plain means, which leaves them unbiased.
 	adam := kernel.Adam{
-		MeanRate: max(0.15, 1/float32(s.steps)), SquareRate: max(0.04, 1/float32(s.steps)),
+		MeanRate: max(meanRate, 1/float32(s.steps)), SquareRate: max(squareRate, 1/float32(s.steps)),
 		Epsilon: 1e-14, Rate: rate,
 	}
 	s.rotate(s.rotated, gradient)

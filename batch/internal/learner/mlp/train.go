@@ -10,25 +10,27 @@ import (
 )
 
 const (
-	// A run has stalled when patience checks have won less than minGain; see sample.Watch.
-	patience, minGain = 3, 1e-3
+	// A run has stalled when patience checks have won less than minGain nats a row;
+	// see sample.EarlyStop.
+	patience = 3
+	minGain  = 1e-3
 	// groupPenalty is the pull on an input's weights under a penalty of 1, as a
 	// share of the greatest that the optimiser's steps can resist.
 	groupPenalty = 0.01
 )
 
-// A pace shapes a run. The rate rises over the first riseSteps, and falls to
+// A schedule sets the learning rate over a run. The rate rises over the first riseSteps, and falls to
 // zero over the last fallShare of the steps. The validation rows are scored so
 // many times.
-type pace struct {
+type schedule struct {
 	riseSteps, fallShare float32
 	checks               int
 }
 
 var (
-	coldPace = pace{riseSteps: 10, fallShare: 0.4, checks: 20}
+	coldSchedule = schedule{riseSteps: 10, fallShare: 0.4, checks: 20}
 	// A warm model is easily upset, and recovers only as the rate falls.
-	warmPace = pace{riseSteps: 25, fallShare: 1, checks: 4}
+	warmSchedule = schedule{riseSteps: 25, fallShare: 1, checks: 4}
 )
 
 // trainer holds the state of one fit.
@@ -46,7 +48,7 @@ type trainer struct {
 	// best is the average that did best on the validation rows, after bestSteps.
 	best      *model
 	bestSteps int
-	watch     *sample.Watch
+	losses    *sample.EarlyStop
 	stop      learn.Stop
 
 	// The rate falls to zero over the last coolSteps of allSteps.
@@ -72,8 +74,8 @@ func newTrainer(start *model, s *sample.Sample, inputs, relevance []float32, los
 	batch, outputs, widest := batchRows(s.Train), len(m.Shift), m.spareSize()/3
 	t := &trainer{
 		model: m, average: m.clone(), sample: s, inputs: inputs, relevance: relevance, loss: loss, params: params, rng: rng,
-		best: m.clone(), watch: sample.NewWatch(s.Task), stop: learn.RoundLimit,
-		allSteps: max(params.Rounds*s.Train/batch, coldPace.checks), order: sample.Count(s.Train),
+		best: m.clone(), losses: sample.NewEarlyStop(s.Task), stop: learn.RoundLimit,
+		allSteps: max(params.Rounds*s.Train/batch, coldSchedule.checks), order: sample.Count(s.Train),
 		rows: make([]int32, batch), weights: make([]float32, batch),
 		out: make([]float32, max(batch, block)*outputs), pulls: make([]float32, batch*outputs),
 		units:    []kernel.Strided{kernel.ByRows(make([]float32, batch*(len(m.Inputs)+1)), batch, len(m.Inputs)+1)},
@@ -91,10 +93,10 @@ func newTrainer(start *model, s *sample.Sample, inputs, relevance []float32, los
 
 // run takes all steps. If the validation loss stalls before the rate has begun
 // to fall, it lets the rate fall quickly and ends there.
-func (t *trainer) run(ctx context.Context, p pace) error {
-	watched, between := len(t.sample.Task.Valid) > 0, t.allSteps/p.checks
+func (t *trainer) run(ctx context.Context, p schedule) error {
+	validated, between := len(t.sample.Task.Valid) > 0, t.allSteps/p.checks
 	t.coolSteps = int(p.fallShare * float32(t.allSteps))
-	t.watch.Add(t.validate())
+	t.losses.Add(t.validate())
 	for t.steps < t.allSteps {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -102,10 +104,10 @@ func (t *trainer) run(ctx context.Context, p pace) error {
 		if t.step(p); (t.allSteps-t.steps)%between != 0 {
 			continue
 		}
-		if (t.watch.Add(t.validate()) || !watched) && t.average.finite() {
+		if (t.losses.Add(t.validate()) || !validated) && t.average.finite() {
 			t.best, t.bestSteps = t.average.clone(), t.steps
 		}
-		if watched && t.watch.Gain(patience) < minGain && t.steps < t.allSteps-t.coolSteps {
+		if validated && t.losses.Gain(patience) < minGain && t.steps < t.allSteps-t.coolSteps {
 			t.coolSteps = 2 * between
 			t.allSteps, t.stop = t.steps+t.coolSteps, learn.Converged
 		}
@@ -114,7 +116,7 @@ func (t *trainer) run(ctx context.Context, p pace) error {
 }
 
 // step learns from one batch.
-func (t *trainer) step(p pace) {
+func (t *trainer) step(p schedule) {
 	t.steps++
 	rate := float32(t.params.Rate) * min(float32(t.steps)/p.riseSteps, 1, float32(t.allSteps-t.steps+1)/float32(t.coolSteps))
 	t.draw()
@@ -181,8 +183,8 @@ func (t *trainer) prune(rate float32) {
 	m := t.model
 	unit := groupPenalty * rate * sample.Sqrt(float32(m.Width))
 	for k, in := range m.Inputs {
-		doubt := min(max(4-t.relevance[in.Feature], 0)/3, 1)
-		cut := unit * (m.Penalty + 4*doubt*max(m.Penalty-1, 0))
+		irrelevance := min(max(4-t.relevance[in.Feature], 0)/3, 1)
+		cut := unit * (m.Penalty + 4*irrelevance*max(m.Penalty-1, 0))
 		weights := m.Layers[0][k*m.Width:][:m.Width]
 		kernel.Combine(weights, max(0, 1-cut/(sample.Sqrt(kernel.Dot(weights, weights))+1e-20)), 0, weights)
 	}

@@ -18,7 +18,7 @@ func (m *model) continued(task *learn.Task) *model {
 		return nil
 	}
 	warm := old.withInputs(m.Inputs)
-	if !sample.Suits(task, task.Apply(warm, task.Valid), m.Shift) {
+	if !sample.WorthContinuing(task, task.Apply(warm, task.Valid), m.Shift) {
 		return nil
 	}
 	return warm

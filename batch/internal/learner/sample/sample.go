@@ -13,8 +13,8 @@ import (
 // what they mean.
 const FewestMissing = 5
 
-// watchedRows is the most validation rows that a fit follows while it runs.
-const watchedRows = 1 << 15
+// validationRows is the most validation rows that a fit follows while it runs.
+const validationRows = 1 << 15
 
 // Sample holds the rows that a fit works on: the first Train are to learn
 // from, in random order, and the rest decide when to stop.
@@ -33,7 +33,7 @@ func Draw(task *learn.Task, rng *rand.Rand, limit int) *Sample {
 	s := &Sample{Task: task}
 	s.add(task.Train, rng, limit)
 	s.Train = len(s.Rows)
-	s.add(task.Valid, rng, watchedRows)
+	s.add(task.Valid, rng, validationRows)
 	return s
 }
 

@@ -53,17 +53,17 @@ func appendRounded[T int8 | int16](codes []T, values []float32, greatest float32
 
 // Sum is a learn.Model that adds a bias and one leaf of each tree.
 type Sum struct {
-	grove  *Grove
-	bias   []float32
-	leaves Leaves
+	ensemble *Ensemble
+	bias     []float32
+	leaves   Leaves
 }
 
 // NewSum returns the sum of the trees, which split on the given columns. It
 // takes as many of the leaves as those need.
 func NewSum(bias []float32, columns []Column, trees [][]kernel.Split, l Leaves) *Sum {
-	s := &Sum{grove: NewGrove(), bias: bias}
-	s.grove.Add(columns, trees)
-	codes := s.grove.Leaves() * Width(len(bias))
+	s := &Sum{ensemble: NewEnsemble(), bias: bias}
+	s.ensemble.Add(columns, trees)
+	codes := s.ensemble.Leaves() * Width(len(bias))
 	s.leaves = Leaves{l.Units[:len(trees)], slices.Clone(l.Fine[:min(codes, len(l.Fine))]), slices.Clone(l.Coarse[:min(codes, len(l.Coarse))])}
 	return s
 }
@@ -71,23 +71,23 @@ func NewSum(bias []float32, columns []Column, trees [][]kernel.Split, l Leaves) 
 // Head returns the sum of at most so many of the first trees, or nil if s does
 // not suit the task.
 func (s *Sum) Head(trees int, task *learn.Task) *Sum {
-	columns, ok := s.grove.ColumnsFor(task)
+	columns, ok := s.ensemble.ColumnsFor(task)
 	if !ok || len(s.bias) != task.Outputs {
 		return nil
 	}
-	return NewSum(s.bias, columns, s.grove.Trees[:min(trees, len(s.grove.Trees))], s.leaves)
+	return NewSum(s.bias, columns, s.ensemble.Trees[:min(trees, len(s.ensemble.Trees))], s.leaves)
 }
 
 // Trees counts the trees.
-func (s *Sum) Trees() int { return len(s.grove.Trees) }
+func (s *Sum) Trees() int { return len(s.ensemble.Trees) }
 
 // MergeSums returns the weighted sum of models, which are all of type *Sum.
 func MergeSums(models []learn.Model, weights []float32) *Sum {
-	merged := &Sum{grove: NewGrove(), bias: make([]float32, len(models[0].(*Sum).bias))}
+	merged := &Sum{ensemble: NewEnsemble(), bias: make([]float32, len(models[0].(*Sum).bias))}
 	l := &merged.leaves
 	for i, model := range models {
 		s := model.(*Sum)
-		merged.grove.Add(s.grove.Columns, s.grove.Trees)
+		merged.ensemble.Add(s.ensemble.Columns, s.ensemble.Trees)
 		for j, b := range s.bias {
 			merged.bias[j] += weights[i] * b
 		}
@@ -105,7 +105,7 @@ func (s *Sum) Predict(x []float32, rows int, out []float32, scratch *learn.Scrat
 	for start, n := 0, 0; start < rows; start += n {
 		features := len(x) / rows
 		n = Next(rows - start)
-		walker := s.grove.Walk(x[start*features:][:n*features], n, scratch)
+		walker := s.ensemble.Walk(x[start*features:][:n*features], n, scratch)
 		memory := scratch.Floats((n + expandedLeaves) * width)
 		sums, table := memory[:n*width], memory[n*width:]
 		clear(sums)
@@ -114,7 +114,7 @@ func (s *Sum) Predict(x []float32, rows int, out []float32, scratch *learn.Scrat
 				s.addTrees(sums, t, leaves)
 			}
 		} else {
-			for t := range s.grove.Trees {
+			for t := range s.ensemble.Trees {
 				s.addTree(sums, t, walker.Tree(t), table)
 			}
 		}
@@ -146,7 +146,7 @@ const expandedLeaves = 64
 // addTree adds each row's leaf in tree t. Table has room for expandedLeaves.
 func (s *Sum) addTree(sums []float32, t int, leaves []int32, table []float32) {
 	width, units := Width(len(s.bias)), s.leaves.Units[t:]
-	from, to := int(s.grove.First[t])*width, int(s.grove.First[t+1])*width
+	from, to := int(s.ensemble.First[t])*width, int(s.ensemble.First[t+1])*width
 	switch {
 	case to-from > len(table) && width == 1:
 		fine := s.leaves.Fine[from:]
@@ -170,14 +170,14 @@ func (s *Sum) addTree(sums []float32, t int, leaves []int32, table []float32) {
 }
 
 type storedSum struct {
-	Grove  Stored                  `json:"grove"`
-	Bias   schemas.Packed[float32] `json:"bias"`
-	Leaves Leaves                  `json:"leaves"`
+	Ensemble Stored                  `json:"grove"`
+	Bias     schemas.Packed[float32] `json:"bias"`
+	Leaves   Leaves                  `json:"leaves"`
 }
 
 // MarshalBinary implements learn.Model.
 func (s *Sum) MarshalBinary() ([]byte, error) {
-	return schemas.MarshalMsgpack(storedSum{s.grove.Store(), s.bias, s.leaves})
+	return schemas.MarshalMsgpack(storedSum{s.ensemble.Store(), s.bias, s.leaves})
 }
 
 // DecodeSum reverses MarshalBinary.
@@ -186,17 +186,17 @@ func DecodeSum(b []byte, shape learn.Shape) (learn.Model, error) {
 	if err := schemas.UnmarshalMsgpack(b, &stored); err != nil {
 		return nil, err
 	}
-	grove, err := stored.Grove.Load(shape.Levels)
+	ensemble, err := stored.Ensemble.Load(shape.Levels)
 	if err != nil {
 		return nil, err
 	}
-	l, fine, coarse := stored.Leaves, 0, grove.Leaves()*Width(shape.Outputs)
+	l, fine, coarse := stored.Leaves, 0, ensemble.Leaves()*Width(shape.Outputs)
 	if shape.Outputs == 1 {
 		fine, coarse = coarse, 0
 	}
-	if len(stored.Bias) != shape.Outputs || len(l.Units) != len(grove.Trees) || len(l.Fine) != fine || len(l.Coarse) != coarse ||
+	if len(stored.Bias) != shape.Outputs || len(l.Units) != len(ensemble.Trees) || len(l.Fine) != fine || len(l.Coarse) != coarse ||
 		!learn.Finite(stored.Bias...) || !learn.Finite(l.Units...) {
 		return nil, learn.ErrDamaged
 	}
-	return &Sum{grove, stored.Bias, l}, nil
+	return &Sum{ensemble, stored.Bias, l}, nil
 }

@@ -25,11 +25,11 @@ type Column struct {
 	Missing uint8                   `json:"missing"`
 }
 
-// bin writes the bins of values of the feature that are step apart. The ruler
+// bin writes the bins of values of the feature that are step apart. The binner
 // has the column's edges.
-func (c *Column) bin(bins []uint8, x []float32, step int, ruler *kernel.Ruler) {
+func (c *Column) bin(bins []uint8, x []float32, step int, binner *kernel.Binner) {
 	if len(c.Levels) == 0 {
-		ruler.Bins(bins, x, step, c.Missing)
+		binner.Bins(bins, x, step, c.Missing)
 		return
 	}
 	for i := range bins {
@@ -90,9 +90,9 @@ func (t *Table) addCategory(feature int, effect *sample.Effect, bins []uint8) {
 	if len(edges) == 0 {
 		return
 	}
-	ruler, levels := kernel.NewRuler(edges), make([]uint8, len(effect.ByLevel))
-	ruler.Bins(bins[:len(effect.ByRow)], effect.ByRow, 1, 0)
-	ruler.Bins(levels, effect.ByLevel, 1, 0)
+	binner, levels := kernel.NewBinner(edges), make([]uint8, len(effect.ByLevel))
+	binner.Bins(bins[:len(effect.ByRow)], effect.ByRow, 1, 0)
+	binner.Bins(levels, effect.ByLevel, 1, 0)
 	last := len(levels) - 1
 	t.add(Column{Feature: feature, Levels: levels[:last], Missing: levels[last]}, len(edges)+2, bins)
 }

@@ -11,7 +11,7 @@
 	POPCNTL   count, count; \
 	SHRL      $1, count
 
-TEXT ·rulerBins(SB), NOSPLIT, $0-56
+TEXT ·binnerBins(SB), NOSPLIT, $0-56
 	MOVQ r+0(FP), DX
 	MOVQ bins_base+8(FP), DI
 	MOVQ bins_len+16(FP), CX

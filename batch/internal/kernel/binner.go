@@ -17,17 +17,17 @@ func Below(sorted []float32, v float32) int {
 	return at - less(at)
 }
 
-// Ruler puts values into bins.
-type Ruler struct {
+// Binner puts values into bins.
+type Binner struct {
 	// fine holds the edges and then infinities, and coarse every 16th of those.
 	coarse [16]float32
 	fine   [256]float32
 	edges  int
 }
 
-// NewRuler takes at most 254 finite, rising edges.
-func NewRuler(edges []float32) *Ruler {
-	r := &Ruler{edges: len(edges)}
+// NewBinner takes at most 254 finite, rising edges.
+func NewBinner(edges []float32) *Binner {
+	r := &Binner{edges: len(edges)}
 	for i := copy(r.fine[:254], edges); i < len(r.fine); i++ {
 		r.fine[i] = float32(math.Inf(1))
 	}
@@ -39,10 +39,10 @@ func NewRuler(edges []float32) *Ruler {
 
 // Bins sets bins[i] to 1 plus the number of edges below x[i*step], or to
 // missing if that is NaN.
-func (r *Ruler) Bins(bins []uint8, x []float32, step int, missing uint8) {
+func (r *Binner) Bins(bins []uint8, x []float32, step int, missing uint8) {
 	if vector && len(bins) > 0 {
 		_ = x[(len(bins)-1)*step]
-		rulerBins(r, bins, &x[0], step, int(missing))
+		binnerBins(r, bins, &x[0], step, int(missing))
 		return
 	}
 	for i := range bins {

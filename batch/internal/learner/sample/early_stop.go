@@ -7,8 +7,8 @@ import (
 	"github.com/ogive-project/ogive/batch/learn"
 )
 
-// Watch follows a fit's validation loss, round by round.
-type Watch struct {
+// EarlyStop follows a fit's validation loss, round by round.
+type EarlyStop struct {
 	task *learn.Task
 	// best[r] is the least loss in the rounds 0 to r.
 	best []float64
@@ -16,11 +16,11 @@ type Watch struct {
 	Round int
 }
 
-// NewWatch starts to follow a fit of the task.
-func NewWatch(task *learn.Task) *Watch { return &Watch{task: task} }
+// NewEarlyStop starts to follow a fit of the task.
+func NewEarlyStop(task *learn.Task) *EarlyStop { return &EarlyStop{task: task} }
 
 // Add records the next round's loss, and reports whether it is the least yet.
-func (w *Watch) Add(loss float64) bool {
+func (w *EarlyStop) Add(loss float64) bool {
 	if len(w.best) > 0 && !(loss < w.best[w.Round]) {
 		w.best = append(w.best, w.best[w.Round])
 		return false
@@ -30,12 +30,12 @@ func (w *Watch) Add(loss float64) bool {
 }
 
 // Least returns the least loss so far.
-func (w *Watch) Least() float64 { return w.best[w.Round] }
+func (w *EarlyStop) Least() float64 { return w.best[w.Round] }
 
 // Gain returns what the last rounds have won, on a scale that is about that of
 // a log-likelihood for each row, whatever the units of the target. It is
 // infinite until there have been so many rounds.
-func (w *Watch) Gain(rounds int) float64 {
+func (w *EarlyStop) Gain(rounds int) float64 {
 	if len(w.best) <= rounds {
 		return math.Inf(1)
 	}
@@ -46,10 +46,10 @@ func (w *Watch) Gain(rounds int) float64 {
 	return float64(w.task.Outputs) * (before - now) / (2 * before)
 }
 
-// Suits reports whether a warm model, with the given outputs on the validation
+// WorthContinuing reports whether a warm model, with the given outputs on the validation
 // rows, is worth continuing: whether it is not clearly worse than a constant.
-func Suits(task *learn.Task, valid, constant []float32) bool {
-	w := NewWatch(task)
+func WorthContinuing(task *learn.Task, valid, constant []float32) bool {
+	w := NewEarlyStop(task)
 	before := task.Score(valid)
 	w.Add(before)
 	w.Add(task.Score(slices.Repeat(constant, len(task.Valid))))

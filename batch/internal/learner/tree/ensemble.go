@@ -12,30 +12,30 @@ import (
 // MaxLeaves is the most leaves in a tree.
 const MaxLeaves = 1 << 15
 
-// Grove holds the shapes of some trees. Their leaves are numbered in one run.
-type Grove struct {
+// Ensemble holds the shapes of some trees. Their leaves are numbered in one run.
+type Ensemble struct {
 	Columns []Column
 	Trees   [][]kernel.Split
 	// First[t] is the number of tree t's first leaf; the last entry counts all.
 	First []int32
 
 	// These are the trees and columns in forms that are quick to use. Each is made
-	// when first needed, after which the grove must not change.
-	forks   func() []kernel.Fork
-	ladders func() []ladder
-	rulers  func() []*kernel.Ruler
+	// when first needed, after which the ensemble must not change.
+	nodes   func() []kernel.LinkedNode
+	bundles func() []bundle
+	binners func() []*kernel.Binner
 }
 
-// NewGrove returns a grove with no trees.
-func NewGrove() *Grove {
-	g := &Grove{First: []int32{0}}
-	g.forks, g.ladders, g.rulers = sync.OnceValue(g.makeForks), sync.OnceValue(g.makeLadders), sync.OnceValue(g.makeRulers)
+// NewEnsemble returns an ensemble with no trees.
+func NewEnsemble() *Ensemble {
+	g := &Ensemble{First: []int32{0}}
+	g.nodes, g.bundles, g.binners = sync.OnceValue(g.makeLinks), sync.OnceValue(g.makeBundles), sync.OnceValue(g.makeBinners)
 	return g
 }
 
 // Add appends trees that split on the given columns, and keeps only the
-// columns that are in use and new to the grove.
-func (g *Grove) Add(columns []Column, trees [][]kernel.Split) {
+// columns that are in use and new to the ensemble.
+func (g *Ensemble) Add(columns []Column, trees [][]kernel.Split) {
 	renumbered := slices.Repeat([]int{-1}, len(columns))
 	for _, splits := range trees {
 		splits = slices.Clone(splits)
@@ -52,14 +52,14 @@ func (g *Grove) Add(columns []Column, trees [][]kernel.Split) {
 	}
 }
 
-func (g *Grove) append(splits []kernel.Split) {
+func (g *Ensemble) append(splits []kernel.Split) {
 	g.Trees, g.First = append(g.Trees, splits), append(g.First, int32(g.Leaves()+len(splits)+1))
 }
 
-// ColumnsFor returns the grove's columns for a later task, whose categories may
+// ColumnsFor returns the ensemble's columns for a later task, whose categories may
 // have gained levels. Those count as missing. It reports false if the task lacks
 // a column's feature.
-func (g *Grove) ColumnsFor(task *learn.Task) ([]Column, bool) {
+func (g *Ensemble) ColumnsFor(task *learn.Task) ([]Column, bool) {
 	columns, features := slices.Clone(g.Columns), task.Columns()
 	for j, c := range columns {
 		if !slices.Contains(features, c.Feature) {
@@ -75,9 +75,9 @@ func (g *Grove) ColumnsFor(task *learn.Task) ([]Column, bool) {
 }
 
 // Leaves counts the leaves of all the trees.
-func (g *Grove) Leaves() int { return int(g.First[len(g.Trees)]) }
+func (g *Ensemble) Leaves() int { return int(g.First[len(g.Trees)]) }
 
-// Stored is a grove as a snapshot holds it.
+// Stored is an ensemble as a snapshot holds it.
 type Stored struct {
 	Columns []Column `json:"columns"`
 	// Trees is a run of varints: for each tree its number of splits, and for
@@ -85,8 +85,8 @@ type Stored struct {
 	Trees []byte `json:"trees"`
 }
 
-// Store encodes the grove.
-func (g *Grove) Store() Stored {
+// Store encodes the ensemble.
+func (g *Ensemble) Store() Stored {
 	var b []byte
 	for _, splits := range g.Trees {
 		b = binary.AppendUvarint(b, uint64(len(splits)))
@@ -98,9 +98,9 @@ func (g *Grove) Store() Stored {
 	return Stored{g.Columns, b}
 }
 
-// Load decodes a grove over features with the given levels.
-func (s Stored) Load(levels []int) (*Grove, error) {
-	g := NewGrove()
+// Load decodes an ensemble over features with the given levels.
+func (s Stored) Load(levels []int) (*Ensemble, error) {
+	g := NewEnsemble()
 	g.Columns = s.Columns
 	if len(s.Columns) > maxColumns {
 		return nil, learn.ErrDamaged

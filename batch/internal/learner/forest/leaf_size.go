@@ -6,8 +6,8 @@ import (
 	"github.com/ogive-project/ogive/batch/internal/kernel"
 )
 
-// trialTrees is how many trees choose the size of the leaves.
-const trialTrees = 6
+// pilotTrees is how many trees choose the size of the leaves.
+const pilotTrees = 6
 
 // chooseLeaf returns the MinLeaf, from least upwards, under which a forest of
 // trees(MinLeaf) trees should score best on the validation rows. It grows a few trees
@@ -24,8 +24,8 @@ func (g *grower) chooseLeaf(least int, trees func(minLeaf int) int) int {
 	}
 	// sums totals each size's estimates of each row, and squares their weighted squares.
 	sums, squares := make([]kernel.Cell, len(sizes)*valid), make([]float64, len(sizes))
-	g.aim()
-	for range trialTrees {
+	g.drawDirections()
+	for range pilotTrees {
 		t := g.grow(least)
 		totals, reached := g.totals(t), g.route(t, valid)
 		for k, size := range sizes {
@@ -42,12 +42,12 @@ func (g *grower) chooseLeaf(least int, trees func(minLeaf int) int) int {
 		// ofMean is the weighted sum of the mean estimate's squares, and cross that of its products with the responses.
 		var ofMean, cross float64
 		for i, sum := range sums[k*valid:][:valid] {
-			ofMean += float64(g.Weights[g.Train+i]*inner(sum, sum)) / (trialTrees * trialTrees)
-			cross += float64(inner(sum, g.cells[g.Train+i])) / trialTrees
+			ofMean += float64(g.Weights[g.Train+i]*inner(sum, sum)) / (pilotTrees * pilotTrees)
+			cross += float64(inner(sum, g.cells[g.Train+i])) / pilotTrees
 		}
-		variance := (squares[k] - trialTrees*ofMean) / (trialTrees - 1)
+		variance := (squares[k] - pilotTrees*ofMean) / (pilotTrees - 1)
 		// The forests of several folds are averaged, so count some more trees.
-		if loss := ofMean - 2*cross + variance*(1/float64(3*trees(size))-1.0/trialTrees); loss < lowest {
+		if loss := ofMean - 2*cross + variance*(1/float64(3*trees(size))-1.0/pilotTrees); loss < lowest {
 			best, lowest = size, loss
 		}
 	}

@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// viewColumns is the most columns that one tree chooses among.
-	viewColumns = 24
-	// viewSlots is the most slots of a column, unless there are very many rows.
-	viewSlots = 64
+	// subsetColumns is the most columns that one tree chooses among.
+	subsetColumns = 24
+	// subsetSlots is the most slots of a column, unless there are very many rows.
+	subsetSlots = 64
 )
 
-// view is the table as a few trees see it: some of its columns, with
+// subset is the table as a few trees see it: some of its columns, with
 // neighbouring bins pooled into slots. Pooling keeps a histogram in the fastest
-// cache, and starts at random, so that later views offer other thresholds.
-type view struct {
+// cache, and starts at random, so that later subsets offer other thresholds.
+type subset struct {
 	table *tree.Table
 	rows  int
 	parts []part
@@ -27,8 +27,8 @@ type view struct {
 	slots []uint16
 	// size is the length of a histogram.
 	size int
-	// merit is each column's recent gain, in the trees or on its own.
-	merit []float32
+	// recentGain is each column's recent gain, in the trees or on its own.
+	recentGain []float32
 }
 
 // part is one column's stretch of a histogram.
@@ -40,14 +40,14 @@ type part struct {
 }
 
 // refresh chooses new columns and slots, given the current cells of some rows.
-func (v *view) refresh(cells []kernel.Cell, rows []int32, rng *rand.Rand) {
+func (v *subset) refresh(cells []kernel.Cell, rows []int32, rng *rand.Rand) {
 	columns := v.choose(cells, rows, rng)
 	width := len(columns)
 	v.parts, v.size = v.parts[:0], 0
 	v.slots = slices.Grow(v.slots[:0], v.rows*width)[:v.rows*width]
 	maps := make([][256]uint16, width)
 	for k, column := range columns {
-		count, limit := v.table.Counts[column], viewSlots
+		count, limit := v.table.Counts[column], subsetSlots
 		if v.rows > shapeRows {
 			limit = 256
 		}
@@ -75,10 +75,10 @@ func (v *view) refresh(cells []kernel.Cell, rows []int32, rng *rand.Rand) {
 }
 
 // choose returns all columns if they are few. Otherwise it returns those of
-// most merit and, for the sake of pure interactions, some at random.
-func (v *view) choose(cells []kernel.Cell, rows []int32, rng *rand.Rand) []int {
+// most recent gain and, for the sake of pure interactions, some at random.
+func (v *subset) choose(cells []kernel.Cell, rows []int32, rng *rand.Rand) []int {
 	columns := rng.Perm(len(v.table.Columns))
-	if len(columns) <= viewColumns {
+	if len(columns) <= subsetColumns {
 		return columns
 	}
 	rows = rows[:min(len(rows), 8192)]
@@ -87,14 +87,14 @@ func (v *view) choose(cells []kernel.Cell, rows []int32, rng *rand.Rand) []int {
 		total = total.Plus(cells[i])
 	}
 	node := kernel.NewNode(total, 0, total[0]/100)
-	for j := range v.merit {
+	for j := range v.recentGain {
 		var histogram [256]kernel.Cell
 		kernel.Tally(&histogram, cells, v.table.Column(j), rows)
 		gain, _ := node.BestCut(histogram[:kernel.Pad(v.table.Counts[j], 8)])
-		v.merit[j] = v.merit[j]/2 + gain
+		v.recentGain[j] = v.recentGain[j]/2 + gain
 	}
-	slices.SortStableFunc(columns, func(a, b int) int { return cmp.Compare(v.merit[b], v.merit[a]) })
-	rest := columns[viewColumns*2/3:]
+	slices.SortStableFunc(columns, func(a, b int) int { return cmp.Compare(v.recentGain[b], v.recentGain[a]) })
+	rest := columns[subsetColumns*2/3:]
 	rng.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
-	return columns[:viewColumns]
+	return columns[:subsetColumns]
 }
