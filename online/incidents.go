@@ -3,6 +3,7 @@ package online
 import (
 	"slices"
 
+	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -34,5 +35,28 @@ func (s *scorer) describe(i int, explain bool) (fields schemas.Row, explanations
 			fields = append(fields, schemas.Field{Name: name, Value: v})
 		}
 	}
+	if explain {
+		explanations = m.Explain(s.screened.Table.Row(i, nil), batch.PredictOptions{State: s.state, Now: s.At})
+		for _, e := range explanations {
+			s.abridge(e)
+		}
+	}
 	return fields, explanations
+}
+
+// abridge keeps an explanation's largest effects that fit in an alert, and no
+// value of a field that the spec has come to ignore.
+func (s *scorer) abridge(e *schemas.Explanation) {
+	const perEffect = 80 // bytes, for its two numbers and its names in JSON
+	room := maxAlertBytes
+	for k := range e.Effects {
+		effect := &e.Effects[k]
+		if s.spec.Ignores(effect.Field) {
+			effect.Value = schemas.Value{}
+		}
+		if room -= perEffect + len(effect.Field) + len(effect.Value.String()); room < 0 {
+			e.Effects = e.Effects[:k]
+			return
+		}
+	}
 }

@@ -2,11 +2,14 @@ package monitor
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/dist"
+	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/live"
+	"github.com/ogive-project/ogive/online/internal/monitor/incident"
 	"github.com/ogive-project/ogive/online/internal/monitor/rolling"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -62,8 +65,11 @@ type Verdict struct {
 // Pass takes the rows of one message.
 type Pass struct {
 	Batch
-	m       *Monitor
+	m *Monitor
+	// history says that the model has one.
 	history bool
+	// rule is that of each watch.
+	rule incident.Rule
 	// caution raises the limits of drift for the served model.
 	caution float64
 	added   int
@@ -78,11 +84,17 @@ type Pass struct {
 // [Pass.Heard], and then call [Pass.End].
 func (m *Monitor) Begin(b Batch) *Pass {
 	targets := len(b.Spec.Target)
-	p := &Pass{Batch: b, m: m, history: m.Alerts.History, score: rolling.Score{Targets: make([]rolling.TargetScore, targets)}}
+	p := &Pass{Batch: b, m: m, score: rolling.Score{Targets: make([]rolling.TargetScore, targets)}}
+	p.rule = incident.Rule{Tail: b.Spec.AlertTail, Rate: b.Spec.AlertRate / float64(watches(targets)), ByValue: m.Alerts.ByValue}
 	if b.Model != nil {
-		p.history, p.caution = b.Model.Horizon() > 0, cautionFor(b.Model.Rows())
+		p.history, p.caution = b.Model.UsesHistory(), cautionFor(b.Model.Rows())
+		p.rule.Features = slices.ContainsFunc(b.Model.Features().Fields, func(f feature.Field) bool {
+			return f.Calendar == "" && !slices.Contains(b.KeyFields, f.Name)
+		})
+		// A plain series is judged by its values whether or not a fit gives it a history.
+		p.rule.ByValue = p.history || b.Spec.Time != "" && !p.rule.Features
 	}
-	m.adopt(b.KeyFields, p.history, targets)
+	m.adopt(b.KeyFields, p.rule.ByValue, targets)
 	if !b.Arrived.IsZero() {
 		m.advance(b.Spec, b.Arrived.UnixMilli())
 	}

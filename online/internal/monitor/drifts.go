@@ -3,7 +3,6 @@ package monitor
 import (
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/ogive-project/ogive/online/internal/monitor/drift"
 	"github.com/ogive-project/ogive/online/internal/monitor/incident"
@@ -153,9 +152,9 @@ func (p *Pass) watchDrift(e *entity, r *Row, held bool) {
 func (p *Pass) place(r *Row, k int) (v drift.Value, median, sd float64) {
 	z := incident.NormalScore(r.Raw[k])
 	if v = (drift.Value{Row: r.Number, Score: z, Distance: z}); math.Abs(z) > drift.FarScore {
-		r.Prediction.Correct(nil, time.Time{})
+		r.Prediction.Correct(nil)
 		median, sd = incident.MedianAndSD(r.Prediction.Margin(k))
-		r.Prediction.Correct(r.Correction, time.Time{})
+		r.Prediction.Correct(r.Correction)
 		v.Distance = (r.Y[k] - median) / sd
 	}
 	return v, median, sd

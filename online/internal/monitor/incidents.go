@@ -29,8 +29,8 @@ const (
 type alerts struct {
 	// Thresholds has an entry for each track of an entity.
 	Thresholds []incident.Threshold `json:"thresholds"`
-	// History says whether the entities' levels come from a model with history.
-	History bool `json:"history"`
+	// ByValue gives the scale of the entities' levels, as in [incident.Rule].
+	ByValue bool `json:"by_value"`
 	// Now is the latest time that has been seen, in Unix milliseconds.
 	Now int64 `json:"now"`
 	// Announced and Folded count the open incidents of each kind.

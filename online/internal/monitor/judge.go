@@ -23,7 +23,6 @@ func (p *Pass) judge(e *entity, r *Row) (v Verdict) {
 	a := &p.m.Alerts
 	a.Flood.earn(floodRate * p.Spec.AlertRate)
 	a.Explaining.earn(1.0 / explainRows)
-	rule := incident.Rule{Tail: p.Spec.AlertTail, Rate: p.Spec.AlertRate / float64(len(e.Targets)), History: p.history}
 	// ordinary says that no value is far out on either side, watched or not.
 	ordinary, present := true, 0
 	for k, y := range r.Y {
@@ -31,9 +30,9 @@ func (p *Pass) judge(e *entity, r *Row) (v Verdict) {
 			continue
 		}
 		row := incident.Row{Version: p.Version, Value: y, Predicted: r.Prediction.Margin(k), Model: r.Prediction.Raw(k), PIT: r.PIT[k], Late: r.Late}
-		found := e.Targets[k].Watch.Add(rule, &a.Thresholds[k], &row)
-		p.follow(e, r, k, k, rule, found, &v)
-		ordinary = ordinary && !found.Surprising && e.Targets[k].Open == nil && min(row.PIT, 1-row.PIT) > rule.Rate/2
+		found := e.Targets[k].Watch.Add(p.rule, &a.Thresholds[k], &row)
+		p.follow(e, r, k, k, found, &v)
+		ordinary = ordinary && !found.Surprising && e.Targets[k].Open == nil && min(row.PIT, 1-row.PIT) > p.rule.Rate/2
 		present++
 	}
 	if joint := len(r.Y); present > 1 {
@@ -42,14 +41,14 @@ func (p *Pass) judge(e *entity, r *Row) (v Verdict) {
 			chance = 1
 		}
 		p.chance = chance
-		p.follow(e, r, joint, target, rule, e.Targets[joint].Watch.AddJoint(rule, &a.Thresholds[joint], chance), &v)
+		p.follow(e, r, joint, target, e.Targets[joint].Watch.AddJoint(p.rule, &a.Thresholds[joint], chance), &v)
 	}
 	return v
 }
 
 // follow keeps the incident of track k in step with its watch, which has judged
 // the given target of a row.
-func (p *Pass) follow(e *entity, r *Row, k, target int, rule incident.Rule, found incident.Verdict, v *Verdict) {
+func (p *Pass) follow(e *entity, r *Row, k, target int, found incident.Verdict, v *Verdict) {
 	t := &e.Targets[k]
 	run := t.Watch.Run
 	if found.Ended != nil {
@@ -59,9 +58,9 @@ func (p *Pass) follow(e *entity, r *Row, k, target int, rule incident.Rule, foun
 		switch {
 		case t.Open != nil:
 			t.Open.Alert.Surprises = run.Surprises
-			p.noteWorst(t.Open, r, k, target, rule)
+			p.noteWorst(t.Open, r, k, target)
 		case run.Surprises >= int64(p.Spec.AlertFor) && found.Ended == nil:
-			v.Opened = p.open(e, r, k, target, rule) || v.Opened
+			v.Opened = p.open(e, r, k, target) || v.Opened
 		}
 		v.Surprising = v.Surprising || t.Open != nil
 		if found.Outlier {
@@ -90,29 +89,29 @@ func (p *Pass) surprise(r *Row, k, target int) (incident.Tail, float64) {
 }
 
 // describe fills in the fields of an alert that are about one row.
-func (p *Pass) describe(r *Row, k, target int, rule incident.Rule) schemas.Alert {
+func (p *Pass) describe(r *Row, k, target int) schemas.Alert {
 	d := r.Prediction.Margin(target)
 	tail, probability := p.surprise(r, k, target)
 	return schemas.Alert{
-		Row: r.Number, Observed: fromMillis(r.Time), Value: r.Y[target], Expected: p.m.Alerts.Thresholds[target].Range(rule, d),
+		Row: r.Number, Observed: fromMillis(r.Time), Value: r.Y[target], Expected: p.m.Alerts.Thresholds[target].Range(p.rule, d),
 		Quantiles: quantiles(d), Tail: tail.String(), Probability: probability,
 	}
 }
 
-func (p *Pass) noteWorst(o *open, r *Row, k, target int, rule incident.Rule) {
+func (p *Pass) noteWorst(o *open, r *Row, k, target int) {
 	worst := &o.Alert
 	if o.Worst != nil {
 		worst = o.Worst
 	}
 	if _, probability := p.surprise(r, k, target); probability < worst.Probability && p.Spec.Target[target] == o.Alert.Target {
-		o.Worst = new(p.describe(r, k, target, rule))
+		o.Worst = new(p.describe(r, k, target))
 	}
 }
 
 // open opens the incident of track k at a row, and reports whether that makes an event.
-func (p *Pass) open(e *entity, r *Row, k, target int, rule incident.Rule) bool {
+func (p *Pass) open(e *entity, r *Row, k, target int) bool {
 	m, t := p.m, &e.Targets[k]
-	a, run := p.describe(r, k, target, rule), t.Watch.Run
+	a, run := p.describe(r, k, target), t.Watch.Run
 	a.Incident, a.What, a.Target, a.Opened, a.Surprises = r.Number, run.What, p.Spec.Target[target], a.Observed, run.Surprises
 	if run.What == schemas.AlertShift {
 		a.Tail, a.Probability = run.Tail.String(), run.Tail.Probability(r.Prediction.Margin(k), a.Value)

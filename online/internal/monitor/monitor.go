@@ -73,19 +73,19 @@ func (m *Monitor) Served(s Serving) {
 
 // adopt makes ready for rows of a model. When the key has other fields, or
 // levels another meaning, what was kept for the entities no longer applies.
-func (m *Monitor) adopt(fields schemas.Names, history bool, targets int) {
+func (m *Monitor) adopt(fields schemas.Names, byValue bool, targets int) {
 	if !slices.Equal(fields, m.Entities.Fields) {
 		m.forget(m.Entities.List)
 		m.Entities = entities{Fields: fields}
 		m.Record.ForgetKeys()
 	}
-	if history != m.Alerts.History {
+	if byValue != m.Alerts.ByValue {
 		for _, e := range m.Entities.List {
 			for k := range e.Targets {
 				e.Targets[k].Watch.Rescale()
 			}
 		}
-		m.Alerts.History = history
+		m.Alerts.ByValue = byValue
 	}
 	if m.Alerts.Thresholds == nil {
 		m.Alerts.Thresholds = make([]incident.Threshold, watches(targets))

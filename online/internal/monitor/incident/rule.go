@@ -21,8 +21,12 @@ type Rule struct {
 	Tail string
 	// Rate is the share of ordinary rows that may open an incident.
 	Rate float64
-	// History says that predictions follow the entity's recent values.
-	History bool
+	// ByValue says that the entity's level is its value. Otherwise it is the
+	// model's residual, which is better where features explain the value, but
+	// follows a fault if the model has history.
+	ByValue bool
+	// Features says that the model has inputs besides the key and the time.
+	Features bool
 }
 
 // Row is a value and what was predicted for it.
@@ -78,10 +82,10 @@ func NormalScore(u float64) float64 {
 
 // MedianAndSD returns the median of d, and the sd of a normal law with the same
 // central 68%, which outliers do not sway. Where one point holds all of that, it
-// gives the true sd.
+// goes by the central 99.7%.
 func MedianAndSD(d dist.Distribution) (median, sd float64) {
 	if sd = (d.Quantile(0.8413) - d.Quantile(0.1587)) / 2; !(sd > 0) {
-		_, sd = d.Moments()
+		sd = (d.Quantile(0.99865) - d.Quantile(0.00135)) / 6
 	}
 	median = d.Quantile(0.5)
 	return median, max(sd, 1e-12*math.Abs(median), math.SmallestNonzeroFloat32)
@@ -120,6 +124,8 @@ type Threshold struct {
 	Slack [2]float64 `json:"slack"`
 	// Expected is how many false alarms each tail should have had so far.
 	Expected float64 `json:"expected"`
+	// Margin, 0 or more, widens the range that an entity's levels must leave.
+	Margin float64 `json:"margin"`
 }
 
 func (t *Threshold) at(r Rule, tail Tail) float64 {
@@ -132,10 +138,14 @@ func (t *Threshold) exceeded(r Rule, tail Tail, p float64) bool {
 }
 
 // tune is a step of stochastic approximation (Robbins and Monro) towards the
-// tolerated rate, after a row that did or did not raise an alarm.
-func (t *Threshold) tune(r Rule, tail Tail, alarm bool) {
+// tolerated rate, after a row that did or did not raise an alarm. Alarms for a
+// shift count towards that rate, and towards their own share of it.
+func (t *Threshold) tune(r Rule, tail Tail, alarm, shift bool) {
 	t.Expected = min(t.Expected+r.tailRate(), tuningMemory)
 	step := 2 / (4 + t.Expected)
+	if t.Margin = max(t.Margin-step*shiftShare*r.Rate, 0); shift {
+		t.Margin += step
+	}
 	if alarm {
 		t.Slack[tail] -= step
 	}

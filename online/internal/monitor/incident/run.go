@@ -56,7 +56,7 @@ type Run struct {
 	// Level is the recent mean of the Away rows since the levels last left.
 	Level float64 `json:"level"`
 	Away  int     `json:"away"`
-	// With history, Centre and Unit are the median and the sd that were then
+	// By value, Centre and Unit are the median and the sd that were then
 	// predicted, and Jump the row's distance from that. The Centre moves on by the
 	// levels' earlier Slope, for each of the Brief rows that it stands for.
 	Centre float64 `json:"centre"`
@@ -83,8 +83,8 @@ func Resume(tail Tail, surprises int64, quiet int) *Run {
 	return &Run{What: schemas.AlertOutlier, Tail: tail, Rows: int(surprises) + quiet, Quiet: quiet, Surprises: surprises, Level: 2 * farLevel * tail.sign(), Away: 1}
 }
 
-// add follows a row, and reports whether it is surprising.
-func (run *Run) add(r Rule, found sign, row *Row, u *usual) bool {
+// add follows a row.
+func (run *Run) add(r Rule, found sign, row *Row, u *usual) (v Verdict) {
 	level := r.level(row)
 	// On the other side, a surprise is most often the return itself.
 	leaves := found.what != "" && found.what != schemas.AlertStuck &&
@@ -93,23 +93,20 @@ func (run *Run) add(r Rule, found sign, row *Row, u *usual) bool {
 		run.leave(r, found.tail, row, u)
 	}
 	away := !run.Back && run.stillAway(r, leaves, row, u)
-	if leaves && found.what == schemas.AlertOutlier {
+	// Once a prediction has followed the fault, only the level shows an outlier.
+	if v.Outlier = leaves && found.what == schemas.AlertOutlier || away && u.far(level); v.Outlier {
 		run.Outliers, run.Span = run.Outliers+1, run.Rows+1
 	}
 	run.Version = row.Version
-	surprising := leaves || away || found.what == schemas.AlertStuck
-	run.count(r, surprising)
-	return surprising
+	v.Surprising = leaves || away || found.what == schemas.AlertStuck
+	run.count(r, v.Surprising)
+	return v
 }
-
-func (u *usual) sd() float64 { return max(math.Sqrt(u.Variance), math.SmallestNonzeroFloat32) }
-
-func (u *usual) far(level float64) bool { return math.Abs(level-u.Mean) > farLevel*u.sd() }
 
 // leave notes what was expected as the levels depart from it.
 func (run *Run) leave(r Rule, tail Tail, row *Row, u *usual) {
 	run.Tail, run.Back, run.Evidence, run.Away, run.Brief, run.Level = tail, false, 0, 0, 0, r.level(row)
-	if r.History {
+	if r.ByValue {
 		median, sd := MedianAndSD(row.Predicted)
 		run.Centre, run.Unit, run.Slope, run.Jump = median, max(sd, u.Jitter), u.Slope, math.Abs(row.Value-median)
 	}
@@ -123,7 +120,7 @@ func (run *Run) leave(r Rule, tail Tail, row *Row, u *usual) {
 // return to the prediction tells, or a rebound as large as the jump was.
 func (run *Run) stillAway(r Rule, surprised bool, row *Row, u *usual) bool {
 	level, side := r.level(row), run.Tail.sign()
-	if !r.History || u.far(run.Level) {
+	if !r.ByValue || u.far(run.Level) {
 		return run.weigh(r, surprised, row, side*(level-u.Mean)/u.sd(), side*(run.Level-u.Mean)/u.sd())
 	}
 	median, sd := MedianAndSD(row.Predicted)
@@ -150,7 +147,7 @@ func (run *Run) weigh(r Rule, surprised bool, row *Row, distance, fault float64)
 		run.Level += (r.level(row) - run.Level) / float64(min(run.Away, briefRows))
 	}
 	if run.Evidence == 0 {
-		run.Learned = !r.History && !away && row.Version != run.Version && run.Away >= minBurst
+		run.Learned = !r.ByValue && !away && row.Version != run.Version && run.Away >= minBurst
 	}
 	evidence := min(max(2*halfway*(halfway-distance), -maxEvidence), maxEvidence)
 	if run.Evidence = max(run.Evidence+evidence, 0); surprised {

@@ -10,6 +10,7 @@ import (
 type Watch struct {
 	_msgpack struct{} `msgpack:",as_array"`
 	Usual    usual
+	Extremes extremes
 	Repeats  repeats
 	// Muted counts down the rows in which an alarm belongs to the one before.
 	Muted int
@@ -20,7 +21,7 @@ type Watch struct {
 // Verdict is what a watch made of a row.
 type Verdict struct {
 	// Surprising says that the row belongs to the watch's run, and Outlier that
-	// it lies far in a tail of its prediction.
+	// it lies far from where the run began.
 	Surprising, Outlier bool
 	// Ended is the run that the row brought to an end, or nil.
 	Ended *Run
@@ -33,46 +34,63 @@ type sign struct {
 }
 
 // Add judges a row.
-func (w *Watch) Add(r Rule, t *Threshold, row *Row) Verdict {
+func (w *Watch) Add(r Rule, t *Threshold, row *Row) (v Verdict) {
 	level := r.level(row)
 	if w.Usual.Rows == 0 {
 		w.Usual.start(r, row)
 	}
-	found := w.outlier(r, t, row)
-	v := Verdict{Outlier: found.what != ""}
-	if !row.Late && w.Repeats.add(r, row.Value) && !v.Outlier {
-		found = sign{schemas.AlertStuck, TailOf(row.PIT)}
-	}
+	found := w.find(r, t, row, level)
 	if w.Run == nil && found.what != "" {
 		w.Run = newRun(found)
 	}
 	if run := w.Run; run != nil {
-		if v.Surprising = run.add(r, found, row, &w.Usual); run.Reason != "" {
+		if v = run.add(r, found, row, &w.Usual); run.Reason != "" {
 			w.end()
 			v.Ended = run
 		}
 	}
-	if w.Run == nil || w.Run.Back && !v.Surprising {
+	if !row.Late && (w.Run == nil || w.Run.Back && !v.Surprising) {
 		w.Usual.add(level)
 	}
 	return v
 }
 
-// outlier tests the row by itself. Its randomised level tunes the threshold, but
-// only a value's whole tail counts, so a cap that is often reached is no surprise.
-func (w *Watch) outlier(r Rule, t *Threshold, row *Row) sign {
+// find applies each rule to a row, and tunes the threshold by the outcome.
+func (w *Watch) find(r Rule, t *Threshold, row *Row, level float64) sign {
+	found, alarm := outlier(r, t, row)
 	tail := TailOf(row.PIT)
-	alarm := t.exceeded(r, tail, min(row.PIT, 1-row.PIT))
-	outlier := alarm && t.exceeded(r, tail, tail.Probability(row.Predicted, row.Value))
+	if !row.Late {
+		shift, familiar := w.Extremes.add(r, t, level, NormalScore(row.PIT), &w.Usual)
+		// Less is expected of a series that is often surprising: within its usual
+		// range, only a surprise greater than it has lately had begins a run.
+		if r.ByValue && familiar && w.Run == nil && !w.Usual.far(level) {
+			found = sign{}
+		}
+		if found.what == "" && shift.what != "" {
+			found, tail, alarm = shift, shift.tail, true
+		}
+		if w.Repeats.add(r, row.Value) && found.what == "" {
+			found = sign{schemas.AlertStuck, tail}
+		}
+	}
 	// A run of alarms counts once, so a real incident barely moves the threshold.
-	t.tune(r, tail, alarm && w.Muted == 0)
+	fresh := alarm && w.Muted == 0
+	t.tune(r, tail, fresh, fresh && found.what == schemas.AlertShift)
 	if w.Muted = max(w.Muted-1, 0); alarm {
 		w.Muted = r.quietRows()
 	}
-	if !outlier {
-		return sign{}
+	return found
+}
+
+// outlier tests the row by itself. Its randomised level tunes the threshold, but
+// only a value's whole tail counts, so a cap that is often reached is no surprise.
+func outlier(r Rule, t *Threshold, row *Row) (found sign, alarm bool) {
+	tail := TailOf(row.PIT)
+	alarm = t.exceeded(r, tail, min(row.PIT, 1-row.PIT))
+	if alarm && t.exceeded(r, tail, tail.Probability(row.Predicted, row.Value)) {
+		found = sign{schemas.AlertOutlier, tail}
 	}
-	return sign{schemas.AlertOutlier, tail}
+	return found, alarm
 }
 
 // AddJoint judges a row by p, the probability of a combination of targets as
@@ -80,7 +98,7 @@ func (w *Watch) outlier(r Rule, t *Threshold, row *Row) sign {
 func (w *Watch) AddJoint(r Rule, t *Threshold, p float64) Verdict {
 	r.Tail = Upper.String() // p has one tail, whichever the targets' watches have
 	odd := t.exceeded(r, Upper, p)
-	t.tune(r, Upper, odd && w.Run == nil)
+	t.tune(r, Upper, odd && w.Run == nil, false)
 	if odd && w.Run == nil {
 		w.Run = &Run{What: schemas.AlertJoint, Back: true}
 	}
@@ -96,10 +114,10 @@ func (w *Watch) AddJoint(r Rule, t *Threshold, p float64) Verdict {
 	return v
 }
 
-// Rescale is for a model that has gained or lost its history, so that levels are
-// on another scale. A run that is away can no longer be seen to come back.
+// Rescale is for when [Rule.ByValue] changes, so that levels are on another scale.
+// A run that is away can no longer be seen to come back.
 func (w *Watch) Rescale() {
-	if w.Usual = (usual{}); w.Run != nil && !w.Run.Back {
+	if w.Usual, w.Extremes = (usual{}), (extremes{}); w.Run != nil && !w.Run.Back {
 		w.Run.Back, w.Run.Learned = true, true
 	}
 }
@@ -111,11 +129,10 @@ func (w *Watch) end() {
 	w.Run = nil
 }
 
-// level is where a row lies, on a scale that does not follow a fault: the value
-// itself if predictions follow the history, and otherwise the model's residual.
+// level is where a row lies, on a scale that does not follow a fault.
 func (r Rule) level(row *Row) float64 {
 	x := row.Value
-	if !r.History {
+	if !r.ByValue {
 		x = row.Model.Residual(x)
 	}
 	if math.IsNaN(x) {
@@ -148,11 +165,18 @@ type usual struct {
 
 func (u *usual) start(r Rule, row *Row) {
 	median, sd := 0.0, 1.0
-	if r.History {
+	if r.ByValue {
 		median, sd = MedianAndSD(row.Predicted)
 	}
 	*u = usual{Rows: priorRows, Mean: median, Variance: sd * sd, Jitter: sd, Last: median}
 }
+
+func (u *usual) sd() float64 { return max(math.Sqrt(u.Variance), math.SmallestNonzeroFloat32) }
+
+// noise is the sd of independent normal levels with the same jitter.
+func (u *usual) noise() float64 { return max(u.Jitter*math.SqrtPi/2, math.SmallestNonzeroFloat32) }
+
+func (u *usual) far(level float64) bool { return math.Abs(level-u.Mean) > farLevel*u.sd() }
 
 func (u *usual) add(level float64) {
 	u.Rows++

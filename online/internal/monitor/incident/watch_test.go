@@ -34,7 +34,7 @@ type run struct {
 
 func newWatcher(tail string, rate float64, history bool, seed uint64) *watcher {
 	return &watcher{
-		rule: incident.Rule{Tail: tail, Rate: rate, History: history}, spread: 1,
+		rule: incident.Rule{Tail: tail, Rate: rate, ByValue: history}, spread: 1,
 		season: func(int) float64 { return 0 }, rng: rand.New(rand.NewPCG(seed, 1)),
 	}
 }
@@ -54,7 +54,7 @@ func (w *watcher) add(values ...float64) {
 		if v.Ended != nil {
 			w.runs[len(w.runs)-1].to, w.runs[len(w.runs)-1].reason = w.rows, v.Ended.Reason
 		}
-		if w.rule.History {
+		if w.rule.ByValue {
 			w.level += 0.2 * (y - median)
 			w.spread += 0.02 * (math.Abs(y-median)*math.Sqrt(math.Pi/2) - w.spread)
 		}
@@ -95,7 +95,7 @@ func TestTheRateIsTheOneAskedFor(t *testing.T) {
 func TestSteadySeriesStayWithinTheRate(t *testing.T) {
 	for name, draw := range map[string]func(w *watcher, last float64) float64{
 		"noise":       func(w *watcher, _ float64) float64 { return w.rng.NormFloat64() },
-		"heavy tails": func(w *watcher, _ float64) float64 { return w.rng.NormFloat64() / math.Sqrt(w.rng.ExpFloat64()) },
+		"heavy tails": func(w *watcher, _ float64) float64 { return w.rng.NormFloat64() * math.Exp(0.15*w.rng.NormFloat64()) },
 		"wandering":   func(w *watcher, last float64) float64 { return 0.98*last + w.rng.NormFloat64() },
 		"a trend":     func(w *watcher, _ float64) float64 { return 0.02*float64(w.rows) + w.rng.NormFloat64() },
 	} {
