@@ -63,7 +63,7 @@ func (m *Model) Explain(row schemas.Row, o PredictOptions) []*schemas.Explanatio
 	e := m.borrow()
 	defer m.evaluators.Put(e)
 	x := explainer{model: m, row: m.BindRow(row), players: m.players(), fields: m.ExplainedFields(o)}
-	x.plan = shapley.NewPlan(len(x.players), max(len(m.sample())/max(len(m.features.Fields), 1), 1))
+	x.plan = shapley.NewPlan(len(x.players), max(len(m.background)/max(len(m.features.Fields), 1), 1))
 	e.eachBlock(schemas.TableOf(x.row), o.Now, func(_ int, r *rows) {
 		v := m.read(o.State)
 		defer v.close()
@@ -103,7 +103,7 @@ func (x *explainer) encode(e *Evaluator, r *rows, v *view, ahead int) {
 			at = m.nextTime(v, entity)
 		}
 	}
-	background := func(b int) []float32 { return m.sample()[b*len(own):][:len(own)] }
+	background := func(b int) []float32 { return m.background[b*len(own):][:len(own)] }
 	mixed := make([]float32, len(own))
 	for _, c := range x.plan.Coalitions {
 		copy(mixed, own)
@@ -187,9 +187,4 @@ func (q *question) explain(answers []schemas.Answer, rows []schemas.Row) {
 			cmp.Or(answers[i].Margins[q.model.spec.Target[k]], &answers[i]).Explanation = e
 		}
 	}
-}
-
-func (m *Model) sample() []float32 {
-	typical, _ := checkBackground(nil, m.features)
-	return typical
 }

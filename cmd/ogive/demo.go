@@ -17,15 +17,15 @@ import (
 	"github.com/ogive-project/ogive/stream/client"
 )
 
-// exhibit is a model of the demo.
-type exhibit struct {
+// demoModel is a model of the demo, with its rows and questions.
+type demoModel struct {
 	name, story string
 	csv         []byte
 	spec        schemas.Spec
 	// The demo waits for a fit after firstStop rows, and each time they have grown fourfold.
 	firstStop int
 	questions []schemas.Query
-	// With --keep, this share of the rows is held back, to arrive one at a time at this pace.
+	// This share of the rows is held back. With --keep they arrive one at a time, at this pace.
 	heldBack float64
 	pace     time.Duration
 
@@ -36,7 +36,7 @@ type exhibit struct {
 // leastRows is enough for two versions.
 const leastRows = 500
 
-func flightsExhibit() *exhibit {
+func flightsDemo() *demoModel {
 	flight := func(departure float64, more ...schemas.Field) schemas.Query {
 		return schemas.Query{Row: append(schemas.Row{
 			schemas.TextField("carrier", "UA"), schemas.TextField("origin", "EWR"), schemas.TextField("dest", "IAH"),
@@ -44,7 +44,7 @@ func flightsExhibit() *exhibit {
 			schemas.TextField("scheduled", "2013-10-04T17:00"),
 		}, more...)}
 	}
-	return &exhibit{
+	return &demoModel{
 		name: "delay", story: "How many minutes late will a flight from New York arrive?", csv: dataset.Flights,
 		spec: schemas.Spec{
 			Target: schemas.Names{"arr_delay"}, Time: "scheduled", TimeZone: "America/New_York",
@@ -55,12 +55,25 @@ func flightsExhibit() *exhibit {
 	}
 }
 
-func weatherExhibit() *exhibit {
-	return &exhibit{
+func temperatureDemo() *demoModel {
+	return &demoModel{
+		name: "temperature", story: "How warm will it be at JFK airport over the next two days?", csv: dataset.Weather,
+		spec: schemas.Spec{
+			Target: schemas.Names{"temp"}, Ignore: schemas.Names{"humid", "wind_dir", "wind_speed", "pressure"},
+			Time: "time", TimeZone: "America/New_York", Horizon: new(48), RefitEvery: schemas.Duration(10 * time.Minute),
+		},
+		// The rows stop in the middle of July.
+		firstStop: 10_000, heldBack: 0.45, pace: time.Second,
+		questions: []schemas.Query{{Row: schemas.Row{}, Horizon: 48, Quantiles: render.FanLevels}},
+	}
+}
+
+func weatherDemo() *demoModel {
+	return &demoModel{
 		name: "weather", story: "How do temperature and humidity move together at JFK airport?", csv: dataset.Weather,
 		spec: schemas.Spec{
 			Target: schemas.Names{"temp", "humid"}, Time: "time", TimeZone: "America/New_York",
-			RefitEvery: schemas.Duration(10 * time.Minute), Calibration: "index", // so that the console has an index to plot
+			RefitEvery: schemas.Duration(10 * time.Minute), Horizon: new(0), Calibration: "index", // so that the console has an index to plot
 		},
 		// The first fit needs nearly a whole year to learn the seasons.
 		firstStop: 10_000, heldBack: 0.025, pace: 4 * time.Second,
@@ -79,8 +92,8 @@ func demoCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Stream real flights through a temporary server, and ask about them",
-		Long:  "Start a server on free ports and in a temporary folder, stream real flights through\nit, and show its updates and answers. The data are from " + dataset.Credit + ".",
+		Short: "Stream real flights through a temporary server, and forecast the weather",
+		Long:  "Start a server on free ports and in a temporary folder, stream real flights and weather\nthrough it, and show its updates, answers and a forecast. The data are from " + dataset.Credit + ".",
 		Example: `  ogive demo
   ogive demo --keep`,
 		Args:              arguments(0, 0),
@@ -101,35 +114,34 @@ func demoCommand() *cobra.Command {
 			if keep {
 				return stopped(cmd.Context(), keepDemo(cmd.Context(), &n, most))
 			}
-			if err := flightsExhibit().show(cmd.Context(), n.service.Client(), most, 1); err != nil {
+			flights := flightsDemo()
+			flights.heldBack = 0
+			if err := showAll(cmd.Context(), n.service.Client(), most, flights, temperatureDemo()); err != nil {
 				return err
 			}
-			fmt.Printf("\nData: %s.\nNext: \"ogive demo --keep\" stays up with a live console, and \"ogive serve\" takes your own rows.\n", dataset.Credit)
+			fmt.Printf("Data: %s.\nNext: \"ogive demo --keep\" stays up with a live console, and \"ogive serve\" takes your own rows.\n", dataset.Credit)
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&keep, "keep", false, "stay up with the console, the flights and a pair of weather targets")
+	cmd.Flags().BoolVar(&keep, "keep", false, "stay up with the console, and add a pair of weather targets")
 	cmd.Flags().IntVar(&most, "rows", 20_000, "stream at most `N` rows to a model, and at least 500")
 	cmd.Flags().StringVar(&n.embedded.Listen, "listen", "127.0.0.1:0", "loopback `ADDRESS` of NATS")
 	cmd.Flags().StringVar(&n.web.Address, "http", "127.0.0.1:0", "loopback `ADDRESS` of the console")
 	return cmd
 }
 
-// keepDemo shows both models, and then feeds them slowly until ctx ends.
+// keepDemo shows every model, and then feeds them slowly until ctx ends.
 func keepDemo(ctx context.Context, n *node, most int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return n.serve(ctx) })
 	group.Go(func() error {
-		c, exhibits := n.service.Client(), []*exhibit{flightsExhibit(), weatherExhibit()}
-		for _, e := range exhibits {
-			if err := e.show(ctx, c, most, 1-e.heldBack); err != nil {
-				return err
-			}
-			fmt.Println()
+		c, demoModels := n.service.Client(), []*demoModel{flightsDemo(), temperatureDemo(), weatherDemo()}
+		if err := showAll(ctx, c, most, demoModels...); err != nil {
+			return err
 		}
 		fmt.Printf("Data: %s.\nMore rows keep arriving. Open the console, or try this, and press Ctrl-C to stop:\n  ogive query delay dep_delay=20 --server %s\n", dataset.Credit, n.natsURL)
 		n.announce()
-		for _, e := range exhibits {
+		for _, e := range demoModels {
 			group.Go(func() error { return e.feed(ctx, c) })
 		}
 		return nil
@@ -137,8 +149,18 @@ func keepDemo(ctx context.Context, n *node, most int) error {
 	return group.Wait()
 }
 
-// show streams a share of the first rows, prints each version that it waits for, and asks its questions.
-func (e *exhibit) show(ctx context.Context, c *client.Client, most int, share float64) (err error) {
+func showAll(ctx context.Context, c *client.Client, most int, demoModels ...*demoModel) error {
+	for _, e := range demoModels {
+		if err := e.show(ctx, c, most); err != nil {
+			return err
+		}
+		fmt.Println()
+	}
+	return nil
+}
+
+// show streams the rows that are not held back, prints each version that it waits for, and asks its questions.
+func (e *demoModel) show(ctx context.Context, c *client.Client, most int) (err error) {
 	if e.rows, err = datafile.Parse(e.name, e.csv, datafile.Options{}.For(e.spec)); err != nil {
 		return err
 	}
@@ -147,7 +169,7 @@ func (e *exhibit) show(ctx context.Context, c *client.Client, most int, share fl
 		return err
 	}
 	fmt.Printf("%s\nPublishing to %s; the model refits in the background.\n\n", e.story, schemas.Subjects{Prefix: schemas.DefaultPrefix}.Observe(e.name))
-	last := int(share * float64(e.rows.Rows))
+	last := int((1 - e.heldBack) * float64(e.rows.Rows))
 	for stop := e.firstStop; e.sent < last; stop *= 4 {
 		if err := e.send(ctx, c, min(stop, last)); err != nil {
 			return err
@@ -159,25 +181,32 @@ func (e *exhibit) show(ctx context.Context, c *client.Client, most int, share fl
 		fmt.Println("  " + render.Progress(info))
 	}
 	for _, q := range e.questions {
-		q.Grid = render.PlotGrid
+		if !q.WantsForecast() {
+			q.Grid = render.PlotGrid
+		}
 		reply, err := c.Query(ctx, e.name, &q)
 		if err != nil {
 			return err
 		}
 		fmt.Println()
-		render.Question{Query: &q, Targets: e.spec.Target}.Answer(os.Stdout, reply)
+		if asked := (render.Question{Query: &q, Targets: e.spec.Target}); reply.Forecast != nil {
+			past := e.rows.Find(e.spec.Target[0]).Dense(e.rows.Rows).Numbers[e.sent-render.FanPast : e.sent]
+			asked.Fan(os.Stdout, past, reply.Forecast)
+		} else {
+			asked.Answer(os.Stdout, reply)
+		}
 	}
 	return nil
 }
 
 // send publishes the rows that are left of the first n.
-func (e *exhibit) send(ctx context.Context, c *client.Client, n int) error {
+func (e *demoModel) send(ctx context.Context, c *client.Client, n int) error {
 	from := e.sent
 	e.sent = n
 	return c.ObserveTable(ctx, e.name, e.rows.Slice(from, n))
 }
 
-func (e *exhibit) feed(ctx context.Context, c *client.Client) (err error) {
+func (e *demoModel) feed(ctx context.Context, c *client.Client) (err error) {
 	for tick := time.Tick(e.pace); err == nil && e.sent < e.rows.Rows; {
 		select {
 		case <-tick:

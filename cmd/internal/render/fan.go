@@ -14,9 +14,13 @@ import (
 var FanLevels = []float64{0.05, 0.25, 0.5, 0.75, 0.95}
 
 // FanPast is how many past values a fan chart can show.
-const FanPast = plotWidth / 2
+const FanPast = 24
 
-const fanHeight = 12 // lines
+// The size of a fan chart, in lines and in columns.
+const (
+	fanHeight = 12
+	fanWidth  = 72
+)
 
 // Fan draws a forecast of the first target, or of the portfolio, after the
 // entity's latest values. Each step has quantiles at [FanLevels].
@@ -32,8 +36,8 @@ func (q Question) Fan(w io.Writer, past []float64, f *schemas.Forecast) {
 		steps = append(steps, a.Quantiles)
 	}
 	// A short forecast gets wider columns, and a long one a column for every few steps.
-	thick := min(max(plotWidth/(len(past)+len(steps)), 1), 3)
-	every := (len(steps)-1)/(plotWidth-len(past)) + 1
+	thick := min(max(fanWidth/(len(past)+len(steps)), 1), 3)
+	every := (len(steps)-1)/(fanWidth-len(past)) + 1
 	values := slices.DeleteFunc(slices.Concat(past, slices.Concat(steps...)), math.IsNaN)
 	lo, hi := slices.Min(values), slices.Max(values)
 	line := func(y float64) int {
