@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
@@ -28,9 +27,7 @@ func Covers(level, pit float64) bool { return math.Abs(pit-0.5) <= level/2 }
 // RowPIT is the PIT of target k in the row with the given number, randomised
 // by a draw that depends on those two alone. Rows count from 1.
 func RowPIT(d dist.Distribution, y float64, row int64, k int) float64 {
-	var source rand.PCG
-	source.Seed(uint64(row)*0x9e3779b97f4a7c15, uint64(row)*0xd1342543de82ef95+uint64(k)<<63+uint64(k/2))
-	return dist.PIT(d, y, float64(source.Uint64()>>11)/(1<<53))
+	return dist.PIT(d, y, rowUniform(row, k))
 }
 
 // Scores accumulates the scores of predictions against their outcomes. The

@@ -18,8 +18,6 @@ type Distribution interface {
 	Survival(y float64) float64
 	// Quantile is the least y with CDF(y) ≥ p, for p in (0, 1).
 	Quantile(p float64) float64
-	// Moments is [Moments].
-	Moments() (mean, sd float64)
 	// Masses says where the point masses lie.
 	Masses() Masses
 }

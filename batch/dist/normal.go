@@ -74,6 +74,3 @@ func (d *Normal) Masses() Masses {
 	}
 	return Masses{}
 }
-
-// Moments is [Moments].
-func (d *Normal) Moments() (mean, sd float64) { return Moments(d) }

@@ -82,6 +82,10 @@ func probability(t testing.TB, d dist.Distribution, lo, hi float64) (sum float64
 		}
 	}
 	if step := masses.Step; step > 0 {
+		const mostPoints = 1e5
+		if hi-lo > mostPoints*step {
+			t.Fatalf("close quantiles are at %v and %v, on a lattice of step %v", lo, hi, step)
+		}
 		for k := math.Floor((lo-masses.Origin)/step+1e-6) + 1; k <= (hi-masses.Origin)/step+1e-6; k++ {
 			sum += d.Mass(masses.Origin + k*step)
 		}
