@@ -43,7 +43,6 @@ type Slice struct {
 	Tails *schemas.TailDependence `json:"tails,omitempty"`
 	// Joint has only relative heights, as whole numbers.
 	Joint *schemas.JointGrid `json:"joint,omitempty"`
-	Note  string             `json:"note,omitempty"`
 }
 
 // Law is the distribution of one target. Band has the quantiles of [schemas.Band].
@@ -123,7 +122,7 @@ func (e *Explorer) sliceOf(a *schemas.Answer) (Slice, error) {
 	if len(e.Description.Targets) == 1 && a.Tau == nil {
 		return Slice{Laws: []Law{lawOf(a)}}, nil
 	}
-	s := Slice{Tails: a.TailDependence, Joint: a.JointGrid, Note: a.Note}
+	s := Slice{Tails: a.TailDependence, Joint: a.JointGrid}
 	for _, target := range e.Description.Targets {
 		margin := a.Margins[target]
 		if margin == nil {
