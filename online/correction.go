@@ -2,7 +2,6 @@ package online
 
 import (
 	"slices"
-	"time"
 
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/live"
@@ -117,7 +116,7 @@ func firstCorrection(m *batch.Model, s *batch.State, t *schemas.Table, last int6
 		if k > 0 && !all.Times[rows[k]].Equal(all.Times[rows[k-1]]) {
 			learner.nextRound()
 		}
-		p.Correct(learner.correction(keys[k]), time.Time{})
+		p.Correct(learner.correction(keys[k]))
 		learner.learn(p, before+1+int64(k), all.At(rows[k]), nil, true)
 	})
 	learner.finish(learner.row)

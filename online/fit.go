@@ -66,11 +66,12 @@ func (l *Loop) Fit(ctx context.Context, o FitOptions) (f Fitted, err error) {
 	return Fitted{Model: model, Rows: l.totals.Accepted, Recency: recency, SetAside: j.table.Rows - len(j.rows)}, nil
 }
 
-// What a refit takes at its peak, in bytes, as measured by `ogive-bench drift memory`.
+// What a refit takes at its peak, in bytes. That is about 1.7 times what
+// `ogive-bench drift memory` finds in use, to leave room for garbage.
 const (
 	fitBaseBytes     = 24 << 20
-	fitBytesPerRow   = 1500 // for each target: the folds' predictions and the series' terms
-	fitBytesPerValue = 40   // the table, the matrix, and the learners' copies of it
+	fitBytesPerRow   = 1000 // for each target: the folds' predictions and the series' terms
+	fitBytesPerValue = 30   // the table, the matrix, and the learners' copies of it
 )
 
 // FitBytes is about how much memory a refit takes at its peak, with its copy of the loop.
@@ -92,11 +93,13 @@ type job struct {
 	corrector correct.Corrector
 	// changes is about how many drifts were reported among the rows.
 	changes float64
+	// history says that the last model followed each entity's history.
+	history bool
 	workers int
 }
 
 func (l *Loop) job(o FitOptions) *job {
-	j := &job{spec: l.spec, corrector: l.corrector.Blank(), workers: o.Workers}
+	j := &job{spec: l.spec, corrector: l.corrector.Blank(), history: o.Previous != nil && o.Previous.UsesHistory(), workers: o.Workers}
 	j.table, j.stamps = l.rows(l.window.latest(cmp.Or(o.MaxRows, math.MaxInt)))
 	j.changes = float64(l.monitor.Changes()) * float64(j.table.Rows) / float64(max(l.totals.Learned, 1))
 	numbers := make([]int64, j.table.Rows)
@@ -144,6 +147,9 @@ const (
 // checkSound refuses a model whose answers are not numbers, or which rules out
 // most of the rows that it was fitted to.
 func (j *job) checkSound(m *batch.Model, rows []int) error {
+	if m.UsesHistory() { // older rows may lie beyond the history that it holds
+		rows = rows[max(len(rows)-soundRows, 0):]
+	}
 	var sample []int
 	for k := len(rows) - 1; k >= 0; k -= 1 + len(rows)/soundRows {
 		sample = append(sample, rows[k])

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -44,6 +43,13 @@ const (
 	spreadCost = 0.7
 	// mostStaleCost bounds the two together.
 	mostStaleCost = 0.4
+
+	// A model with history follows level and spread by itself, and needs a long
+	// past to learn seasons from. So it pays neither of those costs, discarding
+	// costs it historyDiscardFactor times as much, and a review needs rows of
+	// leastChangedTimes distinct times: over a day of hours, or a month of days.
+	historyDiscardFactor = 4
+	leastChangedTimes    = 32
 )
 
 // stampOf returns the stamp of the given row, or of the next that is still held.
@@ -122,7 +128,7 @@ func (j *job) effectiveRows(r schemas.Recency) float64 {
 // rows, and scores it on those.
 func (j *job) review(ctx context.Context, current schemas.Recency, since window.Stamp) (schemas.Recency, error) {
 	changed := len(j.rows) - j.rank(j.rows, since.Number, int64(since.Time))
-	if changed < leastChanged {
+	if changed < leastChanged || j.history && j.distinctTimes(j.rows[len(j.rows)-changed:]) < leastChangedTimes {
 		return current, nil
 	}
 	held := min(changed/3, mostHeldOut)
@@ -138,11 +144,19 @@ func (j *job) review(ctx context.Context, current schemas.Recency, since window.
 			continue // too few or too dull rows: the candidate is out
 		}
 		cost := discardCost * math.Sqrt(mostHeldOut/float64(held)) * math.Log2(float64(len(j.rows))/j.effectiveRows(candidate))
+		if j.history {
+			cost *= historyDiscardFactor
+		}
 		if loss := j.heldOutLoss(model, heldOut) + cost; loss < least {
 			best, least = candidate, loss
 		}
 	}
 	return best, nil
+}
+
+// distinctTimes counts those of rows that are in order of time.
+func (j *job) distinctTimes(rows []int) int {
+	return len(slices.CompactFunc(slices.Clone(rows), func(a, b int) bool { return j.stamps[a].Time == j.stamps[b].Time }))
 }
 
 // candidates returns the present choice, every row alike, a half-life, and a
@@ -191,7 +205,7 @@ func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 	corrector := j.corrector.Blank()
 	learner := newLearner(&corrector, m, 0, int64(j.spec.Delay))
 	follow := func(_ int64, y []float64, p *batch.Prediction) {
-		p.Correct(learner.correction(""), time.Time{})
+		p.Correct(learner.correction(""))
 		learner.learn(p, learner.row+1, y, nil, true)
 		learner.nextRound()
 	}
@@ -218,7 +232,9 @@ func (j *job) heldOutLoss(m *batch.Model, rows []int) float64 {
 		// The divergence of a normal with the scores' moments from the standard one.
 		mean, variance := stat.PopMeanVariance(scores[k], nil)
 		stale := (levelCost*mean*mean/max(j.changes, 1) + spreadCost*(variance-1-math.Log(variance))) / 2
-		loss += math.Log(crps[k]+math.SmallestNonzeroFloat64) + min(stale, mostStaleCost)
+		if loss += math.Log(crps[k] + math.SmallestNonzeroFloat64); !j.history {
+			loss += min(stale, mostStaleCost)
+		}
 	}
 	return loss
 }

@@ -7,11 +7,12 @@ import (
 )
 
 // Unless the spec sets a count, a refit is due when the new rows make up a share
-// of the window. That share doubles after each refit that gained nothing, so a
-// steady stream is not refitted for no return, and starts again after one that did.
+// of the window. That share doubles after each refit that gained next to nothing,
+// so a steady stream is not refitted for no return. It halves after any other
+// refit, and starts again after drift or an update.
 const (
 	leastRefitShare = 0.1
-	mostRefitShare  = 0.5
+	mostRefitShare  = 0.8
 )
 
 // A backfill brings a review of which rows count once it has leastBackfill rows,
@@ -95,10 +96,14 @@ func (l *Loop) reviewDue() bool {
 func (l *Loop) Cut(now time.Time) {
 	last := l.schedule
 	next := schedule{Row: l.totals.Accepted, Learned: l.totals.Learned, Rows: l.WindowRows(), At: nanos(now), Reviewed: last.Reviewed}
-	if l.reviewDue() {
+	switch {
+	case l.reviewDue():
 		next.Reviewed = next.Row
-	} else if last.Futile && !last.Urgent {
+	case last.Urgent:
+	case last.Futile:
 		next.Share = min(2*max(last.Share, leastRefitShare), mostRefitShare)
+	default:
+		next.Share = last.Share / 2
 	}
 	// A model that follows each entity's history takes old rows for what they are.
 	if last.Late >= max(leastBackfill, next.Rows/windowPerBackfill) && l.scoring() && !l.served.model.UsesHistory() {

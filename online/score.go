@@ -138,7 +138,7 @@ func (s *scorer) visit(i int, p *batch.Prediction) {
 	current := s.learner.correction(row.Key)
 	noted := notedAnswer(r.Notes)
 	row.Correction = noted.correction(p, current)
-	p.Correct(row.Correction, time.Time{})
+	p.Correct(row.Correction)
 	for k, m := range row.Correction.Margins {
 		if row.PIT[k] = row.Raw[k]; m != (live.Margin{}) {
 			row.PIT[k] = level(p.Margin(k), row.Y[k], r.Number, k)
@@ -164,7 +164,7 @@ func (s *scorer) visit(i int, p *batch.Prediction) {
 	}
 	levels := row.PIT
 	if row.Correction != current || s.Visit != nil {
-		p.Correct(current, time.Time{})
+		p.Correct(current)
 	}
 	if row.Correction != current {
 		levels = nil

@@ -29,6 +29,9 @@ const (
 	// futileNats is the gain a row under which a refit was not worth its cost,
 	// even with a standard error added. It would narrow intervals by 4%.
 	futileNats = 0.04
+	// decisiveRows is the fewest rows whose standard error can show that. A shorter
+	// trial must instead show a gain of two standard errors.
+	decisiveRows = 200
 
 	// maxNats bounds the say of one row.
 	maxNats = 3
@@ -121,7 +124,7 @@ func (l *Loop) verdict() (revert *schemas.Revert) {
 		return nil
 	}
 	excess, stderr := t.excess()
-	l.schedule.Futile = stderr-excess < futileNats
+	l.schedule.Futile = stderr-excess < futileNats || t.Rows < decisiveRows && -excess < 2*stderr
 	// Several targets are judged by their joint log score alone, which sees the copula.
 	confirmed := t.CRPS > worseCRPS*t.RivalCRPS || len(l.spec.Target) > 1
 	inAll := worseInAll / float64(t.Rows-t.Rows%trialBlock)

@@ -57,8 +57,5 @@ func (c *Corrected) Survival(y float64) float64 { return c.shape.Above(c.moved.S
 // Quantile is the least y with CDF(y) ≥ p.
 func (c *Corrected) Quantile(p float64) float64 { return c.moved.Quantile(c.shape.Level(p)) }
 
-// Moments returns the mean and the standard deviation.
-func (c *Corrected) Moments() (mean, sd float64) { return dist.Moments(c) }
-
 // Masses says where the point masses lie. A correction does not move them.
 func (c *Corrected) Masses() dist.Masses { return c.moved.Masses() }

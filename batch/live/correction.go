@@ -10,7 +10,6 @@ package live
 import (
 	"errors"
 	"math"
-	"time"
 )
 
 // Correction adjusts the answers of one model version. It is never changed
@@ -48,9 +47,6 @@ func (c *Correction) Target(k int) Margin {
 	}
 	return c.Margins[k]
 }
-
-// Margin is [Correction.Target], until its last caller has moved.
-func (c *Correction) Margin(k int, _ time.Time) Margin { return c.Target(k) }
 
 // Bounded returns m with its shift and scale brought within their limits.
 func (m Margin) Bounded() Margin {

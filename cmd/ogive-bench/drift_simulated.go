@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	"gonum.org/v1/gonum/stat"
@@ -150,7 +149,7 @@ func studySteady(ctx context.Context, rows, refitRows int) (*table, error) {
 			// The loss at one random level is half the CRPS on average.
 			level, y := dist.Uniform(stream.rng), row.Find("y").Numbers[0]
 			corrected += dist.Pinball(level, p.Margin(0).Quantile(level), y)
-			p.Correct(nil, time.Time{})
+			p.Correct(nil)
 			plain += dist.Pinball(level, p.Margin(0).Quantile(level), y)
 		}}), ctx.Err())
 	}
