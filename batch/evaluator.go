@@ -143,11 +143,13 @@ func (e *Evaluator) eachBlock(t *schemas.Table, now time.Time, visit func(first 
 // each row once it has been encoded.
 func (e *Evaluator) encodeTable(r *rows, v *view, ahead int, into *State) {
 	m, times := e.model, r.times
-	if m.history != nil && slices.ContainsFunc(times, time.Time.IsZero) {
+	if m.keepsRows() && slices.ContainsFunc(times, time.Time.IsZero) {
 		times = slices.Clone(times)
 		for i, at := range times {
-			if entity, _ := v.find(r.keys[i]); at.IsZero() {
+			if entity, _ := v.find(r.keys[i]); at.IsZero() && m.history != nil {
 				times[i] = m.nextTime(v, entity)
+			} else if at.IsZero() {
+				times[i] = r.now.In(m.zone)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/internal/density"
 	"github.com/ogive-project/ogive/batch/internal/history/forecast"
+	"github.com/ogive-project/ogive/batch/internal/learner/boost"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -172,12 +173,23 @@ func (f *fit) inherit() estimator {
 	return f.previous.estimator
 }
 
+// seriesFolds is how many folds a series has by default. Five score no better.
+const seriesFolds = 3
+
 // estimatorSpec is the spec as it applies to what the estimator learns. A support
 // bounds the targets, and not their standardised errors.
 func (m *Model) estimatorSpec() schemas.Spec {
 	spec := m.spec
 	if m.history != nil && m.history.Standardises() {
 		spec.Support = nil
+	}
+	// Where the anchor has done most of the work, racing other starts and learners
+	// gains about 1% on the forecasting benchmark, for four times the time.
+	if m.history != nil && !m.history.FeaturesLead() && spec.Start == schemas.Auto && spec.Learner == schemas.Auto {
+		spec.Start, spec.Learner = "location-scale", boost.Name
+		if spec.Folds == schemas.DefaultFolds {
+			spec.Folds = seriesFolds
+		}
 	}
 	if t := forecast.Tune; m.history != nil && t.Folds > 0 {
 		spec.Start, spec.Learner, spec.Folds, spec.MaxTerms = t.Start, t.Learner, t.Folds, t.Terms

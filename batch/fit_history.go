@@ -2,6 +2,7 @@ package batch
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/ogive-project/ogive/batch/feature"
@@ -33,10 +34,15 @@ func (f *fit) fitHistory(s *trainingSet) error {
 	}
 	keys, entity := f.findEntities()
 	keeps := f.keepsChoices && slices.Equal(m.key.Fields, f.previous.key.Fields)
-	if m.key.Entities = len(keys); !wanted || keeps && f.previous.history == nil {
+	if m.key.Entities = len(keys); !wanted || keeps && f.previous.history == nil && !f.previous.waiting {
 		return nil
 	}
-	options := forecast.Options{Spec: m.spec, Workers: f.Workers, Capacity: func(width int) int { return capacity(len(keys), width) }}
+	entities := len(keys)
+	if f.State != nil {
+		held, _ := f.State.Size()
+		entities = max(entities, held)
+	}
+	options := forecast.Options{Spec: m.spec, Workers: f.Workers, Capacity: func(width int) int { return capacity(entities, width) }}
 	if keeps {
 		options.Previous = f.previous.history
 	}
@@ -45,7 +51,16 @@ func (f *fit) fitHistory(s *trainingSet) error {
 		Numbers: func(name string) []float64 { return bounded(findOrBlank(f.table, name).Numbers) },
 		Earlier: f.earlier,
 	}, options)
-	if fitted == nil {
+	switch {
+	case errors.Is(err, forecast.ErrTooShort):
+		// The first fits of a large panel see a step or two. The state gathers more.
+		m.waiting = len(keys) > 1
+		m.state = &State{layout: m.layout()}
+		m.Update(m.state, f.table)
+		return nil
+	case errors.Is(err, forecast.ErrNoUse):
+		return nil
+	case err != nil:
 		return err
 	}
 	m.history, f.keptHistory = fitted.Model, fitted.Kept
@@ -94,14 +109,21 @@ func newState(layout stateLayout, keys []string, series []*history.Series) *Stat
 
 // examplesOf returns the training set of the examples that were drawn from some rows.
 func examplesOf(rows *trainingSet, e *forecast.Examples, columns *forecast.Columns) trainingSet {
-	s := trainingSet{
-		x: e.X, y: e.Y, timed: true, features: describeColumns(rows.features, e.X, columns.Names),
-		weights: schemas.Take(rows.weights, e.Rows), counts: schemas.Take(rows.counts, e.Rows), numbers: schemas.Take(rows.numbers, e.Rows),
+	s := trainingSet{x: e.X, y: e.Y, timed: true, features: describeColumns(rows.features, e.X, columns.Names)}
+	// The examples of one row share its number, and so its fold. Rows from before
+	// the table count back from its first.
+	var first int64
+	if rows.numbers != nil {
+		first = slices.Min(rows.numbers)
 	}
-	// The examples of one row share its number, and so its fold.
-	for k := 0; rows.numbers == nil && k < len(e.Rows); k++ {
-		s.numbers = append(s.numbers, int64(e.Rows[k]))
+	for _, row := range e.Rows {
+		if row >= 0 && rows.numbers != nil {
+			s.numbers = append(s.numbers, rows.numbers[row])
+		} else {
+			s.numbers = append(s.numbers, max(first+int64(row), 0))
+		}
 	}
+	s.weights, s.counts = takeOrOne(rows.weights, e.Rows), takeOrOne(rows.counts, e.Rows)
 	if columns.Margins != nil {
 		s.uses = &columnUses{Margins: columns.Margins, Tau: columns.Tau, Comovement: columns.Comovement}
 	}
@@ -124,4 +146,14 @@ func describeColumns(features *feature.Set, x *feature.Matrix, names []string) *
 		all.Fields = append(all.Fields, feature.Field{Name: names[j], Scale: 1, Lo: values[0], Median: values[len(values)/2], Hi: values[len(values)-1]})
 	}
 	return all
+}
+
+// takeOrOne returns the given entries of values, with 1 for a negative row, or nil if values is nil.
+func takeOrOne(values []float64, rows []int32) (taken []float64) {
+	for k := 0; values != nil && k < len(rows); k++ {
+		if taken = append(taken, 1); rows[k] >= 0 {
+			taken[k] = values[rows[k]]
+		}
+	}
+	return taken
 }

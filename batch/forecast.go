@@ -31,7 +31,7 @@ func (m *Model) Forecast(q *schemas.Query, s *State, now time.Time) (*schemas.Fo
 func (q *question) forecast() error {
 	m := q.model
 	if m.history == nil {
-		return schemas.Errorf(schemas.CodeBadRequest, "the model uses no history, so it has no forecast; give it a time field and a horizon of 1 or more")
+		return schemas.Errorf(schemas.CodeBadRequest, "the model uses no history, so it has no forecast; that takes a time field, a few rows of each entity and, at irregular times, a horizon")
 	}
 	whole := *q.Query
 	whole.Horizon = cmp.Or(q.Horizon, m.history.Horizon)

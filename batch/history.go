@@ -44,9 +44,14 @@ func (m *Model) layout() stateLayout {
 	l := stateLayout{Key: m.key.Fields}
 	if h := m.history; h != nil {
 		l.Columns, l.Length, l.Unique = slices.Concat(m.spec.Target, h.FieldNames()), h.Length(), h.Unique
+	} else if m.waiting {
+		l.Columns, l.Length = m.spec.Target, leastHistory
 	}
 	return l
 }
+
+// keepsRows reports whether the model's states hold rows.
+func (m *Model) keepsRows() bool { return len(m.state.layout.Columns) > 0 }
 
 // Suits reports whether s holds just what the model needs of each entity, so that
 // the model can take rows into it.
@@ -67,7 +72,7 @@ func (m *Model) Adopt(s *State, window *schemas.Table) *State {
 		return s
 	}
 	adopted := m.state.Clone()
-	if window != nil && m.history != nil {
+	if window != nil && m.keepsRows() {
 		rows := m.newRows(m.Bind(window), time.Time{})
 		latest := adopted.latestTimes()
 		for i := range rows.table.Rows {

@@ -26,7 +26,9 @@ type fitted struct {
 	features *feature.Set
 	key      keyChoice
 	// history is nil if answers do not depend on earlier rows.
-	history   *forecast.Model
+	history *forecast.Model
+	// waiting says that the entities had too few rows for that, so the state gathers them.
+	waiting   bool
 	estimator estimator
 	chosen    choicePoint
 	// background holds the encoded rows against which answers are explained.

@@ -55,7 +55,7 @@ func (m *Model) Observe(s *State, t *schemas.Table, now time.Time, visit func(i 
 
 // Update takes the rows of t into s, which must suit the model, and answers nothing.
 func (m *Model) Update(s *State, t *schemas.Table) {
-	if m.history == nil {
+	if !m.keepsRows() {
 		return
 	}
 	rows := m.newRows(m.Bind(t), time.Time{})
@@ -67,7 +67,7 @@ func (m *Model) Update(s *State, t *schemas.Table) {
 // Retract takes the rows of t out of s again, if it still holds them. A row is
 // known by its key, its time and its targets.
 func (m *Model) Retract(s *State, t *schemas.Table) {
-	if m.history == nil {
+	if !m.keepsRows() {
 		return
 	}
 	rows := m.newRows(m.Bind(t), time.Time{})
@@ -82,9 +82,10 @@ func (m *Model) Retract(s *State, t *schemas.Table) {
 type rows struct {
 	table *schemas.Table
 	keys  []string
-	// times is nil if the model has no time. With history, a row that has none
+	// times is nil if the model has no time. If rows are kept, one that has none
 	// has the zero time.
 	times []time.Time
+	now   time.Time
 	// columns holds the values that a history keeps, of which the first so many
 	// are targets. A row with a zero in weights teaches nothing.
 	columns, weights [][]float64
@@ -93,10 +94,10 @@ type rows struct {
 }
 
 func (m *Model) newRows(t *schemas.Table, now time.Time) *rows {
-	if m.history == nil {
+	if !m.keepsRows() {
 		return &rows{table: t, keys: m.boundKeys(t), times: m.Times(t, now)}
 	}
-	r := &rows{table: t, keys: m.boundKeys(t), times: m.Times(t, time.Time{}), targets: len(m.spec.Target)}
+	r := &rows{table: t, keys: m.boundKeys(t), times: m.Times(t, time.Time{}), now: now, targets: len(m.spec.Target)}
 	for _, name := range m.state.layout.Columns {
 		r.columns = append(r.columns, findOrBlank(t, name).Numbers)
 	}

@@ -19,6 +19,7 @@ type snapshot struct {
 	Features   feature.Set             `json:"features"`
 	Key        keyChoice               `json:"key"`
 	History    *forecast.Model         `json:"history"`
+	Waiting    bool                    `json:"waiting"`
 	Chosen     choicePoint             `json:"chosen"`
 	Background schemas.Packed[float32] `json:"background"`
 	// Estimator and State are in formats of their own. State may be empty.
@@ -42,7 +43,7 @@ func (s *snapshotV1) migrate() snapshot {
 // MarshalBinary encodes the model, with its own state, as a snapshot. The same
 // model always gives the same bytes.
 func (m *Model) MarshalBinary() (b []byte, err error) {
-	s := snapshot{Spec: m.spec, Rows: m.rows, Span: m.span, Features: *m.features, Key: m.key, History: m.history, Chosen: m.chosen, Background: m.background}
+	s := snapshot{Spec: m.spec, Rows: m.rows, Span: m.span, Features: *m.features, Key: m.key, History: m.history, Waiting: m.waiting, Chosen: m.chosen, Background: m.background}
 	if s.Estimator, err = m.estimator.MarshalBinary(); err != nil {
 		return nil, err
 	}
@@ -78,17 +79,17 @@ func Load(b []byte) (*Model, error) {
 
 // model checks the snapshot, and makes its model.
 func (s *snapshot) model() (m *Model, err error) {
-	m = &Model{fitted: fitted{spec: s.Spec, zone: s.Spec.Zone(), rows: s.Rows, span: s.Span, features: new(s.Features), key: s.Key, history: s.History, chosen: s.Chosen}}
+	m = &Model{fitted: fitted{spec: s.Spec, zone: s.Spec.Zone(), rows: s.Rows, span: s.Span, features: new(s.Features), key: s.Key, history: s.History, waiting: s.Waiting, chosen: s.Chosen}}
 	if err := errors.Join(s.Spec.Validate(), m.features.Prepare()); err != nil {
 		return nil, err
 	}
 	if m.background, err = checkBackground(s.Background, m.features); err != nil {
 		return nil, err
 	}
+	if (m.history != nil || m.waiting) && s.Spec.Time == "" {
+		return nil, errors.New("it has a history, and no time")
+	}
 	if m.history != nil {
-		if s.Spec.Time == "" {
-			return nil, errors.New("it has a history, and no time")
-		}
 		if err := m.history.Prepare(m.features, len(s.Spec.Target), m.zone); err != nil {
 			return nil, err
 		}

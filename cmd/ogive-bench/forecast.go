@@ -92,7 +92,7 @@ type forecastResult struct {
 	peer             struct{ CPU, Loss float64 }
 }
 
-// covered counts the values inside the interval from the first decile to the last.
+// covered counts the values inside the central 80% interval.
 type covered struct{ inside, count float64 }
 
 func (c *covered) add(inside bool) {
@@ -166,15 +166,21 @@ func (r *forecastResult) score(model *batch.Model, state *batch.State, window *s
 				r.pinball += 2 * dist.Pinball(level, a.Quantiles[k], v) / float64(len(deciles))
 			}
 			r.size += math.Abs(v)
-			inside := v >= a.Quantiles[0] && v <= a.Quantiles[len(deciles)-1]
-			if r.all.add(inside); step == 0 {
-				r.first.add(inside)
-			}
-			if step == horizon-1 {
-				r.last.add(inside)
-			}
 		}
 	}
 	r.forecast.CPU += (processCPU() - start).Seconds()
+	// The window's rows have the forecasts' distributions. Randomised levels are fair to counts.
+	model.Predict(window, batch.PredictOptions{State: state}, func(i int, p *batch.Prediction) {
+		if math.IsNaN(y[i]) {
+			return
+		}
+		inside := batch.Covers(0.8, batch.RowPIT(p.Margin(0), y[i], int64(r.all.count), 0))
+		if r.all.add(inside); i%horizon == 0 {
+			r.first.add(inside)
+		}
+		if i%horizon == horizon-1 {
+			r.last.add(inside)
+		}
+	})
 	return nil
 }

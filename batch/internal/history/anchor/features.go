@@ -21,11 +21,11 @@ var plainFeatures = []string{
 var seasonFeatures = []string{"last_cycle", "median", "change", "analog", "spread"}
 
 // FeatureNames names what [Window.AppendFeatures] appends, for the given seasons.
-func FeatureNames(seasons []float64) []string {
+func FeatureNames(seasons []Season) []string {
 	names := append([]string(nil), plainFeatures...)
-	for _, length := range seasons {
+	for _, season := range seasons {
 		for _, name := range seasonFeatures {
-			names = append(names, "season"+strconv.Itoa(int(length+0.5))+"_"+name)
+			names = append(names, "season"+strconv.Itoa(season.Steps())+"_"+name)
 		}
 	}
 	return names

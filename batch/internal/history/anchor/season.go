@@ -11,10 +11,25 @@ const analogCycles = 32
 
 var analogAges = [...]int{0, 1, 2, 3, 5, 7, 10, 14, 19, 26, 35, 47, 63}
 
-// season reads a window's past cycles. Its length need not be a whole number of
-// steps, as that of a year is not in days or weeks.
+// Season is a cycle of a series.
+type Season struct {
+	// Length need not be a whole number of steps, as that of a year is not in weeks.
+	Length float64 `json:"length"`
+	// Cycles is how many past cycles its slow profile averages.
+	Cycles int `json:"cycles"`
+}
+
+// Steps is the nearest whole length.
+func (s Season) Steps() int { return int(s.Length + 0.5) }
+
+// Valid checks a stored season.
+func (s Season) Valid() bool {
+	return s.Length >= 1.5 && s.Length <= MaxReach && s.Cycles >= fastCycles && s.Cycles <= maxCycles
+}
+
+// season reads a window's past cycles.
 type season struct {
-	length float64
+	Season
 	// blur is how many neighbours on each side are averaged with a past value. It
 	// takes out a shorter season whose phase the long one does not keep.
 	blur int
@@ -24,18 +39,18 @@ type season struct {
 	total []float64
 }
 
-func (s *season) set(length float64, shorter []float64, y []float64) {
-	s.length, s.blur = length, 0
+func (s *season) set(own Season, shorter []Season, y []float64) {
+	s.Season, s.blur = own, 0
 	for _, other := range shorter {
-		if _, fraction := math.Modf(length / other); fraction > 1e-6 && 8*other < length {
-			s.blur = int(other) / 2
+		if _, fraction := math.Modf(s.Length / other.Length); fraction > 1e-6 && 8*other.Length < s.Length {
+			s.blur = other.Steps() / 2
 		}
 	}
 	s.weighAnalogs(y)
 }
 
 // lag is the age of the same phase, so many cycles ago.
-func (s *season) lag(cycles int) int { return int(float64(cycles)*s.length + 0.5) }
+func (s *season) lag(cycles int) int { return int(float64(cycles)*s.Length + 0.5) }
 
 // ages is how many of n values have one a cycle before them.
 func (s *season) ages(n int) int { return max(n-s.lag(1)-s.blur, 0) }
@@ -58,7 +73,7 @@ func (s *season) extend(w *Window, bases []base, ages int) {
 	clear(s.total)
 	// Older ages have fewer cycles behind them. done[p] is the age from which
 	// profile p has all that it will get.
-	depths, done := [profiles]int{1, fastCycles, slowCycles}, [profiles]int{to, to, to}
+	depths, done := [profiles]int{1, fastCycles, s.Cycles}, [profiles]int{to, to, to}
 	for p := range bases {
 		bases[p].residuals = slices.Grow(bases[p].residuals, to-from)[:to]
 	}
@@ -98,7 +113,7 @@ func (s *season) extend(w *Window, bases []base, ages int) {
 // of its distance from the present one. Half of any offset between them is forgiven.
 func (s *season) weighAnalogs(y []float64) {
 	s.analogs = s.analogs[:0]
-	count, _ := slices.BinarySearch(analogAges[:], max(int(s.length), shortLevel))
+	count, _ := slices.BinarySearch(analogAges[:], max(int(s.Length), shortLevel))
 	ages, nearest, sum := analogAges[:count], math.Inf(1), 0.0
 	for cycles := 1; cycles <= analogCycles && s.lag(cycles)+ages[count-1] < len(y); cycles++ {
 		past := y[s.lag(cycles):]
@@ -136,11 +151,11 @@ type outlook struct {
 // look fills in the outlook so many steps ahead, and reports whether the window
 // reaches back to that phase.
 func (s *season) look(w *Window, phase int, o *outlook) bool {
-	first := max(int(math.Ceil(float64(phase+s.blur)/s.length)), 1)
-	var levelMemory, changeMemory [slowCycles]float64
+	first := max(int(math.Ceil(float64(phase+s.blur)/s.Length)), 1)
+	var levelMemory, changeMemory [maxCycles]float64
 	values, changes, sum, smooth := levelMemory[:0], changeMemory[:0], 0.0, 0.0
-	reach := max(s.blur, 1, int(s.length)/48)
-	for cycles := first; len(values) < slowCycles; cycles++ {
+	reach := max(s.blur, 1, int(s.Length)/48)
+	for cycles := first; len(values) < s.Cycles; cycles++ {
 		lag := s.lag(cycles)
 		age := lag - phase
 		if age+s.blur >= len(w.y) {

@@ -31,7 +31,7 @@ const MaxReach = 8192
 // A season shows as a dip in the variogram: values a whole cycle apart differ
 // less than those a cycle and a half, or half a cycle, apart. The cycles of the
 // calendar are tried first, and then every lag.
-func FindSeasons(series [][]float64, clock history.Clock, reach int) []float64 {
+func FindSeasons(series [][]float64, clock history.Clock, reach int) (found []Season) {
 	v := newVariogram(series)
 	var seasons []float64
 	for _, length := range calendarSeasons(clock) {
@@ -43,11 +43,17 @@ func FindSeasons(series [][]float64, clock history.Clock, reach int) []float64 {
 			}
 		}
 	}
-	if found := v.search(seasons, min(maxSearchedLag, reach/2, v.longest/3)); found > 0 && len(seasons) < MaxSeasons {
-		seasons = append(seasons, found)
+	if length := v.search(seasons, min(maxSearchedLag, reach/2, v.longest/3)); length > 0 && len(seasons) < MaxSeasons {
+		seasons = append(seasons, length)
 		slices.Sort(seasons)
 	}
-	return seasons
+	for _, length := range seasons {
+		// The weather keeps its pattern for longer than people keep their habits.
+		if found = append(found, Season{length, slowCycles}); length*float64(clock.Span()) > 0.99*float64(history.Year) {
+			found[len(found)-1].Cycles = maxCycles
+		}
+	}
+	return found
 }
 
 // calendarSeasons returns the lengths, in steps, of the cycles that a step suggests.
@@ -188,9 +194,10 @@ func accountedFor(lag int, known, changes []float64) bool {
 }
 
 // Reach returns how many steps of history a forecast with these seasons can use.
-func Reach(seasons []float64) int {
+func Reach(seasons []Season) int {
 	if len(seasons) == 0 {
 		return meanSteps
 	}
-	return min(max(meanSteps, int(slowCycles*seasons[len(seasons)-1])+errorSamples+longLevel), MaxReach)
+	longest := seasons[len(seasons)-1]
+	return min(max(meanSteps, int(float64(longest.Cycles)*longest.Length)+errorSamples+longLevel), MaxReach)
 }

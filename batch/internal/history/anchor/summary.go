@@ -204,7 +204,7 @@ func (w *Window) setPlainTerms(s *Summary, forecasts []float64, blend, best floa
 func (w *Window) wholeCycles(steps int) int {
 	for k := len(w.seasons) - 1; k >= 0; k-- {
 		s := &w.seasons[k]
-		if cycles := int(float64(steps)/s.length + 0.5); cycles > 0 {
+		if cycles := int(float64(steps)/s.Length + 0.5); cycles > 0 {
 			if 2*s.lag(cycles) > len(w.y) {
 				cycles--
 			}

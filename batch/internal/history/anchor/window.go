@@ -21,10 +21,11 @@ const (
 	// MaxSeasons bounds the seasons of one series.
 	MaxSeasons = 3
 	// A season has three profiles: the last cycle, the mean of the last
-	// fastCycles, and that of the last slowCycles.
+	// fastCycles, and that of the last slowCycles or, for a year, maxCycles.
 	profiles   = 3
 	fastCycles = 4
 	slowCycles = 16
+	maxCycles  = 48
 	// A base is the long mean or a profile. It gives four simple forecasts: as it
 	// is, and moved by the mean of its last 1, shortLevel or about longLevel
 	// residuals.
@@ -79,7 +80,7 @@ type base struct {
 
 // Set makes the window that of values by age, none of them NaN. It overwrites
 // the values, and uses them until the next call.
-func (w *Window) Set(values []float64, seasons []float64) {
+func (w *Window) Set(values []float64, seasons []Season) {
 	w.y, w.measured = values, 0
 	if len(values) == 0 {
 		return
@@ -102,11 +103,11 @@ func (w *Window) Set(values []float64, seasons []float64) {
 	w.mean = w.meanOf(0, meanSteps)
 	w.seasons, w.bases = w.memory.seasons[:len(seasons)], w.memory.bases[:1+profiles*len(seasons)]
 	w.bases[0].reset(len(values), longLevel)
-	for k, length := range seasons {
+	for k, season := range seasons {
 		s := &w.seasons[k]
-		s.set(length, seasons[:k], w.y)
+		s.set(season, seasons[:k], w.y)
 		for p := range profiles {
-			w.bases[1+profiles*k+p].reset(s.ages(len(values)), min(int(length+0.5), longLevel))
+			w.bases[1+profiles*k+p].reset(s.ages(len(values)), min(season.Steps(), longLevel))
 		}
 	}
 	w.measureVolatility()

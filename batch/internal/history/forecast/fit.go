@@ -3,6 +3,7 @@ package forecast
 import (
 	"cmp"
 	"context"
+	"errors"
 	"hash/fnv"
 	"math"
 	"slices"
@@ -64,6 +65,8 @@ type fitter struct {
 	model  *Model
 	series []*history.Series
 	seeds  []uint64
+	// borrowed is how many of the first rows come from the earlier history.
+	borrowed int
 	// candidates lists the features whose past the series hold after the targets.
 	candidates []int
 	// otherMass is, for each target, the share of values on point masses that
@@ -78,8 +81,13 @@ const (
 	minRows      = 3
 )
 
-// Fit learns how to use the entities' history. It returns nil if they have too
-// little, or if times are irregular and it does not help.
+// These say why a fit gives no model.
+var (
+	ErrTooShort = errors.New("the entities have too few rows for a history")
+	ErrNoUse    = errors.New("the times are irregular, and their history does not help")
+)
+
+// Fit learns how to use the entities' history.
 func Fit(ctx context.Context, d Data, o Options) (*Fitted, error) {
 	f := &fitter{Data: d, Options: o, ctx: ctx, pool: parallel.New(o.Workers), seeds: make([]uint64, len(d.Keys))}
 	for e, key := range d.Keys {
@@ -87,15 +95,16 @@ func Fit(ctx context.Context, d Data, o Options) (*Fitted, error) {
 		hash.Write([]byte(key))
 		f.seeds[e] = hash.Sum64() + o.Spec.Seed
 	}
+	f.borrowRows()
 	supports := f.findSupports()
 	kept := f.inherit(supports)
 	if !kept {
-		if useful, err := f.fitCold(supports); !useful || err != nil {
-			return nil, cmp.Or(err, ctx.Err())
+		if err := f.fitCold(supports); err != nil {
+			return nil, err
 		}
 	}
 	examples, err := f.encode(f.model, f.drawExamples())
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return &Fitted{f.model, examples, f.series, kept}, nil
@@ -126,27 +135,31 @@ func (f *fitter) inherit(supports []Support) bool {
 
 // gather puts each entity's rows after its earlier ones.
 func (f *fitter) gather(fields []string) {
-	columns := slices.Clone(f.Y)
+	var columns [][]float64
+	for _, y := range f.Y {
+		columns = append(columns, y[f.borrowed:])
+	}
+	times := f.Times[f.borrowed:]
 	for _, name := range fields {
 		columns = append(columns, f.Numbers(name))
 	}
 	f.series = make([]*history.Series, len(f.Keys))
 	values := make([]float64, len(columns))
-	for row, e := range f.Entity {
+	for row, e := range f.Entity[f.borrowed:] {
 		if f.series[e] == nil {
 			f.series[e] = f.Earlier(f.Keys[e], fields)
-			f.series[e].KeepBefore(f.Times[row])
+			f.series[e].KeepBefore(times[row])
 		}
 		for j, column := range columns {
 			values[j] = column[row]
 		}
-		f.series[e].Add(f.Times[row], values, f.model.Unique)
+		f.series[e].Add(times[row], values, f.model.Unique)
 	}
 }
 
-func (f *fitter) fitCold(supports []Support) (useful bool, err error) {
+func (f *fitter) fitCold(supports []Support) error {
 	if !f.chooseClock() {
-		return false, nil
+		return ErrTooShort
 	}
 	m := f.model
 	var names []string
@@ -163,7 +176,7 @@ func (f *fitter) fitCold(supports []Support) (useful bool, err error) {
 	slices.Sort(lengths)
 	length := lengths[len(lengths)*9/10]
 	if length < minRows {
-		return false, nil
+		return ErrTooShort
 	}
 	f.chooseSeasons()
 	f.chooseSampling(length)
@@ -176,14 +189,14 @@ func (f *fitter) fitCold(supports []Support) (useful bool, err error) {
 	examples := f.drawExamples()
 	for k := range m.Targets {
 		if err := f.fitRegression(k, examples); err != nil {
-			return false, err
+			return err
 		}
 	}
 	f.keepFields(f.chooseFields())
-	if useful, err = f.chooseFrames(examples); !useful || err != nil {
-		return false, err
+	if useful, err := f.chooseFrames(examples); !useful {
+		return cmp.Or(err, ErrNoUse)
 	}
-	return true, f.fitDependence()
+	return f.fitDependence()
 }
 
 // maxKeyLevels is the most entities that the estimator tells apart. With more,

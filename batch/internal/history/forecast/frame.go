@@ -1,7 +1,6 @@
 package forecast
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -57,19 +56,12 @@ func (f *fitter) chooseFrames(all []example) (useful bool, err error) {
 			m.Targets[k].Frame = Tune.Frame
 		}
 	}
-	m.HideKey = m.HideKey && !slices.ContainsFunc(m.Targets, func(t Target) bool { return t.Frame != Scaled && m.Covariates })
-	m.Sampling.Least = max(m.Sampling.Least, f.leastExamples())
+	if m.FeaturesLead() {
+		// No row can then be spared, and neither can the key.
+		m.HideKey, m.Sampling.Least = false, 1
+	}
 	m.bind(f.Features)
 	return useful, nil
-}
-
-// leastExamples is how many examples each row must give. Where the features do
-// the explaining, no row can be spared.
-func (f *fitter) leastExamples() float64 {
-	if m := f.model; m.Covariates && slices.ContainsFunc(m.Targets, func(t Target) bool { return t.Frame != Scaled }) {
-		return 1
-	}
-	return 0
 }
 
 func (f *fitter) tryFrames(examples []example, optional bool) (useful bool, err error) {
@@ -84,7 +76,7 @@ func (f *fitter) tryFrames(examples []example, optional bool) (useful bool, err 
 			m.Targets[k].Frame = frame
 		}
 		encoded, err := f.encode(&m, examples)
-		if err = cmp.Or(err, f.ctx.Err()); err != nil {
+		if err != nil {
 			return false, err
 		}
 		data := learn.Prepare(encoded.X)

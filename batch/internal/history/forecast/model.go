@@ -27,9 +27,9 @@ type Model struct {
 	Step schemas.Step `json:"step"`
 	Gap  int64        `json:"gap"`
 	// Unique says that a row replaces an earlier one of its entity and time.
-	Unique  bool      `json:"unique"`
-	Horizon int       `json:"horizon"`
-	Seasons []float64 `json:"seasons"`
+	Unique  bool            `json:"unique"`
+	Horizon int             `json:"horizon"`
+	Seasons []anchor.Season `json:"seasons"`
 	// Reach is how many steps of history a forecast reads.
 	Reach   int      `json:"reach"`
 	Targets []Target `json:"targets"`
@@ -99,7 +99,7 @@ func (m *Model) Prepare(features *feature.Set, targets int, zone *time.Location)
 	spacing, err := m.Step.Spacing()
 	if err != nil || len(m.Targets) != targets || len(m.Seasons) > anchor.MaxSeasons || len(m.Fields) > maxFields ||
 		m.Gap < 1 || m.Horizon < 1 || m.Horizon > schemas.MaxHorizon || m.Reach < 1 || m.Reach > anchor.MaxReach ||
-		!slices.IsSorted(m.Seasons) || slices.ContainsFunc(m.Seasons, func(s float64) bool { return !(s >= 1.5 && s <= anchor.MaxReach) }) {
+		slices.ContainsFunc(m.Seasons, func(s anchor.Season) bool { return !s.Valid() }) {
 		return errDamaged
 	}
 	m.clock = history.Clock{Spacing: spacing, Zone: zone}
@@ -127,8 +127,8 @@ func (m *Model) reachDays() int {
 // bind finds the model's fields among the features, and reports whether all are there.
 func (m *Model) bind(features *feature.Set) bool {
 	m.features, m.keyColumns, m.covariates, m.cycles = features, nil, nil, nil
-	for _, length := range m.Seasons {
-		m.cycles = append(m.cycles, int(length+0.5))
+	for _, season := range m.Seasons {
+		m.cycles = append(m.cycles, season.Steps())
 	}
 	for j := range features.Fields {
 		if f := &features.Fields[j]; slices.Contains(m.Key, f.Name) {
@@ -154,6 +154,12 @@ func (m *Model) Clock() history.Clock { return m.clock }
 // Standardises reports whether the estimator learns something other than the targets themselves.
 func (m *Model) Standardises() bool {
 	return slices.ContainsFunc(m.Targets, func(t Target) bool { return t.Frame != Plain })
+}
+
+// FeaturesLead reports whether the rows' own features explain more of some target
+// than its history does.
+func (m *Model) FeaturesLead() bool {
+	return m.Covariates && slices.ContainsFunc(m.Targets, func(t Target) bool { return t.Frame != Scaled })
 }
 
 // FieldNames names the values that an entity's history holds after the targets.

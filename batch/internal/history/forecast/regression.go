@@ -1,7 +1,6 @@
 package forecast
 
 import (
-	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -27,24 +26,22 @@ func (f *fitter) fitRegression(k int, all []example) error {
 		}
 	}
 	examples := make([]anchor.Example, len(chosen))
-	err := f.pool.Chunks(len(chosen), func(from, to int) {
-		e := m.NewEncoder()
-		for i := from; i < to && f.ctx.Err() == nil; i++ {
-			row, example := chosen[i].row, &examples[i]
+	if err := f.eachByHistory(m, chosen, func(e *Encoder, i int, fresh bool) {
+		row, example := chosen[i].row, &examples[i]
+		if fresh {
 			e.startTarget(k, f.series[f.Entity[row]], int(chosen[i].visible), int(chosen[i].reach))
-			factor := m.factor(k, f.Times[row])
-			if e.windows[k].Len() == 0 || factor < closedFactor {
-				continue
-			}
-			e.windows[k].Summarize(&example.Summary, e.lead(f.Times[row]), t.Unit)
-			example.Y, example.Weight, example.Fold = f.Y[k][row]/factor, 1, i*blocksToFold*anchor.Folds/len(chosen)%anchor.Folds
-			if f.Weights != nil {
-				example.Weight = f.Weights[row]
-			}
 		}
-	})
-	if err != nil || f.ctx.Err() != nil {
-		return cmp.Or(err, f.ctx.Err())
+		factor := m.factor(k, f.Times[row])
+		if e.windows[k].Len() == 0 || factor < closedFactor {
+			return
+		}
+		e.windows[k].Summarize(&example.Summary, e.lead(f.Times[row]), t.Unit)
+		example.Y, example.Weight, example.Fold = f.Y[k][row]/factor, 1, i*blocksToFold*anchor.Folds/len(chosen)%anchor.Folds
+		if f.Weights != nil {
+			example.Weight = f.Weights[row]
+		}
+	}); err != nil {
+		return err
 	}
 	examples = slices.DeleteFunc(examples, func(e anchor.Example) bool { return e.Weight == 0 })
 	regression, heldOut := anchor.Fit(examples, len(m.Seasons))

@@ -1,8 +1,10 @@
 package forecast
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/ogive-project/ogive/batch/feature"
 )
@@ -138,13 +140,38 @@ func (m *Model) leadAt(level float64) int {
 	return int(horizon*math.Pow(max(far/horizon, 1), (level-1+Tune.Far)/Tune.Far) + 0.5)
 }
 
+// historyOf identifies the history that an example sees.
+func (f *fitter) historyOf(e *example) [3]int32 { return [3]int32{f.Entity[e.row], e.visible, e.reach} }
+
+// eachByHistory visits the examples from several goroutines, those that share a
+// history one after another. fresh says that the encoder does not hold it yet.
+func (f *fitter) eachByHistory(m *Model, examples []example, visit func(e *Encoder, i int, fresh bool)) error {
+	type place struct {
+		history [3]int32
+		index   int
+	}
+	order := make([]place, len(examples))
+	for i := range order {
+		order[i] = place{f.historyOf(&examples[i]), i}
+	}
+	slices.SortFunc(order, func(a, b place) int { return slices.Compare(a.history[:], b.history[:]) })
+	err := f.pool.Chunks(len(order), func(from, to int) {
+		e := m.NewEncoder()
+		for k := from; k < to && f.ctx.Err() == nil; k++ {
+			visit(e, order[k].index, k == from || order[k].history != order[k-1].history)
+		}
+	})
+	return cmp.Or(err, f.ctx.Err())
+}
+
 // Examples is what an estimator learns from.
 type Examples struct {
 	// X has the model's [Columns].
 	X *feature.Matrix
 	// Y has a column for each target, in its frame.
 	Y [][]float64
-	// Rows gives the row of the data behind each example. They never fall.
+	// Rows gives the row of the data behind each example. They never fall, and are
+	// negative for rows that were borrowed from the earlier history.
 	Rows []int32
 
 	placements []Placement
@@ -160,28 +187,25 @@ func (f *fitter) encode(m *Model, examples []example) (*Examples, error) {
 	for k := range all.Y {
 		all.Y[k] = make([]float64, len(examples))
 	}
-	return all, f.pool.Chunks(len(examples), func(from, to int) {
-		e, source, features := m.NewEncoder(), new(rand.PCG), make([]float32, len(f.X.Levels))
-		rng := rand.New(source)
-		for i := from; i < to && f.ctx.Err() == nil; i++ {
-			example, row := &examples[i], int(examples[i].row)
-			source.Seed(example.seed, 0)
-			copy(features, f.X.Row(row))
-			for _, j := range m.covariates {
-				if example.unknown > 0 && rng.Float32() < example.unknown {
-					features[j] = missing
-				}
-			}
+	return all, f.eachByHistory(m, examples, func(e *Encoder, i int, fresh bool) {
+		example, row, x := &examples[i], int(examples[i].row), all.X.Row(i)
+		if fresh {
 			e.startTargets(f.series[f.Entity[row]], int(example.visible), int(example.reach))
 			e.startOthers()
-			placements := all.placements[i*targets:][:targets]
-			e.Encode(all.X.Row(i), features, f.Times[row], placements)
-			all.Rows[i] = example.row
-			for k := range m.Targets {
-				if all.Y[k][i] = f.Y[k][row]; m.Targets[k].Frame != Plain && !math.IsNaN(f.Y[k][row]) {
-					mapping := newMapping(&m.Targets[k].Support, &placements[k])
-					all.Y[k][i] = mapping.draw(f.Y[k][row], rng)
-				}
+		}
+		rng, features := rand.New(rand.NewPCG(example.seed, 0)), x[:copy(x, f.X.Row(row))]
+		for _, j := range m.covariates {
+			if example.unknown > 0 && rng.Float32() < example.unknown {
+				features[j] = missing
+			}
+		}
+		placements := all.placements[i*targets:][:targets]
+		e.Encode(x, features, f.Times[row], placements)
+		all.Rows[i] = example.row - int32(f.borrowed)
+		for k := range m.Targets {
+			if all.Y[k][i] = f.Y[k][row]; m.Targets[k].Frame != Plain && !math.IsNaN(f.Y[k][row]) {
+				mapping := newMapping(&m.Targets[k].Support, &placements[k])
+				all.Y[k][i] = mapping.draw(f.Y[k][row], rng)
 			}
 		}
 	})
