@@ -104,11 +104,7 @@ func (q *question) answer(a *schemas.Answer, p *Prediction, y []float64, index i
 	if q.Samples > 0 {
 		rng = q.random(index)
 	}
-	if p.Targets() > 1 {
-		q.answerJoint(a, p, y, rng)
-	} else {
-		q.answerTarget(a, p.Margin(0), y[0], rng)
-	}
+	q.answerPrediction(a, p, y, rng)
 }
 
 // random gives each row of a query its own stream of draws.

@@ -233,7 +233,7 @@ func (e *Evaluator) finish(i int) {
 		steps = placement.Steps
 	}
 	if e.corrected && b.corrections[i].shared != nil {
-		p.Correct(b.corrections[i].at(&e.correction, steps), time.Time{})
+		p.Correct(b.corrections[i].at(&e.correction, steps))
 	}
 	e.visit(i, p)
 }

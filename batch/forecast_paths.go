@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/internal/history/forecast"
@@ -27,8 +26,7 @@ const (
 // simulation draws joint paths over a forecast's steps. A nil one draws none.
 type simulation struct {
 	*question
-	rng     *rand.Rand
-	weights []float64 // of the portfolio, or nil
+	rng *rand.Rand
 	// These have an entry for each target. scores, values and totals have one for each path.
 	processes              []*forecast.Paths
 	scores, values, totals [][]float64
@@ -37,7 +35,7 @@ type simulation struct {
 	drawn [][][]float64
 }
 
-func (q *question) newSimulation() (s *simulation, err error) {
+func (q *question) newSimulation() (*simulation, error) {
 	if !q.Sum && q.Paths == 0 {
 		return nil, nil
 	}
@@ -49,14 +47,9 @@ func (q *question) newSimulation() (s *simulation, err error) {
 		return nil, schemas.Errorf(schemas.CodeTooLarge, "%d draws of %d steps are too many; ask for at most %d", draws, q.Horizon, maxSimulated/size)
 	}
 	// A total alone is the same from one query to the next.
-	s = &simulation{question: q, rng: rand.New(rand.NewPCG(1, 1)), supports: make([]dist.Support, len(targets)), drawn: make([][][]float64, len(targets))}
+	s := &simulation{question: q, rng: rand.New(rand.NewPCG(1, 1)), supports: make([]dist.Support, len(targets)), drawn: make([][][]float64, len(targets))}
 	if q.Paths > 0 || q.Seed != nil {
 		s.rng = rand.New(rand.NewPCG(q.random(-1).Uint64(), 1))
-	}
-	if q.Portfolio != nil {
-		if s.weights, err = PortfolioWeights(targets, q.Portfolio); err != nil {
-			return nil, err
-		}
 	}
 	for k := range targets {
 		s.processes = append(s.processes, q.model.history.NewPaths(k, draws))
@@ -77,14 +70,17 @@ func (s *simulation) step(p *Prediction) {
 	p.Correlate(s.scores)
 	for k, values := range s.values {
 		d := p.Margin(k)
-		quantilesAtScores(values, d, s.scores[k])
+		table := dist.Tabulate(d, len(values))
+		for i, score := range s.scores[k] {
+			values[i] = table.AtScore(score)
+		}
 		floats.Add(s.totals[k], values)
 		for i := range s.drawn[k] {
 			s.drawn[k][i] = append(s.drawn[k][i], values[2*i])
 		}
-		const extreme = 1e-6 // the level at which a step's values are taken to end
+		const extreme = 5 // the normal score at which a step's values are taken to end
 		masses, total := d.Masses(), &s.supports[k]
-		total.Lo, total.Hi = total.Lo+d.Quantile(extreme), total.Hi+d.Quantile(1-extreme)
+		total.Lo, total.Hi = total.Lo+table.AtScore(-extreme), total.Hi+table.AtScore(extreme)
 		total.Origin, total.Step = total.Origin+masses.Origin, masses.Step
 	}
 }
@@ -144,58 +140,4 @@ func (s *simulation) answerTotal(totals []float64, support dist.Support) *schema
 	a := new(schemas.Answer)
 	s.answerTarget(a, dist.NewEmpirical(draws, support), math.NaN(), rng)
 	return a
-}
-
-// A distribution's quantiles are tabulated at normal scores up to ±tableReach,
-// tablePerScore to each unit.
-const (
-	tableReach    = 4
-	tablePerScore = 4
-	tableSize     = 2*tableReach*tablePerScore + 1
-)
-
-var tableLevels = func() (levels [tableSize]float64) {
-	for j := range levels {
-		levels[j] = distuv.UnitNormal.CDF(float64(j)/tablePerScore - tableReach)
-	}
-	return levels
-}()
-
-// quantilesAtScores sets each value to d's quantile at a normal score. It
-// interpolates in a table, but not where that would smear a point mass.
-func quantilesAtScores(values []float64, d dist.Distribution, scores []float64) {
-	var table, leave, enter [tableSize]float64
-	dist.Quantiles(table[:], d, tableLevels[:])
-	masses := d.Masses()
-	// Between two knots, the value stays at the first up to the place leave, and is
-	// at the second from enter on.
-	for j := range tableSize - 1 {
-		leave[j], enter[j] = 0, 1
-		along := func(level float64) float64 {
-			return min(max((distuv.UnitNormal.Quantile(min(max(level, 0), 1))+tableReach)*tablePerScore-float64(j), 0), 1)
-		}
-		if lo, hi := table[j], table[j+1]; masses.Any() && lo < hi && (masses.Step == 0 || hi-lo < 8*masses.Step) {
-			leave[j], enter[j] = along(d.CDF(lo)), along(d.CDF(hi)-d.Mass(hi))
-		}
-	}
-	for i, score := range scores {
-		place := min(max((score+tableReach)*tablePerScore, 0), tableSize-1-1e-9)
-		j := int(place)
-		switch along, lo, hi := place-float64(j), table[j], table[j+1]; {
-		case along <= leave[j] || lo == hi:
-			values[i] = lo
-		case along >= enter[j]:
-			values[i] = hi
-		case masses.Step > 0:
-			// Each lattice point between the two has an equal share.
-			between := math.Round((hi-lo)/masses.Step) - 1
-			if leave[j] == 0 && enter[j] == 1 {
-				values[i] = lo + masses.Step*math.Round(along*(between+1))
-			} else {
-				values[i] = lo + masses.Step*math.Ceil(between*(along-leave[j])/(enter[j]-leave[j]))
-			}
-		default:
-			values[i] = lo + (hi-lo)*(along-leave[j])/(enter[j]-leave[j])
-		}
-	}
 }

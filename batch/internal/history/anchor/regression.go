@@ -103,7 +103,7 @@ func (r *Regression) measureGrowth(examples []Example) {
 		e := &examples[i].Summary
 		if share := e.Steps / r.Farthest(); share > 0.125 {
 			far := min(int(2*share), 1)
-			logScale[far] += math.Log(r.scale(e) / (e.spreads[plainSpreads-downsideRates-1] + e.least))
+			logScale[far] += math.Log(r.scale(e) / e.Spread())
 			logSteps[far], counts[far] = logSteps[far]+math.Log(e.Steps), counts[far]+1
 		}
 	}

@@ -61,6 +61,10 @@ func (n normalEquations) solve(penalty float64) []float64 {
 		a.Data[j*n.size+j] += penalty
 	}
 	a.Data[termLongMean*(n.size+1)] -= penalty * (1 - longMeanPenalty)
+	for first := plainTerms; first < terms; first += seasonTerms {
+		a.Data[(first+termProfiles+profiles-1)*(n.size+1)] -= penalty * (1 - Tune.Lambda)
+		a.Data[(first+termMedian)*(n.size+1)] -= penalty * (1 - Tune.Lambda)
+	}
 	if factor, ok := lapack64.Potrf(a); ok {
 		for j := range terms {
 			coefficients[j] = n.sums[j*n.size+terms]

@@ -28,7 +28,7 @@ func (r *Regression) fitScale(examples []Example, anchors []float64, leads, widt
 		}
 	}
 	pulls, totals := newRows(leads, width), newRows(leads, width)
-	for range scaleRounds {
+	for range Tune.Rounds {
 		for k := range leads {
 			clear(pulls[k])
 			clear(totals[k])

@@ -88,6 +88,11 @@ type Summary struct {
 	spreads [maxSpreads]float64
 }
 
+// Spread is the size of the entity's variation over the long run. It is positive.
+func (s *Summary) Spread() float64 {
+	return s.spreads[spreadVolatilities+len(volatilityRates)-1] + s.least
+}
+
 // Summarize fills in s for a lead. The window must have a value. unit is the
 // typical spread of all entities' values.
 func (w *Window) Summarize(s *Summary, lead history.Lead, unit float64) {

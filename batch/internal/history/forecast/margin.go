@@ -139,9 +139,6 @@ func (d *Margin) Quantile(p float64) float64 {
 	return y
 }
 
-// Moments implements [dist.Distribution].
-func (d *Margin) Moments() (mean, sd float64) { return dist.Moments(d) }
-
 // Masses implements [dist.Distribution].
 func (d *Margin) Masses() dist.Masses {
 	masses := dist.Masses{Origin: d.Origin, Step: d.Step}

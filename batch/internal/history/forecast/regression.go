@@ -66,21 +66,28 @@ func (f *fitter) fitRegression(k int, all []example) error {
 const smallCountShare = 0.75
 
 // stepErrors returns the anchors' mean errors within the horizon. Steps after
-// the fourth are taken together, two groups to each doubling.
+// the fourth are taken together, two groups to each doubling. Errors are summed
+// relative to their entity's spread, since in a panel of mixed sizes the sampled
+// steps of the largest entity would otherwise decide.
 func stepErrors(examples []anchor.Example, anchors []float64, horizon int) (errors []schemas.StepError) {
 	type sums struct{ steps, model, naive, weight float64 }
 	var groups [64]sums
+	var spread, total float64
 	for i := range examples {
 		e := &examples[i]
-		if steps := uint(e.Steps + 0.5); steps <= uint(horizon) {
-			shift := max(bits.Len(steps-1)-2, 0)
-			g := &groups[2*shift+int((steps-1)>>shift)]
-			*g = sums{g.steps + e.Weight*e.Steps, g.model + e.Weight*math.Abs(e.Y-anchors[i]), g.naive + e.Weight*math.Abs(e.Y-e.Naive), g.weight + e.Weight}
+		steps := uint(e.Steps + 0.5)
+		if steps > uint(horizon) || e.Values <= shortSteps && e.Values < 2*horizon {
+			continue
 		}
+		relative := func(forecast float64) float64 { return e.Weight * min(math.Abs(e.Y-forecast)/e.Spread(), maxError) }
+		shift := max(bits.Len(steps-1)-2, 0)
+		g := &groups[2*shift+int((steps-1)>>shift)]
+		*g = sums{g.steps + e.Weight*e.Steps, g.model + relative(anchors[i]), g.naive + relative(e.Naive), g.weight + e.Weight}
+		spread, total = spread+e.Weight*e.Spread(), total+e.Weight
 	}
 	for _, g := range groups {
-		if g.weight > 0 {
-			errors = append(errors, schemas.StepError{Step: int(g.steps/g.weight + 0.5), Model: g.model / g.weight, SeasonalNaive: g.naive / g.weight})
+		if unit := spread / total / g.weight; g.weight > 0 {
+			errors = append(errors, schemas.StepError{Step: int(g.steps/g.weight + 0.5), Model: g.model * unit, SeasonalNaive: g.naive * unit})
 		}
 	}
 	return errors
