@@ -23,8 +23,6 @@ const (
 	// subgroupOdds are the prior odds against a subgroup, before those that grow
 	// with the number of levels tested.
 	subgroupOdds = 20
-	// logScaleRange is the width, in nats, of the prior on a subgroup's log scale.
-	logScaleRange = 8
 	// A subgroup that is merely too narrow needs less evidence, since widening
 	// does little harm. leastWideningGain is in nats, and one level in 40 reaches
 	// it by chance. It grows slowly with the number of levels.
@@ -200,14 +198,14 @@ func (f *fitter) testSubgroup(g *subgroupFit) bool {
 	}
 	for _, remedy := range []remedy{absolute, relative} {
 		fitted := subgroup{Column: g.Column, Values: g.Values, Remedy: remedy}
-		rows, occam := f.estimateSubgroup(&fitted, g.members)
+		rows, penalty := f.estimateSubgroup(&fitted, g.members)
 		own, gain := new(term), 0.0
 		for _, r := range g.members {
 			own.center, own.spread = r.center, r.spread
 			fitted.apply(own)
 			gain += float64(f.weights[r.row]) * math.Log(cellLikelihood(own, f.cells[r.row])/r.likelihood)
 		}
-		if logOdds := gain - occam - math.Log(g.priorOdds); logOdds > g.logOdds && gain > leastSubgroupGain*rows {
+		if logOdds := gain - penalty - math.Log(g.priorOdds); logOdds > g.logOdds && gain > leastSubgroupGain*rows {
 			g.subgroup, g.logOdds = fitted, logOdds
 		}
 	}
@@ -244,8 +242,9 @@ func (f *fitter) sumErrors(rows []*heldOutRow) (s errorSums) {
 
 // estimateSubgroup sets g's centre and scale to those of the predictive
 // distribution of a normal sample. It returns the effective number of rows, and
-// the nats that fitting two parameters costs, by Laplace's approximation.
-func (f *fitter) estimateSubgroup(g *subgroup, members []*heldOutRow) (rows, occam float64) {
+// the nats that fitting two parameters costs, by Akaike's criterion as
+// corrected for small samples.
+func (f *fitter) estimateSubgroup(g *subgroup, members []*heldOutRow) (rows, penalty float64) {
 	var squares, rounding float64
 	for _, r := range members {
 		w, cell, point := float64(f.weights[r.row]), f.cells[r.row], float64(f.points[r.row])
@@ -263,8 +262,5 @@ func (f *fitter) estimateSubgroup(g *subgroup, members []*heldOutRow) (rows, occ
 	// This is within 2% of the ratio of Student's 95% quantile to the normal's.
 	student := 1 + 1/(n-1) + 1.2/((n-1)*(n-1))
 	g.Scale = sd * student * math.Sqrt(1+1/n)
-	// The prior on the centre is Cauchy, and at least as wide as the targets.
-	width := max(sd, 1)
-	centers := math.Pi * (width + g.Center*g.Center/width) / (sd * math.Sqrt(2*math.Pi/n))
-	return rows, math.Log(centers) + math.Log(logScaleRange/math.Sqrt(math.Pi/n))
+	return rows, 2 + 6/max(n-3, 0.5)
 }
