@@ -47,6 +47,15 @@ func TestEachHostHasItsOwnIncident(t *testing.T) {
 	}
 }
 
+func TestAPassingAlarmDoesNotHideAnOutage(t *testing.T) {
+	r := newRig(t, oneTarget, 1, schemas.Spec{AlertTail: "upper", AlertRate: 1e-4})
+	r.run(100, steady)
+	r.run(1, shift(1, 10))
+	r.run(6, steady)
+	r.run(1, shift(1, 500))
+	r.want("open outlier", "resolved outlier recovered", "open outlier")
+}
+
 func TestOnlyALiveIncidentSetsRowsAside(t *testing.T) {
 	for name, r := range map[string]*rig{"alerts off": newRig(t, oneTarget, 1, schemas.Spec{}), "imported": newRig(t, oneTarget, 1, quiet)} {
 		r.imported = name == "imported"

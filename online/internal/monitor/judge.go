@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -50,10 +51,8 @@ func (p *Pass) judge(e *entity, r *Row) (v Verdict) {
 // the given target of a row.
 func (p *Pass) follow(e *entity, r *Row, k, target int, found incident.Verdict, v *Verdict) {
 	t := &e.Targets[k]
-	run := t.Watch.Run
-	if found.Ended != nil {
-		run = found.Ended
-	}
+	p.close(e, t, found.Superseded)
+	run := cmp.Or(found.Ended, t.Watch.Run)
 	if found.Surprising && p.Live {
 		switch {
 		case t.Open != nil:
@@ -68,14 +67,20 @@ func (p *Pass) follow(e *entity, r *Row, k, target int, found incident.Verdict, 
 			v.Hold = v.Hold || run.Holds()
 		}
 	}
-	if found.Ended != nil {
-		if t.Open != nil && run.Burst() {
-			t.Open.Alert.SetAside = len(t.Outliers)
-			p.m.setAside(t.Outliers)
-		}
-		p.m.resolve(e, &t.Open, run.Reason)
-		t.Outliers = nil
+	p.close(e, t, found.Ended)
+}
+
+// close resolves a track's incident, if a run has ended.
+func (p *Pass) close(e *entity, t *track, ended *incident.Run) {
+	if ended == nil {
+		return
 	}
+	if t.Open != nil && ended.Burst() {
+		t.Open.Alert.SetAside = len(t.Outliers)
+		p.m.setAside(t.Outliers)
+	}
+	p.m.resolve(e, &t.Open, ended.Reason)
+	t.Outliers = nil
 }
 
 // surprise returns the side on which a row's target lies, and how likely so odd

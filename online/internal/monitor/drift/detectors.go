@@ -91,9 +91,10 @@ func (m *Margin) Add(v Value, caution float64) *Change {
 		bothSides(Spread, &spreadTests, &m.Spread, min(v.Score*v.Score, 6.25), v, caution))
 }
 
-// Suspect reports whether a large change seems to be under way.
+// Suspect reports whether a large change seems to be under way. The spread's
+// sums are scaled to rise by chance about as often as the level's.
 func (m *Margin) Suspect() bool {
-	return max(m.Level[0].Steep.Height, m.Level[1].Steep.Height, m.Spread[1].Steep.Height/3) > chanceHeight/2
+	return max(m.Level[0].Steep.Height, m.Level[1].Steep.Height, 2*m.Spread[0].Steep.Height, m.Spread[1].Steep.Height/3) > chanceHeight/2
 }
 
 // Building reports whether any evidence has built up beyond chance.

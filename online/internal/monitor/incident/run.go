@@ -18,6 +18,10 @@ const (
 	// has fewer, and is learned at once.
 	burstShare = 0.7
 
+	// escalation is how many times larger a new fault must be, to have a run of its
+	// own while the last one's quiet rows are still being counted.
+	escalation = 3
+
 	// farLevel, in the sd of an entity's usual levels, is where they end.
 	farLevel = 3
 	// minHalfway, in sd, is the least distance that counts as being away.
@@ -53,6 +57,8 @@ type Run struct {
 	Outliers int `json:"outliers"`
 	Span     int `json:"span"`
 
+	// Peak is the greatest distance of a surprising level from the expected one.
+	Peak float64 `json:"peak"`
 	// Level is the recent mean of the Away rows since the levels last left.
 	Level float64 `json:"level"`
 	Away  int     `json:"away"`
@@ -92,6 +98,9 @@ func (run *Run) add(r Rule, found sign, row *Row, u *usual) (v Verdict) {
 	if leaves && run.Back {
 		run.leave(r, found.tail, row, u)
 	}
+	if leaves {
+		run.Peak = max(run.Peak, departure(r, row, u))
+	}
 	away := !run.Back && run.stillAway(r, leaves, row, u)
 	// Once a prediction has followed the fault, only the level shows an outlier.
 	if v.Outlier = leaves && found.what == schemas.AlertOutlier || away && u.far(level); v.Outlier {
@@ -101,6 +110,23 @@ func (run *Run) add(r Rule, found sign, row *Row, u *usual) (v Verdict) {
 	v.Surprising = leaves || away || found.what == schemas.AlertStuck
 	run.count(r, v.Surprising)
 	return v
+}
+
+// departure is how far a row's level lies from the expected one.
+func departure(r Rule, row *Row, u *usual) float64 {
+	if r.ByValue {
+		return math.Abs(r.level(row) - row.Predicted.Quantile(0.5))
+	}
+	return math.Abs(r.level(row) - u.Mean)
+}
+
+// yields ends a run that has recovered, if a surprising row is far worse than any
+// of its own. A false alarm must not hide the outage that follows it.
+func (run *Run) yields(r Rule, row *Row, u *usual) bool {
+	if run.Back && !run.Learned && run.Peak > 0 && departure(r, row, u) > escalation*run.Peak {
+		run.Reason = schemas.AlertRecovered
+	}
+	return run.Reason != ""
 }
 
 // leave notes what was expected as the levels depart from it.

@@ -23,8 +23,9 @@ type Verdict struct {
 	// Surprising says that the row belongs to the watch's run, and Outlier that
 	// it lies far from where the run began.
 	Surprising, Outlier bool
-	// Ended is the run that the row brought to an end, or nil.
-	Ended *Run
+	// Ended is the run that ends with the row, and Superseded one that ended just
+	// before it. Either may be nil.
+	Ended, Superseded *Run
 }
 
 // A sign is a reason to be surprised by a row. The zero sign is none.
@@ -40,7 +41,11 @@ func (w *Watch) Add(r Rule, t *Threshold, row *Row) (v Verdict) {
 		w.Usual.start(r, row)
 	}
 	found := w.find(r, t, row, level)
-	if w.Run == nil && found.what != "" {
+	var superseded *Run
+	if found.what != "" && w.Run != nil && w.Run.yields(r, row, &w.Usual) {
+		superseded, w.Run = w.Run, nil
+	}
+	if found.what != "" && w.Run == nil {
 		w.Run = newRun(found)
 	}
 	if run := w.Run; run != nil {
@@ -52,6 +57,7 @@ func (w *Watch) Add(r Rule, t *Threshold, row *Row) (v Verdict) {
 	if !row.Late && (w.Run == nil || w.Run.Back && !v.Surprising) {
 		w.Usual.add(level)
 	}
+	v.Superseded = superseded
 	return v
 }
 
