@@ -4,8 +4,24 @@ import (
 	"slices"
 
 	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/online/internal/window"
 	"github.com/ogive-project/ogive/schemas"
 )
+
+// forgetBursts takes the outliers of incidents that have recovered out of their
+// entities' history, where they would widen the answers long afterwards. The
+// window must already hold the latest message.
+func (l *Loop) forgetBursts() {
+	numbers := l.monitor.Passed()
+	if len(numbers) == 0 {
+		return
+	}
+	rows, _ := l.rows(func(s window.Stamp) bool {
+		_, passed := slices.BinarySearch(numbers, s.Number)
+		return passed
+	})
+	l.served.model.Retract(l.state, rows)
+}
 
 // maxAlertBytes bounds the names and values in an alert's fields, and as much
 // again in its explanation, so that any event stays small.

@@ -65,6 +65,9 @@ func TestOutagesInAFleet(t *testing.T) {
 			t.Fatalf("want %q among a few events, and got %q", want, events)
 		}
 	}
+	if y := loop.Keys(schemas.KeysQuery{Search: "h0"}).Keys[0]; y.Drift != nil {
+		t.Errorf("an outage that has passed still shows: %+v", y)
+	}
 	// The predicted sd is that of the noise, to within a fifth.
 	moved := slices.IndexFunc(drifts, func(d schemas.Drift) bool { return d.Key["host"] == "h2" && d.What == "level" })
 	if moved < 0 || math.Abs(drifts[moved].Size-20) > 4 || slices.ContainsFunc(drifts, func(d schemas.Drift) bool { return d.Key == nil || d.Key["host"] > "h2" }) {

@@ -15,6 +15,9 @@ const (
 	// the features foretell is then learned in time, and stops being a burst.
 	recurring = 4
 	keptRows  = 2
+	// recurringRows is the longest gap between an entity's recurring bursts: over a
+	// week of rows that come every five minutes.
+	recurringRows = 2500
 	// maxShare is the share of the window past which outliers are the rule.
 	maxShare = 0.25
 )
@@ -28,6 +31,25 @@ func (m *Monitor) setAside(rows []int64) {
 	a.SetAside = append(append(a.SetAside, rows...), 0)
 	a.SetAside = a.SetAside[max(len(a.SetAside)-maxSetAside, 0):]
 	m.Drift.passed(rows[0], rows[len(rows)-1])
+}
+
+// recurs counts a burst of the entity, and reports whether they have become regular.
+func (e *entity) recurs() bool {
+	if e.Rows-e.BurstAt > recurringRows {
+		e.Bursts = 0
+	}
+	e.Bursts, e.BurstAt = e.Bursts+1, e.Rows
+	return e.Bursts >= recurring
+}
+
+// Passed returns the numbers, rising, of the rows that their entities' histories
+// should forget: the outliers of the bursts that have recovered since the last
+// call. Call it after each message.
+func (m *Monitor) Passed() []int64 {
+	rows := m.Alerts.passed
+	m.Alerts.passed = nil
+	slices.Sort(rows)
+	return rows
 }
 
 // bursts returns the row numbers of each burst, past or under way.

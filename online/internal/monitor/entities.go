@@ -39,6 +39,8 @@ type entity struct {
 	Targets []track
 	// Drift is the latest that was found, without its key, or nil.
 	Drift *schemas.Drift
+	// Bursts counts its recent bursts, the last of which ended when it had BurstAt Rows.
+	Bursts, BurstAt int64
 	// Heard is when its latest live row came, in Unix milliseconds. It is 0 if
 	// the entity is not expected to send more.
 	Heard   int64

@@ -46,6 +46,8 @@ type alerts struct {
 	SetAside schemas.Packed[int64] `json:"set_aside"`
 	// Unsent holds the events that have not been returned yet.
 	Unsent []event `json:"unsent"`
+	// passed holds the numbers that [Monitor.Passed] will return.
+	passed []int64
 	// nextSilence is a time before which no silence begins or ends, or 0.
 	nextSilence int64
 }

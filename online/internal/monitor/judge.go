@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/ogive-project/ogive/online/internal/monitor/drift"
 	"github.com/ogive-project/ogive/online/internal/monitor/incident"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -78,6 +79,10 @@ func (p *Pass) close(e *entity, t *track, ended *incident.Run) {
 	if t.Open != nil && ended.Burst() {
 		t.Open.Alert.SetAside = len(t.Outliers)
 		p.m.setAside(t.Outliers)
+		t.Margin = drift.Margin{}
+		if p.history && !e.recurs() {
+			p.m.Alerts.passed = append(p.m.Alerts.passed, t.Outliers...)
+		}
 	}
 	p.m.resolve(e, &t.Open, ended.Reason)
 	t.Outliers = nil
