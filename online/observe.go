@@ -103,6 +103,7 @@ func (l *Loop) Observe(m Message) (out Outcome) {
 	}
 	l.score(a.inTimeOrder(&l.spec), &out)
 	l.window.add(&l.spec, a.screened.Table, stamps, millis(l.arrival()))
+	l.forgetBursts()
 	l.totals.Learned += int64(len(stamps))
 	return out
 }
