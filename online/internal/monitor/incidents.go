@@ -148,6 +148,21 @@ func (m *Monitor) cancelValueIncidents(e *entity) {
 	}
 }
 
+// dropIgnored removes the values of fields that a new spec ignores. Events that
+// have gone out share the old ones, so it makes copies.
+func (o *open) dropIgnored(spec *schemas.Spec) {
+	a := &o.Alert
+	a.Fields = slices.DeleteFunc(slices.Clone(a.Fields), func(f schemas.Field) bool { return spec.Ignores(f.Name) })
+	if e := a.Explanation; e != nil {
+		a.Explanation = &schemas.Explanation{Base: e.Base, Effects: slices.Clone(e.Effects)}
+		for k, effect := range e.Effects {
+			if spec.Ignores(effect.Field) {
+				a.Explanation.Effects[k].Value = schemas.Value{}
+			}
+		}
+	}
+}
+
 func (o *open) resolution(reason, label string) schemas.Alert {
 	a := o.Alert
 	if w := o.Worst; w != nil {

@@ -161,11 +161,39 @@ func TestAnUpdateCancelsIncidents(t *testing.T) {
 	r := newRig(t, oneTarget, 2, quiet)
 	r.run(5, shift(1, 500))
 	old := r.spec
+	r.spec.Ignore = schemas.Names{"index"}
+	if r.Update(&old, &r.spec); len(r.Announced()[0].Fields) > 0 || len(r.alerts[0].Fields) == 0 {
+		t.Errorf("an ignored field is still in %+v", r.Announced())
+	}
 	r.spec.AlertTail = "lower"
 	r.Update(&old, &r.spec)
 	r.restore()
 	r.alerts = append(r.alerts, r.Tick(&r.spec, r.Deadline(&r.spec))...)
 	r.want("open outlier h0", "resolved outlier h0 cancelled")
+}
+
+func TestExplanationsAreRationed(t *testing.T) {
+	r := newRig(t, oneTarget, 2000, schemas.Spec{AlertRate: 0.1})
+	if r.run(1, steady); r.explained < 50 || r.explained > 56 || len(r.alerts) < 100 || r.alerts[len(r.alerts)-1].Fields == nil {
+		t.Errorf("%d of %d alerts were explained", r.explained, len(r.alerts))
+	}
+}
+
+func BenchmarkFleet(b *testing.B) {
+	const hosts = 10_000
+	r := newRig(b, oneTarget, hosts, schemas.Spec{AlertTail: "both"})
+	r.run(10, steady)
+	b.Run("tick", func(b *testing.B) {
+		for b.Loop() {
+			r.run(1, steady)
+		}
+		b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*hosts), "ns/row")
+	})
+	b.Run("store", func(b *testing.B) {
+		for b.Loop() {
+			b.ReportMetric(float64(len(r.stored()))/hosts, "B/key")
+		}
+	})
 }
 
 func TestRestoringChangesNothing(t *testing.T) {

@@ -39,6 +39,9 @@ func (m *Monitor) Update(old, spec *schemas.Spec) {
 			m.resolve(e, &e.Silence, schemas.AlertCancelled)
 			e.Heard = 0
 		}
+		for o := range e.incidents {
+			o.dropIgnored(spec)
+		}
 	}
 	m.Alerts.nextSilence = 0
 	if retargeted || spec.AlertTail != old.AlertTail || spec.AlertRate != old.AlertRate {

@@ -48,7 +48,7 @@ func fitOnce(spec schemas.Spec) func() (*batch.Model, error) {
 // corrected or refitted. A tick is a message with a row of each host.
 type rig struct {
 	monitor.Monitor
-	t     *testing.T
+	t     testing.TB
 	spec  schemas.Spec
 	model *batch.Model
 	hosts int
@@ -63,7 +63,7 @@ type rig struct {
 	alerts                []schemas.Alert
 }
 
-func newRig(t *testing.T, fit func() (*batch.Model, error), hosts int, spec schemas.Spec) *rig {
+func newRig(t testing.TB, fit func() (*batch.Model, error), hosts int, spec schemas.Spec) *rig {
 	model, err := fit()
 	if err != nil {
 		t.Fatal(err)

@@ -113,6 +113,8 @@ const (
 	// It stays below this multiple of it, so a model with tails that are far too
 	// wide raises fewer alerts, and not meaningless ones.
 	loosest = 8
+	// maxMargin keeps a fault of a whole fleet from blinding the watches to shifts.
+	maxMargin = 10
 	// tuningMemory is how many expected alerts the tuning remembers. It holds
 	// the threshold's own noise to about 15%.
 	tuningMemory = 40
@@ -144,7 +146,7 @@ func (t *Threshold) tune(r Rule, tail Tail, alarm, shift bool) {
 	t.Expected = min(t.Expected+r.tailRate(), tuningMemory)
 	step := 2 / (4 + t.Expected)
 	if t.Margin = max(t.Margin-step*shiftShare*r.Rate, 0); shift {
-		t.Margin += step
+		t.Margin = min(t.Margin+step, maxMargin)
 	}
 	if alarm {
 		t.Slack[tail] -= step
