@@ -138,16 +138,12 @@ type TailDependence struct {
 type Samples struct {
 	Values []float64
 	Rows   [][]float64
-	Pairs  [][2]float64
 }
 
 // MarshalJSON implements [json.Marshaler].
 func (s *Samples) MarshalJSON() ([]byte, error) {
 	if s.Rows != nil {
 		return json.Marshal(s.Rows)
-	}
-	if s.Pairs != nil {
-		return json.Marshal(s.Pairs)
 	}
 	return json.Marshal(s.Values)
 }
@@ -156,9 +152,6 @@ func (s *Samples) MarshalJSON() ([]byte, error) {
 func (s *Samples) EncodeMsgpack(e *msgpack.Encoder) error {
 	if s.Rows != nil {
 		return e.Encode(s.Rows)
-	}
-	if s.Pairs != nil {
-		return e.Encode(s.Pairs)
 	}
 	return e.Encode(s.Values)
 }

@@ -274,6 +274,3 @@ func (e *Empirical) AtScore(z float64) float64 {
 
 // Masses implements [Distribution].
 func (e *Empirical) Masses() Masses { return e.masses }
-
-// Moments is [Moments].
-func (e *Empirical) Moments() (mean, sd float64) { return Moments(e) }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -33,16 +31,13 @@ func init() {
 
 func benchFamilies(ctx context.Context, w io.Writer, n int, tau float64) error {
 	rng := rand.New(rand.NewPCG(1, 1))
-	points := make([][2]float64, n)
+	points := make([]float64, 2*n)
 	for i := range points {
-		points[i] = [2]float64{family.Uniform(rng).P, family.Uniform(rng).P}
+		points[i] = family.Uniform(rng).P
 	}
-	file, err := os.CreateTemp("", "ogive-bench")
+	path, err := writePoints(points)
+	defer os.Remove(path)
 	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(binary.Write(file, binary.LittleEndian, points), file.Close()); err != nil {
 		return err
 	}
 	out := newTable("Family: ns a point, ours / pyvinecopulib's", "Density", "h1", "h2", "Inverse h1", "Inverse h2")
@@ -52,7 +47,7 @@ func benchFamilies(ctx context.Context, w io.Writer, n int, tau float64) error {
 		if err != nil {
 			return err
 		}
-		row, err := timeFamily(ctx, f, tau, points, file.Name())
+		row, err := timeFamily(ctx, f, tau, points, path)
 		if err != nil {
 			return err
 		}
@@ -61,9 +56,9 @@ func benchFamilies(ctx context.Context, w io.Writer, n int, tau float64) error {
 	return out.print(w)
 }
 
-// timeFamily times both libraries on the points, which path also holds, and
+// timeFamily times both libraries on the pairs of points, which path also holds, and
 // checks that they computed the same thing.
-func timeFamily(ctx context.Context, f *family.Family, tau float64, points [][2]float64, path string) ([]string, error) {
+func timeFamily(ctx context.Context, f *family.Family, tau float64, points []float64, path string) ([]string, error) {
 	args := []string{path, f.Kind().String(), fmt.Sprint(f.Theta(tau))}
 	if f.Kind() == family.Student {
 		args = append(args, fmt.Sprint(f.Nu()))
@@ -72,7 +67,7 @@ func timeFamily(ctx context.Context, f *family.Family, tau float64, points [][2]
 	if err := runPeer(ctx, "families.py", &peer, args...); err != nil {
 		return nil, err
 	}
-	n, taus := len(points), []float64{tau}
+	n, taus := len(points)/2, []float64{tau}
 	u, v, h, values := make([]family.Prob, n), make([]family.Prob, n), make([]family.Prob, n), make([]float64, n)
 	conditional := func(function func(dst []family.Prob, tau []float64, u, v []family.Prob)) func() {
 		return func() {
@@ -87,8 +82,8 @@ func timeFamily(ctx context.Context, f *family.Family, tau float64, points [][2]
 	for k, function := range []func(){density, conditional(f.H1), conditional(f.H2), conditional(f.InvH1), conditional(f.InvH2)} {
 		// Like the peer's, the time runs from plain floats to plain floats.
 		seconds := perCall(100*time.Millisecond, func() {
-			for i, p := range points {
-				u[i], v[i] = family.At(p[0]), family.At(p[1])
+			for i := range u {
+				u[i], v[i] = family.At(points[2*i]), family.At(points[2*i+1])
 			}
 			function()
 		})

@@ -5,12 +5,14 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/ogive-project/ogive/copula"
 	"github.com/ogive-project/ogive/copula/family"
 	"github.com/ogive-project/ogive/copula/internal/gp"
+	"github.com/ogive-project/ogive/schemas"
 )
 
 // Covariates names those of every vine here. They are standard normal.
@@ -160,4 +162,26 @@ func LogScore(v *copula.Vine, x []float64, z [][]float64) (mean float64) {
 		mean += one[0] / float64(n)
 	}
 	return mean
+}
+
+// VineTable returns n rows of the targets y1, y2 and so on, followed by the
+// covariates, and the targets' names. Each margin's signal is a sine of one covariate.
+func VineTable(v *copula.Vine, n int, seed uint64, margin Margin) (rows *schemas.Table, targets []string) {
+	x, z := DrawVine(v, n, seed)
+	for k := range z {
+		targets = append(targets, "y"+strconv.Itoa(k+1))
+	}
+	rows = new(schemas.Table)
+	for i := range n {
+		var row schemas.Row
+		own := x[i*len(Covariates):][:len(Covariates)]
+		for k, name := range targets {
+			row = append(row, schemas.NumberField(name, margin(math.Sin(own[k%len(own)])/2, family.FromScore(z[k][i]))))
+		}
+		for j, name := range Covariates {
+			row = append(row, schemas.NumberField(name, own[j]))
+		}
+		rows.Append(row)
+	}
+	return rows, targets
 }

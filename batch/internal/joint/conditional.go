@@ -114,9 +114,6 @@ func (c *conditional) Quantile(p float64) float64 {
 	return quantileOf(c.margin, family.FromScore(z))
 }
 
-// Moments is [dist.Moments].
-func (c *conditional) Moments() (mean, sd float64) { return dist.Moments(c) }
-
 // A conditional follows the curve of its margin, at other levels.
 var _ dist.Curve = (*conditional)(nil)
 

@@ -24,13 +24,12 @@ func (d *normal) LogProb(y float64) float64 {
 	return -z*z/2 - math.Log(d.sd*math.Sqrt2*math.SqrtPi)
 }
 
-func (d *normal) Mass(float64) float64        { return 0 }
-func (d *normal) Masses() dist.Masses         { return dist.Masses{} }
-func (d *normal) CDF(y float64) float64       { return d.level(y).P }
-func (d *normal) Survival(y float64) float64  { return d.level(y).Q }
-func (d *normal) Quantile(p float64) float64  { return d.mean + d.sd*family.At(p).Score() }
-func (d *normal) Moments() (mean, sd float64) { return dist.Moments(d) }
-func (d *normal) Residual(y float64) float64  { return (y - d.center) / d.spread }
+func (d *normal) Mass(float64) float64       { return 0 }
+func (d *normal) Masses() dist.Masses        { return dist.Masses{} }
+func (d *normal) CDF(y float64) float64      { return d.level(y).P }
+func (d *normal) Survival(y float64) float64 { return d.level(y).Q }
+func (d *normal) Quantile(p float64) float64 { return d.mean + d.sd*family.At(p).Score() }
+func (d *normal) Residual(y float64) float64 { return (y - d.center) / d.spread }
 
 func (d *normal) Move(shift, scale float64) {
 	d.mean, d.sd = d.center+shift*d.spread, scale*d.spread

@@ -167,11 +167,10 @@ func (s *scaled) level(v float64) family.Prob {
 	return cell.Hi
 }
 
-func (s *scaled) Masses() dist.Masses         { return s.masses }
-func (s *scaled) Mass(v float64) float64      { return s.of.Mass(s.from(v)) }
-func (s *scaled) CDF(v float64) float64       { return s.level(v).P }
-func (s *scaled) Survival(v float64) float64  { return s.level(v).Q }
-func (s *scaled) Moments() (mean, sd float64) { return dist.Moments(s) }
+func (s *scaled) Masses() dist.Masses        { return s.masses }
+func (s *scaled) Mass(v float64) float64     { return s.of.Mass(s.from(v)) }
+func (s *scaled) CDF(v float64) float64      { return s.level(v).P }
+func (s *scaled) Survival(v float64) float64 { return s.level(v).Q }
 
 func (s *scaled) LogProb(v float64) float64 {
 	y := s.from(v)

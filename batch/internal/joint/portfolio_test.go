@@ -20,9 +20,8 @@ import (
 // student is a margin with Student's distribution.
 type student struct{ distuv.StudentsT }
 
-func (student) Mass(float64) float64          { return 0 }
-func (student) Masses() dist.Masses           { return dist.Masses{} }
-func (d student) Moments() (mean, sd float64) { return dist.Moments(d) }
+func (student) Mass(float64) float64 { return 0 }
+func (student) Masses() dist.Masses  { return dist.Masses{} }
 
 func elliptical(mean, scale, nu float64) dist.Distribution {
 	if nu == 0 {

@@ -61,5 +61,3 @@ func (d *rounded) Quantile(p float64) float64 {
 	}
 	return y
 }
-
-func (d *rounded) Moments() (mean, sd float64) { return dist.Moments(d) }
