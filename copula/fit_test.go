@@ -229,6 +229,54 @@ func TestRefitStartsFromTheLastPosterior(t *testing.T) {
 	}
 }
 
+func TestRefitSearchesOnlyWhenItMust(t *testing.T) {
+	steady, varying := law{family.Frank, 0, 2, flat(0.4)}, law{family.Frank, 0, 2, wave}
+	o := Options{ESS: 50}
+	before := map[Calibration]*Posterior{Constant: mustFit(t, steady.scores(t, 500, 1), o), Index: mustFit(t, varying.scores(t, 500, 1), o)}
+	for name, c := range map[string]struct {
+		was     Calibration
+		now     law
+		rows    int
+		resumed int
+		want    Calibration
+	}{
+		"steady":         {Constant, steady, 550, 1, Constant},
+		"varying":        {Index, varying, 550, 1, Index},
+		"grown":          {Index, varying, 800, 0, Index},
+		"begins to vary": {Constant, varying, 550, 0, Index},
+		"stops varying":  {Index, steady, 550, 0, Constant},
+		"new family":     {Index, law{family.Clayton, 0, 2, wave}, 550, 0, Index},
+	} {
+		o.Previous = before[c.was]
+		p := mustFit(t, c.now.scores(t, c.rows, 1), o)
+		if p.Search.Resumed != c.resumed || p.Report.Calibration != c.want || p.Family != c.now.kind || p.Report.Simplifying == nil || c.now.miss(t, p) > 0.07 {
+			t.Errorf("%s: %+v, %v %v, off by %.3f", name, p.Search, p.Family, p.Report.Calibration, c.now.miss(t, p))
+		}
+	}
+}
+
+// The slope is so slight that about half the fits serve a constant, whose own
+// interval covers under 60% of the rows.
+func TestIntervalAllowsForATauThatMayVary(t *testing.T) {
+	l := law{family.Gaussian, 0, 1, func(x []float64) float64 { return 0.32 + 0.2*x[0] }}
+	var covered, asked float64
+	for seed := range uint64(16) {
+		p := mustFit(t, l.scores(t, 400, seed), l.quick())
+		for x := 0.05; x < 1 && p.Report.Calibration == Constant; x += 0.1 {
+			tau, lo, hi := p.NewEvaluator().Tau([]float64{x})
+			if asked++; lo <= l.tau([]float64{x}) && l.tau([]float64{x}) <= hi {
+				covered++
+			}
+			if !(math.Abs(tau-p.Report.Curve[0].Tau) < 1e-12) {
+				t.Fatalf("a constant τ of %v is %v at %v", p.Report.Curve[0].Tau, tau, x)
+			}
+		}
+	}
+	if t.Logf("%v of %v", covered, asked); asked < 40 || covered < 0.8*asked {
+		t.Errorf("where a constant was served, %v of %v intervals held τ", covered, asked)
+	}
+}
+
 func TestPoorChainsAreReported(t *testing.T) {
 	l := law{family.Gaussian, 0, 2, wave}
 	f, err := newFitter(l.scores(t, 100, 16), l.quick())

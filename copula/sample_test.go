@@ -146,10 +146,14 @@ func predictive(s *sampler, row int) (joint, first, second float64) {
 }
 
 func TestCVMLAgreesWithRefits(t *testing.T) {
-	const rows = 80
+	const (
+		rows     = 80
+		wholeESS = 300
+		refitESS = 150
+	)
 	p := mustPose(t, law{family.Frank, 0, 2, wave}.draw(t, rows, 4))
 	peak := p.climb(variantOf(family.Frank), nil, State{Level: 0.6, Columns: []int{0, 1}, Direction: []float64{2, -1}, LogAmplitude: -1})
-	whole := sampleFrom(t, p, peak, 300)
+	whole := sampleFrom(t, p, peak, wholeESS)
 	estimate, err := whole.validate(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -160,19 +164,26 @@ func TestCVMLAgreesWithRefits(t *testing.T) {
 		without := *p
 		without.weights = slices.Clone(p.weights)
 		without.weights[i] = 0
-		joint, first, second := predictive(sampleFrom(t, &without, peak, 150), i)
+		joint, first, second := predictive(sampleFrom(t, &without, peak, refitESS), i)
 		exact.cvml += joint
 		exact.ccvml += joint - (first+second)/2
 		joint, _, _ = predictive(whole, i)
 		inSample += joint
 	}
 	t.Logf("refits %.1f, importance weights %.1f, Laplace %.1f, in sample %.1f", exact, estimate.score, peak.score, inSample)
-	// Monte Carlo error in either sum is about 0.7 nats.
-	if math.Abs(estimate.cvml-exact.cvml) > 2.5 || math.Abs(estimate.ccvml-exact.ccvml) > 2.5 {
+	// The in-sample score's optimism is, to first order, the sum over the rows of the
+	// posterior variance of a row's log density: about 20 nats here. So the Monte
+	// Carlo variance of either estimate is that over its effective sample size, and
+	// their difference has a standard error of 0.45. Smoothing also caps the importance
+	// weights of the largest 3/√n of n draws, an eighth of them. Allowing it to leave
+	// in a twentieth of the optimism gives a tolerance near 2.4.
+	optimism := inSample - exact.cvml
+	tolerance := 3*math.Sqrt(optimism/wholeESS+optimism/refitESS) + optimism/20
+	if math.Abs(estimate.cvml-exact.cvml) > tolerance || math.Abs(estimate.ccvml-exact.ccvml) > tolerance {
 		t.Errorf("CVML and CCVML are %.1f, and by refits %.1f", estimate.score, exact)
 	}
 	// The Laplace approximation only screens models. With so few rows it is too kind.
-	if slack := (inSample - exact.cvml) / 2; math.Abs(peak.cvml-exact.cvml) > slack || math.Abs(peak.ccvml-exact.ccvml) > slack {
+	if slack := optimism / 2; math.Abs(peak.cvml-exact.cvml) > slack || math.Abs(peak.ccvml-exact.ccvml) > slack {
 		t.Errorf("the Laplace approximation gives %.1f, and refits %.1f", peak.score, exact)
 	}
 	if inSample < exact.cvml+8 {

@@ -36,7 +36,10 @@ var errSingular = errors.New("a margin's covariance matrix is singular")
 
 // NewBasis returns those eigenfunctions of a kernel that the rows can measure.
 func NewBasis(k Kernel, rows Rows) (*Basis, error) {
-	const shorter, measurable = 0.8, 0.004
+	const (
+		shorter    = 0.8   // the factor on the length scales in a finite difference
+		measurable = 0.004 // of the noise's variance: a weaker eigenfunction adds 0.002 nats
+	)
 	few, total := rows.spaced(2*searchRows), floats.Sum(rows.Weights)
 	f := newFeatures(k, few, min(48+len(rows.Y)/16, maxInducing), len(rows.Y))
 	rough := f

@@ -13,6 +13,7 @@ import (
 	"github.com/ogive-project/ogive/copula/internal/mcmc"
 )
 
+// The constants of this file were set by hand, and checked on the scenarios of docs/copula.md.
 const (
 	// searchRows is how many rows choose a kernel.
 	searchRows = 1200
@@ -46,7 +47,7 @@ type Choice struct {
 // tuned is a kernel at a peak of its evidence.
 type tuned struct {
 	Kernel
-	// score is the log evidence, less a charge for the tuning.
+	// score is the log evidence, less a penalty for the tuning.
 	score float64
 }
 
@@ -71,7 +72,7 @@ func Choose(ctx context.Context, all Rows, previous *Choice, rng *rand.Rand) (Ch
 	}
 	slices.SortStableFunc(shapes, byScore)
 	if len(shapes) > 1 {
-		const clearly = 3 // nats
+		const clearly = 3 // nats, which is strong evidence
 		if sum := prune(ctx, blend(shapes[0].Kernel, shapes[1].Kernel), rows); sum.score > shapes[0].score+clearly {
 			found = append(found, sum)
 		}
@@ -81,7 +82,7 @@ func Choose(ctx context.Context, all Rows, previous *Choice, rng *rand.Rand) (Ch
 }
 
 func startingKernels(rows Rows, rng *rand.Rand) []Kernel {
-	const noise = 0.5
+	const noise = 0.5 // of the target's standard deviation, where a climb starts
 	scanner := NewScanner(rows.X.T(), rows.Y, rows.Weights)
 	axes := screen(scanner.Axes(), len(rows.Y))
 	if len(axes) == 0 {
@@ -125,7 +126,7 @@ func screen(axes []Projection, rows int) []Projection {
 
 // blend returns the first kernel plus a little of the second, any ridge first.
 func blend(first, second Kernel) Kernel {
-	const little = 0.3
+	const little = 0.3 // of its amplitude, so a tenth of its variance
 	second = second.clone()
 	for t := range second.Terms {
 		second.Terms[t].Amplitude *= little
@@ -156,11 +157,14 @@ func tune(ctx context.Context, k Kernel, rows Rows) tuned {
 func searchInducing(rows int) int { return min(32+rows/20, 80) }
 
 // scoreKernel returns the log evidence for a kernel's shape. A tuned parameter is
-// charged for the share of its prior that the data rule out. The evidence has
+// penalised for the share of its prior that the data rule out. The evidence has
 // already done so for a ridge's rates, through the features that turn it. A tie
 // goes to the ridge, which alone can bend in all its covariates at little cost.
 func scoreKernel(k Kernel, rows Rows) tuned {
-	const perScale, perRidgeRate = 1.5, 0.2 // nats
+	const (
+		perScale     = 1.5 // nats: the data leave about a fifth of a prior's width
+		perRidgeRate = 0.2 // nats
+	)
 	f := newFeatures(k, rows, searchInducing(len(rows.Y)), len(rows.Y))
 	_, score := f.regress(rows)
 	q := k.parameters()
@@ -191,7 +195,7 @@ func prune(ctx context.Context, start Kernel, rows Rows) tuned {
 	if best.size() == whole.size() || whole.Terms[0].Ridge && len(whole.Terms) == 1 && 2*best.size() > whole.size() {
 		return whole
 	}
-	const faint = 0.02
+	const faint = 0.02 // of the target's standard deviation, from which a climb can still grow it
 	best.Linear = cmp.Or(best.Linear, faint)
 	return slices.MinFunc([]tuned{whole, tune(ctx, best.Kernel, rows)}, byScore)
 }

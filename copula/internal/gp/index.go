@@ -18,7 +18,7 @@ const (
 	Harmonics = 32
 	Knots     = 96
 
-	// The table spans ±reach, and the function is constant beyond.
+	// The table spans ±reach standard deviations, and the function is constant beyond.
 	reach   = 4.5
 	spacing = 2 * reach / (Knots - 2)
 	// The cosines span ±edge. An index is bent smoothly into that range, so
@@ -130,7 +130,7 @@ func (p Place) Spread(table []float64, v float64) {
 // Correlations returns those of standardised covariates, one a row of x. They
 // are shrunk a little, so that duplicated covariates leave them invertible.
 func Correlations(x linalg.Matrix) linalg.Matrix {
-	const shrinkage = 0.003
+	const shrinkage = 0.003 // toward the identity
 	c := x.Gram()
 	floats.Scale((1-shrinkage)/float64(x.Cols), c.Data)
 	c.AddDiagonal(shrinkage)

@@ -151,7 +151,7 @@ func (s *Scanner) momentDirections(x, whitener linalg.Matrix) [][]float64 {
 
 // distinct returns at most limit of the best projections whose indices differ.
 func distinct(projections []Projection, correlations linalg.Matrix, limit int) (kept []Projection) {
-	const alike = 0.97
+	const alike = 0.97 // the correlation of two indices 14° apart, which climb to one peak
 	slices.SortStableFunc(projections, byEvidence)
 	image := make([]float64, correlations.Rows)
 	for _, projection := range projections {

@@ -29,7 +29,7 @@ type secant struct {
 // Climb moves q uphill and returns the log density there. It never moves to a
 // point where the target is undefined.
 func (a Ascent) Climb(target Target, q []float64) float64 {
-	const memory = 10
+	const memory = 10 // steps, the usual number for L-BFGS
 	grad, trial, trialGrad := make([]float64, len(q)), make([]float64, len(q)), make([]float64, len(q))
 	logp := target(q, grad)
 	var history []secant
@@ -57,7 +57,7 @@ func (a Ascent) Climb(target Target, q []float64) float64 {
 
 // backtrack shortens step until q+step gains a share of what slope promises.
 func backtrack(target Target, logp, slope float64, q, step, trial, grad []float64) (float64, bool) {
-	const shrink = 0.3
+	const shrink = 0.3 // so that twelve tries shorten a step a millionfold
 	for try := 0; try < 12 && slope > 0; try++ {
 		if reached := target(floats.AddTo(trial, q, step), grad); reached >= logp+1e-3*slope {
 			return reached, true

@@ -21,10 +21,11 @@ const (
 	// A trajectory lasts a uniform time between these, in posterior standard
 	// deviations. At π/2 a Gaussian's draws would be independent; the jitter
 	// prevents resonance, and the longer ones serve the slow directions.
-	shortest, longest = 1.2, 2.6
+	shortest = 1.2
+	longest  = 2.6
 	// maxLeaps bounds a transition's cost when the step has to be small.
 	maxLeaps = 32
-	// acceptance is the rate that tuning aims at.
+	// acceptance is the rate that tuning aims at, which is also Stan's default.
 	acceptance = 0.8
 )
 
