@@ -11,6 +11,11 @@ import (
 	"github.com/ogive-project/ogive/copula/internal/linalg"
 )
 
+// varyingOdds are the prior odds that τ varies, in the interval of a constant. A τ
+// that is exactly constant is the rarer case, and at even odds the intervals of the
+// slightest slope in docs/copula.md covered only 85%.
+const varyingOdds = 5
+
 // sampledPosterior turns the served model's draws into plain data.
 func (f *fitter) sampledPosterior(c *selection) (*Posterior, error) {
 	served := c.sampled[0]
@@ -61,7 +66,7 @@ func (f *fitter) posterior(c *selection, served *mode, draws [][]float64, sample
 	}
 	if len(c.index) > 0 {
 		varying := slices.MinFunc(c.index, c.byWeight)
-		count := int(math.Round(float64(len(draws)) / (1 + math.Exp(-c.logBayesFactor()))))
+		count := int(math.Round(float64(len(draws)) / (1 + math.Exp(-c.logBayesFactor())/varyingOdds)))
 		if p.Last = varying.State; count > 0 {
 			p.Varying = newModel(c.problem, varying.family, varying.Columns).tabulate(varying.approximateDraws(count, f.random(drawStream, 1)), varying.Columns)
 		}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 	"sync"
+
+	"github.com/ogive-project/ogive/copula/family"
 )
 
 // MaxTargets is the most targets that a vine joins.
@@ -181,8 +183,14 @@ func (l *layout) order(steps []step, top [2]int, priority []float64) []step {
 func (v *Vine) covariates(dst, x []float64, e *Edge) {
 	copy(dst, x[:v.Covariates])
 	for m := range v.Correlations {
-		dst[v.Covariates+m] = partialCorrelation(x[v.Covariates+m*pairs(v.Targets):], e)
+		dst[v.Covariates+m] = CorrelationCovariate(partialCorrelation(x[v.Covariates+m*pairs(v.Targets):], e))
 	}
+}
+
+// CorrelationCovariate returns Fisher's transform of a running correlation, along
+// which η is nearly a straight line.
+func CorrelationCovariate(rho float64) float64 {
+	return math.Atanh(min(max(rho, -family.MaxTau), family.MaxTau))
 }
 
 // partialCorrelation returns that of an edge's pair given its other targets, from

@@ -75,8 +75,6 @@ type Answer struct {
 	Probability            *float64   `json:"probability,omitempty"`
 	ProbabilityIndependent *float64   `json:"probability_independent,omitempty"`
 	JointGrid              *JointGrid `json:"joint_grid,omitempty"`
-	// Note states a limit of the answer.
-	Note string `json:"note,omitempty"`
 }
 
 // SimulationError bounds, with 99% confidence, how far the figures of the same

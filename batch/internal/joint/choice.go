@@ -62,8 +62,6 @@ func (f *fitter) presetMargins(ctx context.Context) (kind string, err error) {
 		c.Reason = "the spec asks for them"
 	case limit != "":
 		kind, c.Reason = seriesMargins, limit
-	case f.Uses != nil:
-		kind, c.Reason = seriesMargins, "only series margins read the targets' history"
 	case atomic >= 0:
 		kind, c.Reason = seriesMargins, fmt.Sprintf("%q takes some values so often that they need point masses", f.Targets[atomic])
 	case f.Previous != nil && f.Previous.Choice.stands(f.X.Rows):
@@ -79,6 +77,8 @@ func (f *fitter) gaussianLimit() string {
 		return "Gaussian margins are only for two targets"
 	case f.Spec.Support != nil:
 		return "Gaussian margins cannot keep to a support"
+	case f.Uses != nil:
+		return "Gaussian margins cannot use the targets' history, which --horizon 0 turns off"
 	case f.Counts != nil:
 		return "Gaussian margins cannot take counts of rows"
 	case f.rows != nil:

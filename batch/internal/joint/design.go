@@ -9,12 +9,15 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/batch/feature"
+	"github.com/ogive-project/ogive/copula"
 )
 
 // What a column holds, when it is not the indicator of a category's level.
 const (
 	itsValue   = -1
 	itsAbsence = -2
+	// itsCorrelation is a running correlation, on the scale that a vine gives its edges.
+	itsCorrelation = -3
 )
 
 const (
@@ -28,7 +31,7 @@ const (
 // column is one of the copula's covariates, which are plain finite numbers.
 type column struct {
 	Field int `json:"field"`
-	// Level is a category's level, itsValue or itsAbsence.
+	// Level is a category's level, or one of the constants above.
 	Level int `json:"level"`
 	// Center and Scale return a number to its raw units.
 	Center float64 `json:"center"`
@@ -45,6 +48,10 @@ func (c column) at(row []float32) float64 {
 	switch missing := math.IsNaN(x); {
 	case c.Level == itsAbsence:
 		return indicator(missing)
+	case c.Level == itsCorrelation && missing:
+		return copula.CorrelationCovariate(c.Mean)
+	case c.Level == itsCorrelation:
+		return copula.CorrelationCovariate(c.Center + c.Scale*x)
 	case missing || c.Level >= 0 && row[c.Field] == feature.Unseen:
 		return c.Mean
 	case c.Level == itsValue:

@@ -29,7 +29,8 @@ type Data struct {
 	Weights, Counts []float64
 	Numbers         []int64
 	Timed           bool
-	// Uses is nil if every part of the model reads every feature.
+	// Uses is nil unless the rows are examples drawn from a history. Those of one
+	// outcome then share a number and come together, the best informed first.
 	Uses *Uses
 }
 
@@ -161,7 +162,11 @@ func (f *fitter) chooseDesign() {
 	for memory, fields := range uses.Comovement {
 		f.input.Names = append(f.input.Names, correlationName(memory, len(uses.Comovement)))
 		for _, j := range fields {
-			m.Design = append(m.Design, valueColumn(f.X, f.Set, j))
+			c := valueColumn(f.X, f.Set, j)
+			if len(f.Y) == 2 {
+				c.Level = itsCorrelation // a larger vine finds each edge's by itself
+			}
+			m.Design = append(m.Design, c)
 		}
 	}
 }
@@ -177,10 +182,13 @@ func correlationName(memory, memories int) string {
 // chooseRows sets the copula's rows, with their covariates and weights.
 func (f *fitter) chooseRows() {
 	weights := f.mergeCopies()
-	// With two targets, the copula learns nothing from a row that lacks one.
+	// teaches is NaN where the copula learns nothing: from a row that lacks one of two
+	// targets, or whose outcome an earlier example has.
 	teaches := make([]float64, f.X.Rows)
 	for i := range teaches {
-		if len(f.Y) == 2 {
+		if f.Uses != nil && f.Numbers != nil && i > 0 && f.Numbers[i] == f.Numbers[i-1] {
+			teaches[i] = math.NaN()
+		} else if len(f.Y) == 2 {
 			teaches[i] = f.Y[0][i] + f.Y[1][i]
 		}
 	}

@@ -66,10 +66,10 @@ func tieWidening(observed float64) float64 {
 // widen turns the copula's interval for the τ of two targets into one that allows
 // for their ties and for the errors of their margins.
 //
-// Those errors look like noise that the targets do not share, which divides the
-// correlation of their normal scores by √((1 + v₁)(1 + v₂)). The copula keeps that
-// weaker τ, since it predicts with the same margins. The interval reaches out, away
-// from 0, to what the correlation would be without the errors.
+// Errors of variances v₁ and v₂ in the normal scores turn their correlation ρ into
+// (ρ + c)/√((1 + v₁)(1 + v₂)), where c is the errors' covariance. That is mostly a
+// pull toward 0. The copula keeps the weaker τ, since it predicts with the same
+// margins. The interval takes in every ρ that could lie behind it, for |c| ≤ √(v₁v₂).
 func (r *record) widen(j, k int, tau, lo, hi float64) (float64, float64) {
 	widening := r.Widening
 	if len(r.Hidden) > 0 {
@@ -79,9 +79,11 @@ func (r *record) widen(j, k int, tau, lo, hi float64) (float64, float64) {
 	if len(r.MarginErrors) == 0 {
 		return lo, hi
 	}
-	factor := math.Sqrt((1 + r.MarginErrors[j]) * (1 + r.MarginErrors[k]))
-	undone := func(tau float64) float64 {
-		return math.Asin(min(max(factor*math.Sin(math.Pi/2*tau), -1), 1)) * 2 / math.Pi
+	first, second := r.MarginErrors[j], r.MarginErrors[k]
+	behind := func(tau, covariance float64) float64 {
+		rho := math.Sqrt((1+first)*(1+second))*math.Sin(math.Pi/2*tau) - covariance
+		return math.Asin(min(max(rho, -1), 1)) * 2 / math.Pi
 	}
-	return min(lo, undone(lo)), max(hi, undone(hi))
+	most := math.Sqrt(first * second)
+	return min(lo, behind(lo, most)), max(hi, behind(hi, -most))
 }
