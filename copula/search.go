@@ -65,10 +65,14 @@ func (s *search) climbAll(ctx context.Context, from []float64, attempts ...attem
 
 // penalty is what a model's CVML must earn, in nats, before it is preferred: for
 // its family, and for each covariate, more if there were many to pick from. Once
-// half the covariates matter, the others probably do too, and enter free.
+// half the covariates matter, the others probably do too, and enter free. A vine
+// has many edges on which to pick up noise, so there a covariate costs Schwarz's penalty.
 func (s *search) penalty(m *mode) float64 {
 	counted := min(len(m.Columns), max(s.x.Rows/2, 3))
 	perColumn := max(1, math.Log(float64(s.x.Rows)/4))
+	if s.screens {
+		perColumn = max(perColumn, math.Log(float64(s.rows()))/2)
+	}
 	return nuPenalty(m.family) + twinPenalty(m.family, m.Level, s.families) + float64(counted)*perColumn
 }
 
