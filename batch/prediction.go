@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/internal/joint"
@@ -55,7 +54,7 @@ func (p *Prediction) Raw(k int) dist.Movable { return p.raw[k] }
 
 // Correct applies c, in place of any earlier
 // correction. A nil c removes that.
-func (p *Prediction) Correct(c *live.Correction, _ ...time.Time) {
+func (p *Prediction) Correct(c *live.Correction) {
 	for k, raw := range p.raw {
 		p.margins[k] = p.corrected[k].Apply(raw, c.Target(k))
 	}
