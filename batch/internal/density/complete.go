@@ -76,24 +76,26 @@ func (m *Model) appendReadable(dst, x []float32) []float32 {
 // about as it is. The readable row comes from appendReadable, and has the outputs o.
 func (b *block) answerNovel(x, readable []float32, o *outputs, n novelty) {
 	d := b.distribution
-	var change extrapolation
-	if n.beyond > tracedInfluence {
-		change = b.extrapolate(readable, n.drift)
+	var working, own continuation
+	traced := n.beyond > tracedInfluence
+	if traced {
+		working, own = b.extrapolate(readable, n.drift)
 	}
 	switch {
 	case n.unknown > leastInfluence:
 		b.mixCompletions(x, readable, n.excess)
-	case n.beyond > tracedInfluence:
+	case traced:
 		b.spare.predict(b.model, readable, 1)
 		d.set(b.spare.at(0), readable)
 	default:
 		d.set(o, readable)
 	}
+	if traced {
+		d.continueTrends(working, own)
+		return
+	}
 	for i := range d.terms {
-		if n.beyond <= tracedInfluence {
-			change.sd = driftSD(n.drift, d.terms[i].spread)
-		}
-		change.apply(&d.terms[i])
+		d.terms[i].widen(driftSD(n.drift, d.terms[i].spread))
 	}
 	d.settle()
 }

@@ -96,6 +96,3 @@ func (d *distribution) tailNode(l level) (n node, cell int) {
 	}
 	return node{t, mixture.Point{Below: l.below, Above: l.above, Density: wanted * math.Abs(rise) / (hi.t - lo.t)}}, cell
 }
-
-// Moments is [dist.Moments].
-func (d *distribution) Moments() (mean, sd float64) { return dist.Moments(d) }

@@ -28,6 +28,7 @@ type distribution struct {
 	terms  []term
 	// These are the memory of the terms' laws, and of one term's atoms.
 	mixtures  []*startMixture
+	inUnits   targetLaw
 	termAtoms []float64
 	// atoms holds each atom's probability, and rest is that of all other values.
 	atoms []float64

@@ -48,24 +48,42 @@ func (p *profile) influenceBeyond(v float32) (beyond, drift float64) {
 // the edge, so the features' mean slope counts even where they show none.
 func driftSD(drift, spread float64) float64 { return meanSlopeShare * spread * math.Sqrt(drift) }
 
-// An extrapolation is the change from the distribution at the edge of the fitted
-// range to that at a row beyond it. The zero value changes nothing.
-type extrapolation struct {
+// A continuation is the change, on one scale, from the distribution at the edge of
+// the fitted range to that at a row beyond it.
+type continuation struct {
 	// growth is the relative rise of the spread, and sd the error of the shift.
 	shift, growth, sd float64
 }
 
-func (e extrapolation) apply(m *term) {
-	m.stretch(1 + e.growth)
-	m.widen(e.sd)
-	m.shift(e.shift)
+// continueTrends moves the distribution from the edge of the range to a row beyond
+// it. A trend might go on along the working scale or in the target's own units,
+// so each of the two gets half of the probability.
+func (d *distribution) continueTrends(working, own continuation) {
+	center, spread := d.bulkInUnits()
+	for i := range d.terms {
+		m := &d.terms[i]
+		m.stretch(1 + working.growth)
+		m.widen(working.sd)
+		m.shift(working.shift)
+	}
+	if m, ok := d.inUnits.newTerm(d.layout, center, spread, own); ok {
+		m.weight = 1
+		d.terms = append(d.terms, m)
+	}
+	d.settle()
+}
+
+// bulkInUnits returns the centre and the spread in the target's own units.
+func (d *distribution) bulkInUnits() (center, spread float64) {
+	t := &d.layout.Transform
+	return t.Invert(d.center), (t.Invert(d.center+d.spread) - t.Invert(d.center-d.spread)) / 2
 }
 
 // extrapolate moves x, in place, to the edge of the fitted range. It follows the
 // same direction on into the range, about as far as x was outside. A straight line
 // through the centres there gives the trend, and their scatter about it shows how
 // much each new value, such as the number of a shop, has an effect of its own.
-func (b *block) extrapolate(x []float32, drift float64) extrapolation {
+func (b *block) extrapolate(x []float32, drift float64) (working, own continuation) {
 	m, d, width := b.model, b.distribution, len(x)
 	// The path's length is in units of the distance from the edge to x.
 	length, longest := 1.0, math.Inf(1)
@@ -82,7 +100,7 @@ func (b *block) extrapolate(x []float32, drift float64) extrapolation {
 			ranges, steps = max(ranges, distance/span), max(steps, distance/step)
 		}
 	}
-	var along, centers, spreads [pathSteps + 1]float64
+	var along, centers, spreads, ownCenters, ownSpreads [pathSteps + 1]float64
 	b.rows = b.rows[:0]
 	for i := range along {
 		along[i] = -min(length, longest) * float64(i) / pathSteps
@@ -94,17 +112,17 @@ func (b *block) extrapolate(x []float32, drift float64) extrapolation {
 	for i := range along {
 		d.set(b.spare.at(i), b.rows[i*width:][:width])
 		centers[i], spreads[i] = d.center, d.spread
+		ownCenters[i], ownSpreads[i] = d.bulkInUnits()
 	}
-	atEdge, trend, scatter := fitTrend(along[:], centers[:])
-	_, growth, _ := fitTrend(along[:], spreads[:])
-	// Within one step of the edge, a value is partly the edge's own.
-	fresh := min(steps, 1)
-	trendSD := max(math.Abs(trend)*(trendError+trendErrorGrowth*ranges), driftSD(drift, spreads[0]))
-	return extrapolation{
-		shift:  fresh*(atEdge-centers[0]) + trend,
-		growth: max(growth, 0) / spreads[0],
-		sd:     math.Hypot(fresh*scatter, trendSD),
+	continued := func(centers, spreads []float64) continuation {
+		atEdge, trend, scatter := fitTrend(along[:], centers)
+		_, growth, _ := fitTrend(along[:], spreads)
+		// Within one step of the edge, a value is partly the edge's own.
+		fresh := min(steps, 1)
+		trendSD := max(math.Abs(trend)*(trendError+trendErrorGrowth*ranges), driftSD(drift, spreads[0]))
+		return continuation{shift: fresh*(atEdge-centers[0]) + trend, growth: max(growth, 0) / spreads[0], sd: math.Hypot(fresh*scatter, trendSD)}
 	}
+	return continued(centers[:], spreads[:]), continued(ownCenters[:], ownSpreads[:])
 }
 
 // fitTrend fits a straight line. It shrinks the slope as far as the scatter could

@@ -172,6 +172,25 @@ func TestBeyondTheRangeTheTrendGoesOnAndWidens(t *testing.T) {
 	}
 }
 
+func TestBelowTheRangeAPositiveTargetStillFalls(t *testing.T) {
+	for name, l := range map[string]func(x, z float64) float64{
+		"linear":      func(x, z float64) float64 { return 30 + 30*x + z },
+		"exponential": func(x, z float64) float64 { return math.Exp(3*x + 0.2*z) },
+	} {
+		rng := rand.New(rand.NewPCG(1, 2))
+		draw := func(rows int, from, span float64) Data {
+			return tabulate(rows, []int{0}, func(int) []float64 {
+				x := from + span*rng.Float64()
+				return []float64{l(x, rng.NormFloat64()), x}
+			})
+		}
+		m, fresh := fit(t, draw(1000, 0, 1), quick), draw(300, -0.8, 0.5)
+		within(t, name+": coverage", score(m, fresh).covered90, 0.8, 1.001)
+		within(t, name+": a low quantile", m.NewEvaluator().At(fresh.X.Row(0)).Quantile(0.001), 0, 10)
+		checkModel(t, m, fresh)
+	}
+}
+
 func TestNewShopNumbersAreNoContinuationOfTheLast(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	effect := func(shop int) float64 { return 5 * rand.New(rand.NewPCG(uint64(shop), 9)).NormFloat64() }

@@ -168,5 +168,7 @@ func (f *fitter) makePlans(scoreAll bool) {
 		return
 	}
 	share := scoredRows / float64(len(f.distinct))
-	f.scored = newPlan(fold.Thin(splits, func(row int32) bool { return fold.Uniform(f.spec.Seed+1, f.Numbers[row]) < share }), len(f.Y))
+	rare := f.rowsOfRareLevels(share)
+	keep := func(row int32) bool { return rare[row] || fold.Uniform(f.spec.Seed+1, f.Numbers[row]) < share }
+	f.scored = newPlan(fold.Thin(splits, keep), len(f.Y))
 }
