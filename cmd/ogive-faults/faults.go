@@ -23,6 +23,10 @@ import (
 // be given one: the chance of an empty share is 3·(2/3)²⁴, or 1 in 5,000.
 var faultLoad = loadShape{models: 24, window: 1000, refitRows: 1000, batchRows: 40, interval: 250 * time.Millisecond}
 
+// sourceRetry is how long JetStream may take to copy a source again after an election: 10 s
+// to notice a silence, 30 s for the reply to a request that was lost, and a pause of 10 s.
+const sourceRetry = 50 * time.Second
+
 // faultRun is a cluster under load, with the worst delays seen so far.
 type faultRun struct {
 	*cluster
@@ -122,12 +126,12 @@ func checkFaults(ctx context.Context, w *workspace, v *verdict, shape loadShape,
 		}
 	}
 	v.add(t.takeover <= 10*time.Second, "slowest takeover from an ogive", seconds(t.takeover), "10 s")
-	v.add(t.spread <= 30*time.Second, "slowest spread to a returning ogive", seconds(t.spread), "30 s")
-	electionBound := 30 * time.Second
-	if shape.sourced { // JetStream takes up to 30 s more to notice that its copying has stopped
-		electionBound *= 2
+	bound := 30 * time.Second // of the waits that follow an election in NATS
+	if shape.sourced {
+		bound += sourceRetry
 	}
-	v.add(t.election <= electionBound, "longest pause in ingest after losing a NATS node", seconds(t.election), seconds(electionBound))
+	v.add(t.spread <= bound, "slowest spread to a returning ogive", seconds(t.spread), seconds(bound))
+	v.add(t.election <= bound, "longest pause in ingest after losing a NATS node", seconds(t.election), seconds(bound))
 	return t.load.audit(ctx, v, t.service)
 }
 
