@@ -111,7 +111,12 @@ func importIntoFullStream(ctx context.Context, w *workspace, nc *nats.Conn, serv
 	if err := makeRoom(); err != nil {
 		return err
 	}
-	if err := <-imported; err != nil {
+	select {
+	case err = <-imported:
+	case <-time.After(time.Minute): // a refused id is remembered for two
+		err = errors.New("the import did not go on once there was room")
+	}
+	if err != nil {
 		return err
 	}
 	info, err := awaitInfo(ctx, nc, kind.name, settled)

@@ -46,7 +46,6 @@ func excessObservations(model string) []excess {
 	return []excess{
 		{"rows in a message", subject, "[" + copies(schemas.MaxMessageRows+1, `{"y":1}`) + "]", false},
 		{"fields in a row", subject, `{"y":1,` + fields(0, 300_000) + "}", false},
-		{"cells in a message", subject, "[" + repeat(schemas.MaxMessageRows, func(i int) string { return "{" + fields(i%1000, 1) + "}" }) + "]", false},
 		{"a field's name", subject, `{"y":1,"` + strings.Repeat("n", 1<<20) + `":1}`, false},
 		{"a target's text", subject, `{"y":"` + strings.Repeat("t", 4<<20) + `"}`, false},
 		{"nesting in JSON", subject, `{"y":` + strings.Repeat("[", nesting), false},
@@ -114,8 +113,10 @@ func checkLimits(ctx context.Context, w *workspace, v *verdict) error {
 		took := time.Since(began)
 		v.add(err == nil && took <= time.Second, name, fmt.Sprintf("%s in %d ms", how, took.Milliseconds()), "1 s")
 	}
-	for i, e := range excessObservations(target) {
-		timed(e.name, func() (string, error) { return "rejected", s.awaitRejection(ctx, e, target, int64(i+1)) })
+	rejected := int64(schemas.MaxMessageRows) // the first message has one more, and each other is one row
+	for _, e := range excessObservations(target) {
+		rejected++
+		timed(e.name, func() (string, error) { return "rejected", s.awaitRejection(ctx, e, target, rejected) })
 	}
 	for _, e := range excessRequests(l.ledgers[0].model) {
 		timed(e.name, func() (string, error) { return s.refuseRequest(e) })

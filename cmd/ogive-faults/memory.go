@@ -11,7 +11,7 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// memoryCap is in MiB. The kinds of row below once took twice to four times as much.
+// memoryCap is in MiB. A small container has about as much.
 const memoryCap = 768
 
 // checkMemory gives each costly kind of row to a model with default settings, in a
@@ -41,12 +41,12 @@ func (s *single) learn(ctx context.Context, w *workspace, kind rowKind) (measure
 		err = create(ctx, s.nc, kind.name, `"target":"y"`)
 	}
 	if err == nil {
-		err = w.command(ctx, s.url, "import", kind.name, path)
+		err = w.command(ctx, s.url, "import", kind.name, path, "--wait")
 	}
 	if err != nil {
 		return "", err
 	}
-	info, err := awaitInfo(ctx, s.nc, kind.name, func(info *schemas.Info) bool { return !s.running() || settled(info) && info.Version > 0 })
+	info, err := askInfo(s.nc, kind.name, 10*time.Second)
 	if err != nil {
 		return "", err
 	}

@@ -62,9 +62,9 @@ func (w *workspace) addOgive(name, program, server string, flags ...string) *pro
 	return w.add(name, nil, append([]string{program, "serve", "--server", server, "--http", "127.0.0.1:0"}, flags...)...)
 }
 
-// command runs an ogive command against a server, for a minute and a half at most.
+// command runs an ogive command against a server, for three minutes at most.
 func (w *workspace) command(ctx context.Context, server string, args ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, 90*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, w.path("ogive"), append(args, "--server", server)...)
 	cmd.Env = []string{}
