@@ -61,6 +61,8 @@ type Config struct {
 	// Tests change these.
 	duplicates, grace time.Duration
 	refitBackoff      time.Duration
+	residentBytes     int
+	idleTime          time.Duration
 }
 
 var allRoles = []string{schemas.RoleIngest, schemas.RoleRefit, schemas.RoleQuery}
