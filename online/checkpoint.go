@@ -19,10 +19,15 @@ var checkpointFormat = schemas.Format{Name: "ogive checkpoint", Version: 2}
 // checkpoint is a stored loop, in version 2. Here and in the types of its parts,
 // the tags are the stored names.
 type checkpoint struct {
+	refitInput
+	Join join.Stored `json:"join"`
+}
+
+// refitInput is a checkpoint without its waiting rows, which may be most of it.
+type refitInput struct {
 	Spec    schemas.Spec  `json:"spec"`
 	Totals  totals        `json:"totals"`
 	Sources sources       `json:"sources"`
-	Join    join.Stored   `json:"join"`
 	Window  rowWindow     `json:"window"`
 	Rows    window.Stored `json:"rows"`
 	Clock   window.Clock  `json:"clock"`
@@ -39,8 +44,9 @@ type checkpoint struct {
 // MarshalBinary returns a checkpoint: the whole state, apart from the models.
 // It is also the input of a refit in another process.
 func (l *Loop) MarshalBinary() (b []byte, err error) {
-	c := checkpoint{
-		Spec: l.spec, Totals: l.totals, Sources: l.sources, Join: l.join.Stored(),
+	c := checkpoint{Join: l.join.Stored()}
+	c.refitInput = refitInput{
+		Spec: l.spec, Totals: l.totals, Sources: l.sources,
 		Window: l.window, Rows: l.window.buffer.Stored(l.spec.WindowAge > 0), Clock: l.clock, Sampler: l.sampler,
 		Corrector: l.corrector, Monitor: &l.monitor, Schedule: l.schedule, Served: l.served, Trial: l.trial,
 	}
@@ -54,12 +60,20 @@ func (l *Loop) MarshalBinary() (b []byte, err error) {
 
 // Restore reads a checkpoint of any version. The loop needs its models again, by
 // [Loop.Attach], before it can score rows.
-func Restore(b []byte) (*Loop, error) {
+func Restore(b []byte) (*Loop, error) { return restore(b, new(checkpoint)) }
+
+// RestoreForFit is like [Restore], but saves the memory of the rows that wait
+// for their other half. The loop is good only for [Loop.Fit].
+func RestoreForFit(b []byte) (*Loop, error) { return restore(b, new(refitInput)) }
+
+// storedLoop is the type of some version of the checkpoint.
+type storedLoop interface{ loop() (*Loop, error) }
+
+func restore(b []byte, c storedLoop) (*Loop, error) {
 	stored, err := checkpointFormat.Open(b)
 	if err != nil {
 		return nil, err
 	}
-	var c interface{ loop() (*Loop, error) } = new(checkpoint)
 	if stored.Version == 1 {
 		c = new(checkpointV1)
 	}
@@ -77,17 +91,24 @@ func Restore(b []byte) (*Loop, error) {
 }
 
 func (c *checkpoint) loop() (*Loop, error) {
+	l, err := c.refitInput.loop()
+	if err == nil {
+		l.join, err = c.Join.Join()
+	}
+	return l, err
+}
+
+func (c *refitInput) loop() (*Loop, error) {
 	l := &Loop{
-		spec: c.Spec, totals: c.Totals, sources: c.Sources, window: c.Window, clock: c.Clock, sampler: c.Sampler,
+		spec: c.Spec, totals: c.Totals, sources: c.Sources, join: join.New(), window: c.Window, clock: c.Clock, sampler: c.Sampler,
 		corrector: c.Corrector, monitor: *cmp.Or(c.Monitor, new(monitor.Monitor)), schedule: c.Schedule, served: c.Served, trial: c.Trial,
 	}
-	var joinErr, rowsErr, stateErr error
-	l.join, joinErr = c.Join.Join()
+	var rowsErr, stateErr error
 	l.window.buffer, rowsErr = c.Rows.Buffer()
 	if len(c.State) > 0 {
 		l.state, stateErr = batch.LoadState(c.State)
 	}
-	return l, cmp.Or(joinErr, rowsErr, stateErr)
+	return l, cmp.Or(rowsErr, stateErr)
 }
 
 // validate checks a loop that was read from storage.

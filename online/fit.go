@@ -74,10 +74,11 @@ const (
 	fitBytesPerValue = 30   // the table, the matrix, and the learners' copies of it
 )
 
-// FitBytes is about how much memory a refit takes at its peak, with its copy of the loop.
+// FitBytes is about how much memory a refit takes at its peak, with the checkpoint
+// and the loop that [RestoreForFit] reads from it.
 func (l *Loop) FitBytes() int64 {
 	b := l.window.buffer
-	return fitBaseBytes + 2*int64(l.Bytes()) + fitBytesPerRow*int64(b.Len()*len(l.spec.Target)) + fitBytesPerValue*int64(b.Values())
+	return fitBaseBytes + int64(2*l.Bytes()-l.join.Bytes()) + fitBytesPerRow*int64(b.Len()*len(l.spec.Target)) + fitBytesPerValue*int64(b.Values())
 }
 
 // job is the input of a refit.

@@ -64,7 +64,11 @@ func TestHalvesJoinInEitherOrder(t *testing.T) {
 			if got, want := s.loop.Counts(), (schemas.RowCounts{Accepted: 1850, Window: 800, Waiting: 200, Replaced: 50}); got != want {
 				t.Errorf("%s, in messages of %d: the counts are %+v, want %+v", name, size, got, want)
 			}
-			if got := median(t, fit(t, s.loop).Model, nil, schemas.NumberField("x", 0.9)); math.Abs(got-9) > 0.2 {
+			input, err := online.RestoreForFit(checkpoint(t, s.loop))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := median(t, fit(t, input).Model, nil, schemas.NumberField("x", 0.9)); math.Abs(got-9) > 0.2 {
 				t.Errorf("%s, in messages of %d: the median is %v, want 9", name, size, got)
 			}
 		}
