@@ -55,7 +55,7 @@ func (l *Loop) MarshalBinary() (b []byte, err error) {
 			return nil, err
 		}
 	}
-	return checkpointFormat.Seal(&c)
+	return checkpointFormat.SealSized(&c, l.Bytes()+len(c.State))
 }
 
 // Restore reads a checkpoint of any version. The loop needs its models again, by

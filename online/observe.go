@@ -88,6 +88,7 @@ func (l *Loop) Observe(m Message) (out Outcome) {
 	}
 	l.totals.Arrived = max(l.totals.Arrived, nanos(m.At))
 	l.window.buffer.Uses = usesOf(&l.spec, l.served.model)
+	defer func() { l.window.buffer.Uses = nil }() // which would keep the model alive
 
 	a := &arrivals{Message: &m, before: before}
 	l.joinRows(a, screened, &out)

@@ -81,6 +81,17 @@ func (l *Loop) Attach(version uint64, m *batch.Model) {
 	}
 }
 
+// Detach lets go of the model of one of its [Loop.Versions], to save memory while
+// no rows come. Attach it again before the loop is next changed.
+func (l *Loop) Detach(version uint64) {
+	switch version {
+	case l.served.Version:
+		l.served.model = nil
+	case l.trial.Rival:
+		l.trial.rival = nil
+	}
+}
+
 // DetachRival lets go of the rival's model, to save memory while no rows come.
 // The trial goes on if it is attached again before the next message.
 func (l *Loop) DetachRival() { l.trial.rival = nil }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/tinylib/msgp/msgp"
 	"github.com/vmihailenco/msgpack/v5"
@@ -38,8 +39,12 @@ func appendChecksum(b, of []byte) []byte {
 }
 
 // Seal encodes content in the format.
-func (f Format) Seal(content any) ([]byte, error) {
-	b, err := appendMsgpack(msgp.AppendUint32(f.prefix(), f.Version), content)
+func (f Format) Seal(content any) ([]byte, error) { return f.SealSized(content, 0) }
+
+// SealSized is [Format.Seal] for content of about the given bytes. A buffer that
+// has to grow takes three times the memory of a large value.
+func (f Format) SealSized(content any, size int) ([]byte, error) {
+	b, err := appendMsgpack(slices.Grow(msgp.AppendUint32(f.prefix(), f.Version), size), content)
 	if err != nil {
 		return nil, fmt.Errorf("encoding an %s: %w", f.Name, err)
 	}

@@ -149,6 +149,8 @@ type Result struct {
 // Add joins the accepted rows of a message.
 func (j *Join) Add(m Message) Result {
 	p := pass{Join: j, Message: m, byID: make(map[uint64]int), featured: featuredRows(m.Spec, m.Screened.Table)}
+	j.waiting.Uses = m.Window.Uses
+	defer func() { j.waiting.Uses = nil }() // as it is after a restore
 	accepted := slices.Concat(m.Screened.Usable, m.Screened.Partial)
 	slices.Sort(accepted)
 	for k, i := range accepted {

@@ -196,7 +196,6 @@ func (p *pass) wait(t *schemas.Table, entries []int) {
 	for n, values := range notes {
 		t.Columns = append(t.Columns, schemas.Column{Name: notePrefix + strconv.Itoa(n), Numbers: values})
 	}
-	p.waiting.Uses = p.Window.Uses
 	p.waiting.Append(t, stamps, 0)
 }
 
