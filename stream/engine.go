@@ -69,6 +69,7 @@ func (s *Service) openEngine(ctx context.Context) (*engine, error) {
 	e.janitor = upkeep.NewJanitor(&e.Node, config.grace)
 	e.Catalog = catalog.New(state.Reader, catalog.Options{
 		Scope: "*", Serve: config.has(schemas.RoleQuery), Changed: e.review,
+		ResidentBytes: config.residentBytes, IdleTime: config.idleTime,
 		Fault: func(err error) { e.Fault(metrics.Catalog, "", err) },
 		Damaged: func(ctx context.Context, model, snapshot string, cause error) {
 			e.Fault(metrics.Upkeep, model, upkeep.DropSnapshot(ctx, state, model, snapshot, cause))

@@ -10,3 +10,9 @@ func (c Config) Hurried(duplicates, grace time.Duration) Config {
 
 // GrowthPercent is the collector's setting for a live heap of so many bytes.
 var GrowthPercent = growthPercent
+
+// Unloading unloads every small model that has been idle for so long.
+func (c Config) Unloading(idle time.Duration) Config {
+	c.residentBytes, c.idleTime = 1, idle
+	return c
+}

@@ -155,14 +155,23 @@ func (c *Client) AwaitRows(ctx context.Context, model string, progress func(*sch
 	if err != nil {
 		return nil, err
 	}
-	return c.await(ctx, first, progress, func(info *schemas.Info) bool { return info.Cursor >= first.Cursor+first.Pending })
+	return c.await(ctx, first, progress, func(info *schemas.Info) bool {
+		// Pending may count messages of a user's stream that will never be copied.
+		return info.Cursor >= first.Cursor+first.Pending || info.Pending == 0
+	})
 }
 
 // RefitAndWait returns once the served model has learned from every row stored
 // so far. It fails with the cause if there are too few rows, the fit fails, or a
 // rollback holds the model. progress, unless nil, is shown each state on the way.
 func (c *Client) RefitAndWait(ctx context.Context, model string, progress func(*schemas.Info)) (*schemas.Info, error) {
-	first, err := c.Refit(ctx, model)
+	first, err := c.Info(ctx, model)
+	if err == nil && first.Spec.Subject != "" { // a refit waits only briefly for a user's stream to be copied
+		_, err = c.AwaitRows(ctx, model, progress)
+	}
+	if err == nil {
+		first, err = c.Refit(ctx, model)
+	}
 	if err != nil {
 		return nil, err
 	}

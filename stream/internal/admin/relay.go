@@ -84,9 +84,6 @@ func (a *Admin) past(ctx context.Context, r request) (*schemas.Past, error) {
 	if r.Limit < 0 || r.Limit > schemas.MaxPastRows {
 		return nil, schemas.Errorf(schemas.CodeBadRequest, "limit is %d, and must be from 1 to %d", r.Limit, schemas.MaxPastRows)
 	}
-	if _, _, err := a.Catalog.Find(ctx, r.Model, 0); err != nil {
-		return nil, err
-	}
 	return relay[schemas.Past](ctx, a, schemas.VerbPast, r)
 }
 

@@ -23,7 +23,7 @@ const (
 // Answer answers a query from the loaded model and its live state. If it
 // reports that it is not ready, [Catalog.AwaitReady] should come before another try.
 func (c *Catalog) Answer(model string, q *schemas.Query) (reply *schemas.Reply, ready bool, err error) {
-	m := c.mirror(model)
+	m := c.use(model)
 	if m.loaded.version < max(q.MinVersion, 1) || time.Since(m.promoted) < swapTimeout && m.swapping() {
 		if m.head.Exists() {
 			err = q.Validate(len(m.head.Spec.Target))
@@ -49,7 +49,7 @@ func (c *Catalog) AwaitReady(ctx context.Context, model string, version uint64) 
 	if schemas.CheckModelName(model) != nil {
 		return store.Unknown(model)
 	}
-	deadline, m := time.Now().Add(versionTimeout), c.mirror(model)
+	deadline, m := time.Now().Add(versionTimeout), c.use(model)
 	if m.loaded.model == nil { // a refusal must not rest on a notice that is late
 		if _, err := c.Fetch(ctx, model); err != nil {
 			return err

@@ -30,6 +30,9 @@ type Options struct {
 	Damaged func(ctx context.Context, model, snapshot string, cause error)
 	// Fault hears of failures that the catalog works around or retries.
 	Fault func(error)
+	// ResidentBytes and IdleTime say when idle models are unloaded. Tests lower them.
+	ResidentBytes int
+	IdleTime      time.Duration
 }
 
 // Catalog is safe for concurrent use.
@@ -45,8 +48,15 @@ type Catalog struct {
 
 	mu      sync.RWMutex
 	entries map[string]*entry
-	// heads holds those of the entries that exist, or is nil if one has changed.
-	heads atomic.Pointer[[]*store.Head]
+	// listed is nil if a head has changed since it was made.
+	listed atomic.Pointer[listing]
+}
+
+// listing sums up the models that exist. It is read-only.
+type listing struct {
+	heads []*store.Head
+	// smallBytes is the size of the served snapshots that are small.
+	smallBytes int
 }
 
 // feed brings in the changes to one bucket.
@@ -60,6 +70,8 @@ type feed struct {
 type entry struct {
 	mirror  atomic.Pointer[mirror]
 	changed pace.Signal
+	// used says that a query has come since the last look for idle models.
+	used atomic.Bool
 	// These say that a goroutine is at it. They are under the catalog's lock.
 	loadingModel, loadingState bool
 }
@@ -71,11 +83,14 @@ type mirror struct {
 	// promoted is when the head's version was first seen.
 	promoted time.Time
 	loaded   loaded
+	// unloaded says that no model is wanted in memory until the next query.
+	unloaded bool
 	state    liveState
 }
 
 // New returns an empty catalog, which must be closed.
 func New(reader *store.Reader, options Options) *Catalog {
+	options.ResidentBytes, options.IdleTime = cmp.Or(options.ResidentBytes, defaultResidentBytes), cmp.Or(options.IdleTime, defaultIdleTime)
 	c := &Catalog{reader: reader, options: options, entries: make(map[string]*entry)}
 	c.exports.byName = make(map[exportName]*export)
 	c.ctx, c.stop = context.WithCancel(context.Background())
@@ -94,6 +109,9 @@ func (c *Catalog) Follow(ctx context.Context) error {
 	}
 	for i := range c.feeds {
 		c.running.Go(func() { c.keepUp(&c.feeds[i]) })
+	}
+	if c.options.Serve {
+		c.running.Go(c.unloadIdle)
 	}
 	return nil
 }
@@ -216,7 +234,7 @@ func (c *Catalog) edit(model string, change func(*mirror) bool) bool {
 	}
 	m.align()
 	if e.mirror.Swap(&m).head != m.head {
-		c.heads.Store(nil)
+		c.listed.Store(nil)
 	}
 	e.changed.Broadcast()
 	if c.options.Serve {
@@ -233,7 +251,7 @@ func (c *Catalog) Prune(census store.Census) {
 	for model, e := range c.entries {
 		if head := e.mirror.Load().head; !census.Names[model] && (head == nil || head.Revision <= census.Revision) {
 			delete(c.entries, model)
-			c.heads.Store(nil)
+			c.listed.Store(nil)
 			e.mirror.Store(new(mirror))
 			e.changed.Broadcast()
 			c.announce(model)
@@ -315,25 +333,29 @@ func (c *Catalog) Names() []string {
 }
 
 // Heads lists the heads of the models that exist, in no order.
-func (c *Catalog) Heads() []*store.Head { return slices.Clone(c.existing()) }
+func (c *Catalog) Heads() []*store.Head { return slices.Clone(c.existing().heads) }
 
 // Count is the number of models that exist.
-func (c *Catalog) Count() int { return len(c.existing()) }
+func (c *Catalog) Count() int { return len(c.existing().heads) }
 
-// existing is read-only. It is made again only after a head has changed, since
-// idle work asks for it often and there may be thousands of models.
-func (c *Catalog) existing() []*store.Head {
+// existing makes the listing again only after a head has changed, since idle work
+// asks for it often and there may be thousands of models.
+func (c *Catalog) existing() *listing {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	if heads := c.heads.Load(); heads != nil {
-		return *heads
+	l := c.listed.Load()
+	if l != nil {
+		return l
 	}
-	heads := make([]*store.Head, 0, len(c.entries))
+	l = &listing{heads: make([]*store.Head, 0, len(c.entries))}
 	for _, e := range c.entries {
 		if head := e.mirror.Load().head; head.Exists() {
-			heads = append(heads, head)
+			l.heads = append(l.heads, head)
+			if served, _ := head.Served(); served.Bytes <= smallSnapshotBytes {
+				l.smallBytes += served.Bytes
+			}
 		}
 	}
-	c.heads.Store(&heads)
-	return heads
+	c.listed.Store(l)
+	return l
 }

@@ -34,9 +34,9 @@ func (m *mirror) align() {
 	}
 }
 
-// behind reports whether the head serves a version that is not loaded.
+// behind reports whether the head serves a version that should be loaded, and is not.
 func (m *mirror) behind() bool {
-	return m.head.Exists() && len(m.head.Versions) > 0 && m.head.Versions[0].Version > m.loaded.version
+	return !m.unloaded && m.head.Exists() && len(m.head.Versions) > 0 && m.head.Versions[0].Version > m.loaded.version
 }
 
 // startLoading has a goroutine call load for as long as a model is behind, unless
@@ -78,7 +78,7 @@ func (c *Catalog) loadModel(name string, m *mirror) error {
 		return err
 	}
 	c.edit(name, func(now *mirror) bool {
-		now.loaded = loaded{epoch: m.head.Epoch, version: served.Version, model: model}
+		now.loaded, now.unloaded = loaded{epoch: m.head.Epoch, version: served.Version, model: model}, false
 		return true
 	})
 	return nil
@@ -96,7 +96,13 @@ func (c *Catalog) AwaitLoaded(ctx context.Context, d time.Duration) {
 }
 
 // Loaded returns the version of a model that answers here, or 0.
-func (c *Catalog) Loaded(model string) uint64 { return c.mirror(model).loaded.version }
+func (c *Catalog) Loaded(model string) uint64 {
+	m := c.mirror(model)
+	if m.unloaded && m.head.Exists() {
+		return m.head.Version
+	}
+	return m.loaded.version
+}
 
 // cache lets the follower, the next refit and the queries share one copy of a
 // model, for as long as any of them holds it.

@@ -40,7 +40,7 @@ func (c *Catalog) Unshare(head *store.Head) {
 func (m *mirror) stateBehind() bool {
 	s := m.status
 	return !m.state.shared && m.head.Exists() && s != nil && s.Epoch == m.head.Epoch && !m.state.Has(s) &&
-		(s.Correction == nil || s.Correction.Version <= m.loaded.version)
+		(m.unloaded || s.Correction == nil || s.Correction.Version <= m.loaded.version)
 }
 
 func (c *Catalog) loadState(name string, m *mirror) error {

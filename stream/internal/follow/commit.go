@@ -134,6 +134,9 @@ func (f *follower) planRefit(ctx context.Context, more bool) (cut bool, wake tim
 // checkpoint stores the loop, and with cut also queues a refit of it.
 func (f *follower) checkpoint(ctx context.Context, cut bool) error {
 	if cut {
+		if err := f.attach(ctx); err != nil {
+			return err
+		}
 		f.mu.Lock()
 		f.loop.Cut(time.Now())
 		f.mu.Unlock()

@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/online"
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream/internal/metrics"
@@ -40,10 +39,8 @@ type follower struct {
 
 	mu   sync.Mutex // held to change the loop, and by others to read it
 	loop *online.Loop
-	// served is the model that the loop scores under, or nil.
-	served *batch.Model
-	// rivalUsed is when the loop last needed its rival, or zero once that is released.
-	rivalUsed time.Time
+	// modelsUsed is when the loop last needed its models, or zero if it may lack them.
+	modelsUsed time.Time
 	// updates says which of the head's specs the loop has, or is -1.
 	updates  int
 	switches []store.Switch
@@ -148,7 +145,7 @@ func (f *follower) read(ctx context.Context) (more bool, err error) {
 	if err != nil || len(batch) == 0 {
 		return false, err
 	}
-	if err := f.useRival(ctx); err != nil {
+	if err := f.attach(ctx); err != nil {
 		return false, err
 	}
 	f.refresh() // the batch may hold rows that were sent after an update
@@ -235,5 +232,5 @@ func (f *follower) settle(ctx context.Context, more bool) (wake time.Time, err e
 		return time.Time{}, err
 	}
 	publishAt, err := f.publish(ctx)
-	return earliest(commitAt, publishAt, f.loadRetry(), f.releaseRival(), f.passTime(ctx)), err
+	return earliest(commitAt, publishAt, f.loadRetry(), f.release(), f.passTime(ctx)), err
 }

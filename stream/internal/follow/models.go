@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -11,20 +12,17 @@ import (
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
-const (
-	// loadRetryInterval is the pause after a snapshot has failed to load.
-	loadRetryInterval = time.Second
-	// rivalIdleTime is how long the model that the served one is compared with stays
-	// in memory while no rows come. It is half of a small model's memory, and loading
-	// it again takes a few milliseconds.
-	rivalIdleTime = 10 * time.Second
-)
+// loadRetryInterval is the pause after a snapshot has failed to load.
+const loadRetryInterval = time.Second
 
 // adopt gives the loop the spec and the model that apply to the next message. It
-// fails if a replay must wait for a model, so as to score each row as before.
+// fails if it must wait for a model, as a replay must to score each row as before.
 func (f *follower) adopt(ctx context.Context) error {
 	cursor := f.cursor.Load()
 	if spec, updates := f.head.SpecOf(cursor + 1); updates != f.updates {
+		if err := f.attach(ctx); err != nil {
+			return err
+		}
 		f.mu.Lock()
 		err := f.loop.Update(*spec)
 		f.mu.Unlock()
@@ -63,14 +61,13 @@ func (f *follower) serve(ctx context.Context, number uint64) (bool, error) {
 		return false, nil
 	}
 	model, err := f.Catalog.Load(ctx, f.model, version.Snapshot)
-	if err != nil {
+	if err = cmp.Or(err, f.attach(ctx)); err != nil { // the loop compares the two
 		return false, err
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	fitted := online.Fitted{Model: model, Rows: version.Fitted, Recency: version.Recency, SetAside: version.SetAside}
 	f.loop.Serve(number, fitted, version.Reason == schemas.ReasonRefit)
-	f.served, f.rivalUsed = model, time.Now()
 	f.nextRoutine = time.Now().Add(min(time.Duration(refitPauseFactor*version.Seconds*float64(time.Second)), maxRefitPause))
 	f.published.stale, f.notified = true, false
 	f.awaited.Store(true) // queries wait for the new version's correction
@@ -85,48 +82,40 @@ func (f *follower) loadRetry() time.Time {
 	return time.Time{}
 }
 
-// attach gives the loop the models that it names and may lack, where they are kept.
+// attach comes before the loop needs its models. It gives it any that it lacks,
+// after a restore or after they were released, where they are kept.
 func (f *follower) attach(ctx context.Context) error {
-	served, rival := f.loop.Versions()
-	for _, number := range []uint64{served, rival} {
-		version, kept := f.head.Kept(number)
-		if !kept || number == served && f.served != nil {
-			continue
+	if f.modelsUsed.IsZero() {
+		served, rival := f.loop.Versions()
+		for _, number := range []uint64{served, rival} {
+			if version, kept := f.head.Kept(number); kept {
+				model, err := f.Catalog.Load(ctx, f.model, version.Snapshot)
+				if store.IsPassing(err) {
+					return err
+				}
+				f.mu.Lock()
+				f.loop.Attach(number, model)
+				f.mu.Unlock()
+			}
 		}
-		model, err := f.Catalog.Load(ctx, f.model, version.Snapshot)
-		if store.IsPassing(err) {
-			return err
-		}
-		f.mu.Lock()
-		if f.loop.Attach(number, model); number == served {
-			f.served = model
-		}
-		f.mu.Unlock()
 	}
-	f.rivalUsed = time.Now()
+	f.modelsUsed = time.Now()
 	return nil
 }
 
-// useRival comes before the loop is given messages.
-func (f *follower) useRival(ctx context.Context) error {
-	if _, rival := f.loop.Versions(); rival != 0 && f.rivalUsed.IsZero() {
-		return f.attach(ctx)
-	}
-	f.rivalUsed = time.Now()
-	return nil
-}
-
-// releaseRival frees the rival of an idle model, or says when it will.
-func (f *follower) releaseRival() (wake time.Time) {
-	if _, rival := f.loop.Versions(); rival == 0 || f.rivalUsed.IsZero() {
-		return time.Time{}
-	}
-	if due := f.rivalUsed.Add(rivalIdleTime); time.Now().Before(due) {
+// release lets go of what an idle model can do without, or says when it will: the
+// version that the served one is compared with, and among many models that one too.
+func (f *follower) release() (wake time.Time) {
+	if due := f.modelsUsed.Add(f.Catalog.IdleTime()); time.Now().Before(due) {
 		return due
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.loop.DetachRival()
-	f.rivalUsed = time.Time{}
+	served, rival := f.loop.Versions()
+	f.loop.Detach(rival)
+	if version, kept := f.head.Kept(served); kept && f.Catalog.MayUnload(version) {
+		f.loop.Detach(served)
+	}
+	f.modelsUsed = time.Time{}
 	return time.Time{}
 }

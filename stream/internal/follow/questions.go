@@ -3,8 +3,6 @@ package follow
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
@@ -76,10 +74,20 @@ func (s *Followers) Handle(ctx context.Context, r rpc.Request) ([]byte, error) {
 	if f == nil || f.cursor.Load() < status.Cursor {
 		return nil, ErrMoving(q.Model)
 	}
-	if r.Key == schemas.VerbExport {
-		return f.export(ctx, r.Encoding, q.Request)
+	var reply any
+	var err error
+	switch r.Key {
+	case schemas.VerbExport:
+		reply, err = f.Catalog.Export(ctx, q.Request, f.state())
+	case schemas.VerbPast:
+		reply, err = f.past(ctx, q.Request)
+	default:
+		return f.answer(r, q.Request)
 	}
-	return f.answer(r, q.Request)
+	if err != nil {
+		return nil, store.Unavailable(err)
+	}
+	return r.Encoding.Marshal(reply)
 }
 
 // sync returns the status once it answers the question, or else as it stands.
@@ -111,48 +119,29 @@ func (f *follower) answer(r rpc.Request, options schemas.AdminRequest) ([]byte, 
 	case r.Key == schemas.VerbIncidents:
 		announced := f.loop.Announced()
 		return r.Encoding.Marshal(schemas.Incidents{Open: f.loop.Incidents().Open, List: announced[:min(len(announced), schemas.MaxListedIncidents)]})
-	case r.Key == schemas.VerbPast && f.served != nil:
-		past, err := pastOf(f.served, f.loop.State(), options.Key, cmp.Or(options.Limit, schemas.DefaultPastRows))
-		if err != nil {
-			return nil, err
-		}
-		return r.Encoding.Marshal(past)
 	case r.Key == VerbPreview && options.Spec != nil:
 		var p Preview
 		p.Absent, p.Dropped = f.loop.Preview(*options.Spec)
 		return r.Encoding.Marshal(p)
 	}
-	return nil, schemas.Errorf(schemas.CodeNotReady, "the follower of %s cannot answer %.80q yet", f.model, r.Key)
+	return nil, schemas.Errorf(schemas.CodeBadRequest, "a follower has no verb %.80q", r.Key)
 }
 
-func (f *follower) export(ctx context.Context, encoding schemas.Encoding, options schemas.AdminRequest) ([]byte, error) {
+// state may be read without the lock, and is nil until a model is served.
+func (f *follower) state() *batch.State {
 	f.mu.Lock()
-	state := f.loop.State()
-	f.mu.Unlock()
-	part, err := f.Catalog.Export(ctx, options, state)
+	defer f.mu.Unlock()
+	return f.loop.State()
+}
+
+func (f *follower) past(ctx context.Context, r schemas.AdminRequest) (*schemas.Past, error) {
+	_, version, err := f.Catalog.Find(ctx, f.model, 0)
 	if err != nil {
 		return nil, err
 	}
-	return encoding.Marshal(part)
-}
-
-// pastOf returns the latest rows of an entity. One that is unknown has none.
-func pastOf(m *batch.Model, s *batch.State, key schemas.Key, rows int) (*schemas.Past, error) {
-	var row schemas.Row
-	for _, field := range slices.Sorted(maps.Keys(key)) {
-		if !m.KeyFields().Has(field) {
-			return nil, schemas.Errorf(schemas.CodeBadRequest, "%.80q is no field of the model's key, which is %q", field, m.KeyFields())
-		}
-		row = append(row, schemas.TextField(field, key[field]))
+	model, err := f.Catalog.Load(ctx, f.model, version.Snapshot)
+	if err != nil {
+		return nil, err
 	}
-	latest := m.Past(s, m.Keys(schemas.TableOf(row))[0], rows)
-	past := &schemas.Past{Key: key, Times: append([]time.Time{}, latest.Times...)}
-	for k, target := range m.Spec().Target {
-		values := make([]schemas.Value, len(latest.Times))
-		for i := range values {
-			values[i] = schemas.NumberValue(latest.Y[k][i])
-		}
-		past.Targets = append(past.Targets, schemas.PastTarget{Target: target, Values: values})
-	}
-	return past, nil
+	return model.PastOf(f.state(), r.Key, cmp.Or(r.Limit, schemas.DefaultPastRows))
 }
