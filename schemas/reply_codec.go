@@ -22,11 +22,15 @@ func (a *Answer) plainNumbers() [6]plainNumber {
 	return [...]plainNumber{{"mean", &a.Mean}, {"sd", &a.SD}, {"logpdf", &a.LogPDF}, {"cdf", &a.CDF}, {"sf", &a.SF}, {"mass", &a.Mass}}
 }
 
-const quantilesName = "quantiles"
+const (
+	quantilesName = "quantiles"
+	// usualAnswerBytes holds a mean, an sd and three quantiles.
+	usualAnswerBytes = 72
+)
 
 // EncodeMsgpack implements [msgpack.CustomEncoder].
 func (a Answers) EncodeMsgpack(e *msgpack.Encoder) (err error) {
-	b, rest := msgp.AppendArrayHeader(nil, uint32(len(a))), new(Answer)
+	b, rest := msgp.AppendArrayHeader(make([]byte, 0, len(a)*usualAnswerBytes), uint32(len(a))), new(Answer)
 	for i := range a {
 		*rest = a[i]
 		rest.Quantiles = nil
