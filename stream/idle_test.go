@@ -20,6 +20,7 @@ func TestAModelThatWasUnloadedAnswersAndLearnsAsIfItHadNotBeen(t *testing.T) {
 			if unloads {
 				before, _, _ := downloads.Pending()
 				r.eventually("a query has had to load the model", func() bool {
+					runtime.GC() // a model's pool of evaluators keeps it through one cycle
 					runtime.GC()
 					must(r.Query(r.ctx, "m", at(0.5)))
 					time.Sleep(30 * time.Millisecond) // long enough for it to count as idle
