@@ -14,7 +14,7 @@ func admin[Reply any](ctx context.Context, c *Client, verb string, request schem
 	if err != nil {
 		return nil, err
 	}
-	call := call{subject: c.reader.Admin(verb), body: body, timeout: 5 * time.Second}
+	call := call{subject: c.reader.Admin(verb), body: body, timeout: adminTimeout}
 	if verb == schemas.VerbRollback || verb == schemas.VerbDelete {
 		call.once, call.timeout = true, retryTimeout
 	}
@@ -185,6 +185,14 @@ func (c *Client) RefitAndWait(ctx context.Context, model string, progress func(*
 // stallTimeout is how long a wait goes on while no process has the role that it needs.
 const stallTimeout = 30 * time.Second
 
+// A wait asks again after minPoll and a pollShare-th of the time so far, up to maxPoll.
+// So it adds about a twentieth to the time that the work takes.
+const (
+	minPoll   = 10 * time.Millisecond
+	maxPoll   = 250 * time.Millisecond
+	pollShare = 20
+)
+
 func (c *Client) await(ctx context.Context, info *schemas.Info, progress func(*schemas.Info), done func(*schemas.Info) bool) (*schemas.Info, error) {
 	model, epoch := info.Model, info.Epoch
 	for start, staffed := time.Now(), time.Now(); ; {
@@ -201,8 +209,7 @@ func (c *Client) await(ctx context.Context, info *schemas.Info, progress func(*s
 		case time.Since(staffed) > stallTimeout:
 			return nil, schemas.Errorf(schemas.CodeNotReady, "%s is waiting for a process with the %s role; start `ogive serve --roles %[2]s`", model, info.Lacks)
 		}
-		// Waiting adds a twentieth at most to the time that the work takes.
-		err := pace.Sleep(ctx, min(10*time.Millisecond+time.Since(start)/20, 250*time.Millisecond))
+		err := pace.Sleep(ctx, min(minPoll+time.Since(start)/pollShare, maxPoll))
 		if err == nil {
 			info, err = c.Info(ctx, model)
 		}

@@ -1,5 +1,5 @@
 // Package client talks to an ogive service over NATS: it declares models, sends
-// them rows, asks them questions and watches their events. With [Client.Follow]
+// them rows, asks them questions and watches their events and scores. With [Client.Follow]
 // it also answers in-process, from a model's snapshots.
 //
 // A failure that the service reports is a [schemas.Error], so callers can branch
@@ -71,6 +71,15 @@ const (
 	absenceTimeout = time.Second
 	// retryTimeout is how long after the first try another may start.
 	retryTimeout = 15 * time.Second
+
+	// The first try of a query has queryTimeout, in which a frozen replica is noticed,
+	// and timeoutPerAnswer for each of its rows or steps. minVersionTimeout is added if
+	// it has a MinVersion, since a replica waits that long for it.
+	queryTimeout      = time.Second
+	timeoutPerAnswer  = time.Millisecond
+	minVersionTimeout = 2 * time.Second
+	// adminTimeout is that of an admin request, which may take two exchanges with JetStream.
+	adminTimeout = 5 * time.Second
 )
 
 // call is one request to the service.
@@ -135,9 +144,9 @@ func (c *Client) Query(ctx context.Context, model string, q *schemas.Query) (*sc
 	if err != nil {
 		return nil, err
 	}
-	timeout := time.Second + time.Duration(len(q.Rows))*time.Millisecond
+	timeout := queryTimeout + time.Duration(max(len(q.Rows), q.Horizon))*timeoutPerAnswer
 	if q.MinVersion > 0 {
-		timeout += 2 * time.Second
+		timeout += minVersionTimeout
 	}
 	c.mu.Lock()
 	seen := c.newest[model]

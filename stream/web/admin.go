@@ -104,10 +104,8 @@ func (a *api) refit(w http.ResponseWriter, r *http.Request) {
 		} else if !wait {
 			return a.ask(r, schemas.VerbRefit, schemas.AdminRequest{})
 		}
-		// A fit may take longer than a reply otherwise may. These fail only if the caller has gone.
-		control := http.NewResponseController(w)
-		_ = control.SetReadDeadline(time.Time{})
-		_ = control.SetWriteDeadline(time.Time{})
+		// A fit may take longer than a reply otherwise may. This fails only if the caller has gone.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
 		return r.reply(a.service.Client().RefitAndWait(r.Context(), r.model, nil))
 	})(w, r)
 }

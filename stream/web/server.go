@@ -25,6 +25,11 @@ const (
 	// transferTimeout bounds the reading of a request, and the writing of a
 	// reply or of one event.
 	transferTimeout = time.Minute
+	// headerTimeout and maxHeaderBytes bound what a request costs before its token is seen.
+	headerTimeout  = 10 * time.Second
+	maxHeaderBytes = 32 << 10
+	// idleTimeout outlasts that of Go's and most proxies' clients, so that they close first.
+	idleTimeout = 2 * time.Minute
 	// drainTimeout is how long requests in hand may take once the server stops.
 	drainTimeout = 5 * time.Second
 )
@@ -82,11 +87,11 @@ func (s *Server) Close() error { return s.listener.Close() }
 func (s *Server) Serve(ctx context.Context, service *stream.Service, log *slog.Logger) error {
 	server := &http.Server{
 		Handler:           newAPI(ctx, service).routes(s.config),
-		ReadHeaderTimeout: 10 * time.Second,
+		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       transferTimeout,
 		WriteTimeout:      transferTimeout,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    32 << 10,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	defer server.Close()

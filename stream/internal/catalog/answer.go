@@ -74,7 +74,7 @@ func (c *Catalog) AwaitReady(ctx context.Context, model string, version uint64) 
 	case m.loaded.model == nil:
 		return notReady(m.head, m.status.Of(m.head))
 	case m.loaded.version < version:
-		return schemas.Errorf(schemas.CodeNotReady, "%s is at version %d here, and did not reach min_version %d within %m",
+		return schemas.Errorf(schemas.CodeNotReady, "%s is at version %d here, and did not reach min_version %d within %v",
 			model, m.loaded.version, version, versionTimeout)
 	}
 	return ctx.Err()
