@@ -42,11 +42,18 @@ func (s *Store) SetCaptured(ctx context.Context, change func(subjects []string) 
 		return s.deleteStream(ctx, log)
 	case len(before) == 0:
 		config := jetstream.StreamConfig{Name: log.name, Subjects: after, NoAck: true, MaxAge: captureAge}
+		// Nobody waits for this stream, so with an fsync for each message a burst would queue
+		// in the server's memory, unseen. Only a single copy can do without, from NATS 2.12.
+		if s.replicas == 1 && atLeast(s.nc.ConnectedServerVersion(), 12) {
+			config.PersistMode = jetstream.AsyncPersistMode
+		}
 		if err = s.ensureStream(ctx, config, s.share(captureCapacity)); err == nil {
 			return s.SetCaptured(ctx, change) // another process may have made it first
 		}
 	default:
-		info.Config.Subjects, info.Config.Replicas = after, max(info.Config.Replicas, s.replicas)
+		if info.Config.Subjects = after; info.Config.PersistMode != jetstream.AsyncPersistMode {
+			info.Config.Replicas = max(info.Config.Replicas, s.replicas)
+		}
 		err = s.updateStream(ctx, info.Config)
 	}
 	if HasCode(err, codeOverlap) {
