@@ -20,7 +20,6 @@ import (
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/online"
 	"github.com/ogive-project/ogive/schemas"
-	"github.com/ogive-project/ogive/stream/internal/follow"
 	"github.com/ogive-project/ogive/stream/internal/metrics"
 	"github.com/ogive-project/ogive/stream/internal/pace"
 	"github.com/ogive-project/ogive/stream/internal/store"
@@ -97,7 +96,7 @@ func (c *claim) work(ctx context.Context, head *store.Head) (outcome string, err
 	if head.Job.Attempt > maxAttempts {
 		return c.fail(fmt.Errorf("%d times in a row its process stopped or ran short of memory; give it more, or lower the window", maxAttempts))
 	}
-	loop, err := follow.Load(ctx, c.Store, head.Job.Input)
+	loop, err := c.load(ctx, head.Job.Input)
 	if errors.Is(err, schemas.ErrDamaged) {
 		return c.cutAgain(err)
 	} else if err != nil {
@@ -124,6 +123,14 @@ func (c *claim) work(ctx context.Context, head *store.Head) (outcome string, err
 		made.note = fmt.Sprintf("; memory was short, so it took only the newest %d of the window's %d", options.MaxRows, window)
 	}
 	return c.promote(ctx, made)
+}
+
+func (c *claim) load(ctx context.Context, input store.Checkpoint) (*online.Loop, error) {
+	data, err := c.Store.Get(ctx, store.Checkpoints, input.Object)
+	if err != nil {
+		return nil, err
+	}
+	return online.RestoreForFit(data)
 }
 
 // result is a fitted model, as every process will read it from its snapshot.

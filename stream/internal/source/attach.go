@@ -54,7 +54,7 @@ func awaitCopies(ctx context.Context, s *store.Store, head *store.Head, enough f
 		if err != nil {
 			return
 		}
-		if next, err := s.NextOf(ctx, source, max(last.Of, source.Checked)); err != nil || enough(last, next) || backoff.Wait(ctx) != nil {
+		if next, err := s.NextOf(ctx, source, max(last.Of, source.Checked)); err != nil || enough(last, next.Seq) || backoff.Wait(ctx) != nil {
 			return
 		}
 	}

@@ -173,7 +173,7 @@ func (w *Watcher) advance(ctx context.Context, source *store.Source, info *jetst
 		} else if err != nil {
 			return "", err
 		} else {
-			source.Checked, w.keptUp = waiting-1, false
+			source.Checked, w.keptUp = waiting.Seq-1, false
 		}
 	}
 	return gap, nil

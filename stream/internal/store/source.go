@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -37,8 +38,11 @@ type Source struct {
 func (s Source) Same(other Source) bool { return s.Stream == other.Stream && s.Filter == other.Filter }
 
 // Copy places a message that came from a source: Of is its sequence number there,
-// and At its number in the model's stream.
-type Copy struct{ Of, At uint64 }
+// At its number in the model's stream, and Time when it was copied.
+type Copy struct {
+	Of, At uint64
+	Time   time.Time
+}
 
 // copyOf returns a zero Copy for a message that did not come from the stream.
 func copyOf(m Message, stream string) Copy {
@@ -48,7 +52,7 @@ func copyOf(m Message, stream string) Copy {
 	if err != nil || name != stream {
 		return Copy{}
 	}
-	return Copy{Of: seq, At: m.Seq}
+	return Copy{Of: seq, At: m.Seq, Time: m.Time}
 }
 
 // Origin reports whether a message came from a user's subject. If so, it gives the
@@ -80,6 +84,27 @@ func (r Rows) LastCopied(ctx context.Context, source Source) (Copy, error) {
 		err = nil
 	}
 	return copyOf(m, source.Stream), err
+}
+
+// copyDelay is longer than JetStream takes to copy the next message while it is copying.
+const copyDelay = 5 * time.Second
+
+// Backlog is [Rows.Usage], with an Unsourced that is 0 only if nothing is on its way from
+// the source. JetStream's own figure leaves out what it has read and not yet stored.
+func (r Rows) Backlog(ctx context.Context, source Source) (Usage, error) {
+	usage, err := r.Usage(ctx)
+	if err != nil || source.Filter == "" || source.Fault != "" || usage.Unsourced > 0 {
+		return usage, err
+	}
+	last, err := r.LastCopied(ctx, source)
+	usage.Last = max(usage.Last, last.At)
+	// A message that is long overdue was dropped as a duplicate. A source that cannot be
+	// read is for its watcher to report.
+	next, nextErr := r.store.NextOf(ctx, source, max(last.Of, source.Checked))
+	if nextErr == nil && min(usage.Now.Sub(next.Time), usage.Now.Sub(last.Time)) < copyDelay {
+		usage.Unsourced = 1
+	}
+	return usage, err
 }
 
 // ScanCopies visits the messages from the source that come after its Cursor.
@@ -153,9 +178,8 @@ func (s *Store) Describe(ctx context.Context, stream string) (*jetstream.StreamI
 	return s.streamInfo(ctx, s.log(stream))
 }
 
-// NextOf returns the sequence number of the source's first message after cursor, and
-// takes nothing from it. The error is [jetstream.ErrMsgNotFound] if there is none.
-func (s *Store) NextOf(ctx context.Context, source Source, cursor uint64) (uint64, error) {
-	m, err := s.log(source.Stream).Next(ctx, cursor, source.Filter)
-	return m.Seq, err
+// NextOf returns the source's first message after cursor, and takes nothing from it.
+// The error is [jetstream.ErrMsgNotFound] if there is none.
+func (s *Store) NextOf(ctx context.Context, source Source, cursor uint64) (Message, error) {
+	return s.log(source.Stream).Next(ctx, cursor, source.Filter)
 }
