@@ -65,7 +65,7 @@ func (f *fit) fitHistory(s *trainingSet) error {
 	}
 	m.history, f.keptHistory = fitted.Model, fitted.Kept
 	m.state = newState(m.layout(), keys, fitted.Series)
-	*s = examplesOf(s, fitted.Examples, m.history.Columns())
+	*s = examplesOf(s, f.instants, fitted.Examples, m.history.Columns())
 	return nil
 }
 
@@ -107,21 +107,30 @@ func newState(layout stateLayout, keys []string, series []*history.Series) *Stat
 	return s
 }
 
-// examplesOf returns the training set of the examples that were drawn from some rows.
-func examplesOf(rows *trainingSet, e *forecast.Examples, columns *forecast.Columns) trainingSet {
+// examplesOf returns the training set of the examples that were drawn from rows
+// at the given times.
+func examplesOf(rows *trainingSet, times []int64, e *forecast.Examples, columns *forecast.Columns) trainingSet {
 	s := trainingSet{x: e.X, y: e.Y, timed: true, features: describeColumns(rows.features, e.X, columns.Names)}
-	// The examples of one row share its number, and so its fold. Rows from before
-	// the table count back from its first.
+	// Entities share their shocks, so the examples of one time share a number, and
+	// with it a fold. It is the least of their rows' numbers. Rows from before the
+	// table count back from its first.
 	var first int64
 	if rows.numbers != nil {
 		first = slices.Min(rows.numbers)
 	}
-	for _, row := range e.Rows {
-		if row >= 0 && rows.numbers != nil {
-			s.numbers = append(s.numbers, rows.numbers[row])
-		} else {
-			s.numbers = append(s.numbers, max(first+int64(row), 0))
+	for from, to := 0, 0; from < len(e.Rows); from = to {
+		for to < len(e.Rows) && e.Times[to] == e.Times[from] {
+			to++
 		}
+		number := max(first+int64(e.Rows[from]), 0)
+		if row := e.Rows[from]; row >= 0 {
+			begin, _ := slices.BinarySearch(times, times[row])
+			end, _ := slices.BinarySearch(times, times[row]+1)
+			if number = int64(begin); rows.numbers != nil {
+				number = slices.Min(rows.numbers[begin:end])
+			}
+		}
+		s.numbers = append(s.numbers, slices.Repeat([]int64{number}, to-from)...)
 	}
 	s.weights, s.counts = takeOrOne(rows.weights, e.Rows), takeOrOne(rows.counts, e.Rows)
 	if columns.Margins != nil {

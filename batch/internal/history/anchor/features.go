@@ -2,6 +2,7 @@ package anchor
 
 import (
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -30,6 +31,12 @@ func FeatureNames(seasons []Season) []string {
 	}
 	return names
 }
+
+// spreadFeatures are those that say something of a memoryless series.
+var spreadFeatures = []string{FeatureVolatility, FeatureSurprise, "recent_error", "change", "length", "zeros"}
+
+// DescribesSpread reports whether a feature is of use where the level has no memory.
+func DescribesSpread(name string) bool { return slices.Contains(spreadFeatures, name) }
 
 // CountFeatures is the number of features of a series with so many seasons.
 func CountFeatures(seasons int) int { return len(plainFeatures) + seasons*len(seasonFeatures) }

@@ -16,6 +16,9 @@ type Regression struct {
 	Scale  []schemas.Packed[float64] `json:"scale"`
 	// Beyond the last of those leads, the scale grows with this power of the lead.
 	Growth float64 `json:"growth"`
+	// Memoryless says that no forecast beat the long mean, as with an asset's
+	// returns. The anchor is then that mean, and the scale follows the volatility.
+	Memoryless bool `json:"memoryless"`
 }
 
 // Valid checks a stored regression for a series with so many seasons.
@@ -74,22 +77,53 @@ const Folds = 5
 // Fit fits the regression to examples of a series with so many seasons. It also
 // returns each example's anchor from the folds that did not learn from it.
 func Fit(examples []Example, seasons int) (r *Regression, heldOut []float64) {
-	leads := 1
-	for i := range examples {
-		for float64(int(1)<<leads) <= examples[i].Steps*1.4 {
-			leads++
-		}
-	}
-	r = new(Regression)
-	heldOut = make([]float64, len(examples))
+	r, heldOut = new(Regression), make([]float64, len(examples))
 	for i := range examples {
 		heldOut[i] = examples[i].Blend
 	}
-	r.fitScale(examples, heldOut, leads, countSpreads(seasons))
+	r.startScale(examples, heldOut, seasons)
+	r.fitScale(examples, heldOut, Tune.Rounds)
 	r.fitAnchor(examples, heldOut, countTerms(seasons))
-	r.fitScale(examples, heldOut, leads, countSpreads(seasons))
+	if r.isMemoryless(examples, heldOut) {
+		return FitVolatility(examples, seasons)
+	}
+	r.fitScale(examples, heldOut, Tune.Rounds)
 	r.measureGrowth(examples)
 	return r, heldOut
+}
+
+// leastSkill is the share by which the anchor must beat the long mean, one step
+// ahead or over all leads. On returns it gains under 0.5%, by chance.
+const leastSkill = 0.015
+
+func (r *Regression) isMemoryless(examples []Example, anchors []float64) bool {
+	var own, ofMean [2]float64 // at the first step, and at the others
+	for i := range examples {
+		e := &examples[i]
+		scale, far := r.scale(&e.Summary), min(int(e.Steps/2), 1)
+		own[far] += e.Weight * min(math.Abs(e.Y-anchors[i])/scale, maxRatio)
+		ofMean[far] += e.Weight * min(math.Abs(e.Y-e.longMean())/scale, maxRatio)
+	}
+	return own[0] > (1-leastSkill)*ofMean[0] && own[1] >= (1-leastSkill)*ofMean[1]
+}
+
+// FitVolatility is [Fit] for a series that is known to be memoryless. The examples
+// may come from several targets.
+func FitVolatility(examples []Example, seasons int) (r *Regression, anchors []float64) {
+	r, anchors = &Regression{Memoryless: true}, make([]float64, len(examples))
+	for i := range examples {
+		anchors[i] = examples[i].longMean()
+	}
+	r.startScale(examples, anchors, seasons)
+	r.Anchor = newRows(len(r.Scale), countTerms(seasons))
+	for k := range r.Scale {
+		r.Anchor[k][termLongMean] = 1
+		// These describe the blend, which plays no part.
+		r.Scale[k][spreadError], r.Scale[k][spreadDisagreement], r.Scale[k][spreadSize], r.Scale[k][spreadChange] = 0, 0, 0, 0
+	}
+	r.fitScale(examples, anchors, Tune.VolRounds)
+	r.measureGrowth(examples)
+	return r, anchors
 }
 
 // The scale's power of the lead lies between minGrowth, so that a far question

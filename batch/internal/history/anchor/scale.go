@@ -18,17 +18,11 @@ const (
 )
 
 // fitScale fits non-negative coefficients by the likelihood of Laplace errors
-// about the given anchors, with the multiplicative updates that keep them so. It
-// continues from any that the regression has.
-func (r *Regression) fitScale(examples []Example, anchors []float64, leads, width int) {
-	if r.Scale == nil {
-		first := firstScale(examples, anchors, width)
-		for range leads {
-			r.Scale = append(r.Scale, slices.Clone(first))
-		}
-	}
+// about the given anchors, with the multiplicative updates that keep them so.
+func (r *Regression) fitScale(examples []Example, anchors []float64, rounds int) {
+	leads, width := len(r.Scale), len(r.Scale[0])
 	pulls, totals := newRows(leads, width), newRows(leads, width)
-	for range Tune.Rounds {
+	for range rounds {
 		for k := range leads {
 			clear(pulls[k])
 			clear(totals[k])
@@ -55,6 +49,17 @@ func (r *Regression) fitScale(examples []Example, anchors []float64, leads, widt
 					coefficients[j] *= math.Pow(max(pull/total, 0.1), 1.7)
 				}
 			}
+		}
+	}
+}
+
+// startScale gives the scale its first coefficients, at every lead that the examples reach.
+func (r *Regression) startScale(examples []Example, anchors []float64, seasons int) {
+	first := firstScale(examples, anchors, countSpreads(seasons))
+	r.Scale = append(r.Scale, first)
+	for i := range examples {
+		for float64(int(1)<<len(r.Scale)) <= examples[i].Steps*math.Sqrt2 {
+			r.Scale = append(r.Scale, slices.Clone(first))
 		}
 	}
 }

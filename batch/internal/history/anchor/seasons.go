@@ -14,10 +14,10 @@ const (
 	searchSamples  = 1500
 	maxSearchedLag = 1500
 	// A season of the calendar must lower the mean change by the share
-	// calendarGain, and one found in the data by foundGain, beside what chance
-	// gives: calendarChance or foundChance over the root of the number of pairs.
+	// calendarGain, and one found in the data by foundGain, and by calendarChance
+	// or foundChance standard errors more.
 	calendarGain   = 0.01
-	calendarChance = 1.5
+	calendarChance = 2
 	foundGain      = 0.06
 	foundChance    = 4
 )
@@ -36,9 +36,7 @@ func FindSeasons(series [][]float64, clock history.Clock, reach int) (found []Se
 	var seasons []float64
 	for _, length := range calendarSeasons(clock) {
 		if length >= 2 && length < 0.95*float64(min(reach, v.longest)) && len(seasons) < MaxSeasons {
-			gain, pairs := v.dip(length, seasons)
-			// With under two cycles there is little to test, and the calendar is trusted.
-			if gain > calendarGain+calendarChance/math.Sqrt(pairs) || float64(v.longest) < 2*length && gain > 0 {
+			if gain, err := v.dip(length, seasons); gain > calendarGain+calendarChance*err {
 				seasons = append(seasons, length)
 			}
 		}
@@ -73,8 +71,8 @@ func calendarSeasons(clock history.Clock) (lengths []float64) {
 // variogram measures how far apart values are, by the lag between them.
 type variogram struct {
 	series [][]float64
-	// units holds each series' typical change.
-	units   []float64
+	// perUnit holds one over each series' typical change.
+	perUnit []float64
 	longest int
 	values  int
 }
@@ -89,38 +87,50 @@ func newVariogram(series [][]float64) *variogram {
 			}
 		}
 		if count > 0 {
-			v.series, v.units = append(v.series, y), append(v.units, sum/count)
+			v.series, v.perUnit = append(v.series, y), append(v.perUnit, count/sum)
 			v.longest, v.values = max(v.longest, len(y)), v.values+len(y)
 		}
 	}
 	return v
 }
 
-// at returns the mean change over a lag, from about so many pairs of values, and
-// how many there were. With a trend of 1, it is that of the one-step changes.
-func (v *variogram) at(lag, samples, trend int) (change, pairs float64) {
+// at returns the mean change over a lag, from about so many pairs of values. With
+// a trend of 1, it is that of the one-step changes. It also returns the standard
+// error, for which pairs of one age count as one, since entities share their shocks.
+func (v *variogram) at(lag, samples, trend int) (change, standardError float64) {
 	const most = 4 // units, so that a few spikes do not decide
+	var sum, pairs, squares, products, counts float64
 	stride := v.values/samples | 1
-	for k, y := range v.series {
-		perUnit := 1 / v.units[k]
-		for age := k % stride; age+lag+trend < len(y); age += stride {
+	step := min(stride, v.longest/minAges|1)
+	skip := stride / step
+	for age := 0; age+lag+trend < v.longest; age += step {
+		var own, count float64
+		for k := 0; k < len(v.series); k += skip {
+			y := v.series[k]
+			if age+lag+trend >= len(y) {
+				continue
+			}
 			d := y[age] - y[age+lag]
 			if trend > 0 {
 				d -= y[age+1] - y[age+lag+1]
 			}
-			if d = math.Abs(d) * perUnit; d < most {
-				change, pairs = change+d, pairs+1
-			} else if d >= most {
-				change, pairs = change+most, pairs+1
+			if d = math.Abs(d) * v.perUnit[k]; !math.IsNaN(d) {
+				own, count = own+min(d, most), count+1
 			}
 		}
+		sum, pairs, squares, products, counts = sum+own, pairs+count, squares+own*own, products+own*count, counts+count*count
 	}
-	return change / pairs, pairs
+	change = sum / pairs
+	return change, math.Sqrt(max(squares-2*change*products+change*change*counts, 0)) / pairs
 }
+
+// minAges is how many ages a sample has before it leaves out entities instead.
+const minAges = 200
 
 // dip returns the share by which the change over a cycle falls short of the
 // changes over lags to either side. Those keep the phase of a shorter season.
-func (v *variogram) dip(length float64, shorter []float64) (gain, pairs float64) {
+// It also returns that share's standard error.
+func (v *variogram) dip(length float64, shorter []float64) (gain, standardError float64) {
 	unit := 1
 	for _, other := range shorter {
 		if other < length && other == math.Round(other) {
@@ -134,14 +144,14 @@ func (v *variogram) dip(length float64, shorter []float64) (gain, pairs float64)
 	}
 	// Under a strong trend, a season shows only in the one-step changes.
 	for trend := range 2 {
-		here, count := v.at(lag, lagSamples, trend)
-		before, _ := v.at(lag-aside, lagSamples, trend)
-		after, _ := v.at(lag+aside, lagSamples, trend)
+		here, err := v.at(lag, lagSamples, trend)
+		before, errBefore := v.at(lag-aside, lagSamples, trend)
+		after, errAfter := v.at(lag+aside, lagSamples, trend)
 		if dip := 1 - 2*here/(before+after); dip > gain {
-			gain, pairs = dip, count
+			gain, standardError = dip, math.Hypot(2*err, math.Hypot(errBefore, errAfter))/(before+after)
 		}
 	}
-	return gain, pairs
+	return gain, standardError
 }
 
 // search returns the length of a cycle that the known seasons do not account
@@ -165,7 +175,7 @@ func (v *variogram) search(known []float64, farthest int) float64 {
 	if lag < 0 {
 		return 0
 	}
-	if gain, pairs := v.dip(float64(lag), known); gain <= foundGain+foundChance/math.Sqrt(pairs) {
+	if gain, err := v.dip(float64(lag), known); gain <= foundGain+foundChance*err {
 		return 0
 	}
 	// A far multiple tells the fraction of a step that the cycle has.

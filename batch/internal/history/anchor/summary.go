@@ -93,6 +93,8 @@ func (s *Summary) Spread() float64 {
 	return s.spreads[spreadVolatilities+len(volatilityRates)-1] + s.least
 }
 
+func (s *Summary) longMean() float64 { return s.Blend + s.terms[termLongMean] }
+
 // Summarize fills in s for a lead. The window must have a value. unit is the
 // typical spread of all entities' values.
 func (w *Window) Summarize(s *Summary, lead history.Lead, unit float64) {

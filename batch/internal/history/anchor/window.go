@@ -277,6 +277,6 @@ func (w *Window) Surprises(dst []float64) {
 }
 
 var Tune = struct {
-	Rounds, SpanLeads, SpanMax int
-	Power, Share, Lambda       float64
-}{12, 4, 256, 6, 0.3, 0.02}
+	VolRounds, Rounds, SpanLeads, SpanMax int
+	Power, Share, Lambda                  float64
+}{40, 12, 4, 256, 6, 0.3, 0.02}

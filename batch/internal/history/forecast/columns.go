@@ -2,8 +2,13 @@ package forecast
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/ogive-project/ogive/batch/feature"
+	"github.com/ogive-project/ogive/batch/internal/history"
 	"github.com/ogive-project/ogive/batch/internal/history/anchor"
 )
 
@@ -27,6 +32,9 @@ type Columns struct {
 	// Comovement has, at each rate, the running correlation of every two
 	// targets, in the order (0,1), (0,2), (1,2), (0,3) and so on.
 	Comovement [][]int
+
+	// hidden lists the columns that are always missing.
+	hidden []int
 }
 
 // Columns describes the rows that an [Encoder] fills. It is read-only.
@@ -38,6 +46,18 @@ func (m *Model) layOut() Columns {
 	add := func(format string, args ...any) int {
 		c.Names, c.Levels = append(c.Names, Prefix+fmt.Sprintf(format, args...)), append(c.Levels, 0)
 		return len(c.Names) - 1
+	}
+	for j := range m.features.Fields {
+		if m.hides(&m.features.Fields[j]) {
+			c.hidden = append(c.hidden, j)
+		}
+	}
+	addOwn := func(k int, prefix, name string) int {
+		j := add("%s%s", prefix, name)
+		if m.Targets[k].Regression.Memoryless && !m.Covariates && m.Targets[k].Frame == Scaled && !anchor.DescribesSpread(name) && name != "anchor" && name != "scale" {
+			c.hidden = append(c.hidden, j)
+		}
+		return j
 	}
 	add("steps")
 	add("gaps")
@@ -52,16 +72,17 @@ func (m *Model) layOut() Columns {
 	}
 	if len(m.Targets) == 1 {
 		for _, name := range m.targetFeatures(0) {
-			add("%s", name)
+			addOwn(0, "", name)
 		}
 		return c
 	}
-	c.Tau = slices.DeleteFunc(slices.Clone(shared[:len(m.features.Fields)]), func(j int) bool { return m.HideKey && slices.Contains(m.keyColumns, j) })
+	isHidden := func(j int) bool { return slices.Contains(c.hidden, j) }
+	c.Tau = slices.DeleteFunc(slices.Clone(shared[:len(m.features.Fields)]), isHidden)
 	for k := range m.Targets {
 		c.Margins = append(c.Margins, nil)
 		for _, name := range m.targetFeatures(k) {
 			// One target may lead another, so every margin sees the others' last errors.
-			if j := add("%d.%s", k, name); name == anchor.FeatureSurprise {
+			if j := addOwn(k, strconv.Itoa(k)+".", name); name == anchor.FeatureSurprise {
 				shared = append(shared, j)
 			} else {
 				c.Margins[k] = append(c.Margins[k], j)
@@ -71,7 +92,7 @@ func (m *Model) layOut() Columns {
 	volatility := add(anchor.FeatureVolatility)
 	c.Tau = append(c.Tau, volatility)
 	for k, own := range c.Margins {
-		c.Margins[k] = slices.Sorted(slices.Values(slices.Concat(shared, own, []int{volatility})))
+		c.Margins[k] = slices.DeleteFunc(slices.Sorted(slices.Values(slices.Concat(shared, own, []int{volatility}))), isHidden)
 	}
 	for r := range comovementRates {
 		c.Comovement = append(c.Comovement, nil)
@@ -83,6 +104,30 @@ func (m *Model) layOut() Columns {
 	}
 	return c
 }
+
+// hides reports whether the estimator never sees a feature. A regular series is
+// shown only the parts of the calendar whose season it has. From the others a
+// learner would tell which stretch of time an example comes from, and learn the
+// errors of that stretch, which neighbouring examples share and the future does not.
+func (m *Model) hides(f *feature.Field) bool {
+	if f.Calendar == "" || m.FeaturesLead() {
+		return m.HideKey && slices.Contains(m.Key, f.Name)
+	}
+	has := func(cycle int64) bool {
+		return slices.ContainsFunc(m.Seasons, func(s anchor.Season) bool { return math.Abs(s.Length*float64(m.clock.Span())/float64(cycle)-1) < 0.05 })
+	}
+	irregular := !m.clock.Regular()
+	switch {
+	case strings.HasPrefix(f.Calendar, "hour"), f.Calendar == "weekday":
+		return !irregular && !has(history.Day) && !has(history.Week)
+	case strings.HasPrefix(f.Calendar, "month"):
+		return !irregular && !has(history.Year/12)
+	}
+	return !irregular && !has(history.Year) || m.Sampling.Span < minYears*history.Year
+}
+
+// minYears is how many years the rows must span before the time of year is shown.
+const minYears = 3
 
 // targetFeatures names one target's columns.
 func (m *Model) targetFeatures(k int) []string {

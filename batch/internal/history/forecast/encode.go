@@ -126,7 +126,7 @@ func (e *Encoder) lead(at int64) history.Lead {
 func (e *Encoder) Encode(x, features []float32, at int64, placements []Placement) {
 	m, lead := e.model, e.lead(at)
 	x = append(x[:0], features...)
-	if m.HideKey || !e.known && m.Targets[0].Frame != Plain {
+	if !e.known && m.Targets[0].Frame != Plain {
 		// An entity's own effect, as learned beside its history, says nothing without it.
 		for _, j := range m.keyColumns {
 			x[j] = missing
@@ -145,7 +145,10 @@ func (e *Encoder) Encode(x, features []float32, at int64, placements []Placement
 		volatility += x[first] / float32(len(m.Targets))
 	}
 	if len(m.Targets) > 1 {
-		_ = append(append(x, volatility), e.comovement...)
+		x = append(append(x, volatility), e.comovement...)
+	}
+	for _, j := range m.columns.hidden {
+		x[j] = missing
 	}
 }
 
@@ -208,9 +211,12 @@ var comovementWeights = func() (weights [len(comovementRates)][comovementSteps]f
 }()
 
 // measureComovement finds the running correlations of the targets' standardised
-// one-step errors. They start from 0.
+// one-step errors.
 func (e *Encoder) measureComovement() {
-	const prior = 0.05 // the weight of an uncorrelated past, as a share of a full memory
+	const (
+		prior  = 0.001 // the weight of an uncorrelated past, as a share of a full memory
+		fewest = 10    // steps
+	)
 	for k := range e.surprises {
 		if e.surprises[k] == nil {
 			e.surprises[k] = make([]float64, 2*comovementSteps)
@@ -222,8 +228,11 @@ func (e *Encoder) measureComovement() {
 		for k, memory := range e.surprises {
 			own := floats.MulTo(memory[comovementSteps:], memory[:comovementSteps], comovementWeights[r][:])
 			floats.Scale(1/math.Sqrt(floats.Dot(own, own)+prior), own)
-			for _, other := range e.surprises[:k] {
+			for j, other := range e.surprises[:k] {
 				e.comovement = append(e.comovement, float32(floats.Dot(own, other[comovementSteps:])))
+				if min(e.windows[j].Len(), e.windows[k].Len()) < fewest {
+					e.comovement[len(e.comovement)-1] = missing
+				}
 			}
 		}
 	}

@@ -187,21 +187,22 @@ func (f *fitter) fitCold(supports []Support) error {
 	}
 	m.bind(f.Features)
 	examples := f.drawExamples()
-	for k := range m.Targets {
-		if err := f.fitRegression(k, examples); err != nil {
-			return err
-		}
+	if err := f.fitRegressions(examples); err != nil {
+		return err
 	}
 	f.keepFields(f.chooseFields())
 	if useful, err := f.chooseFrames(examples); !useful {
 		return cmp.Or(err, ErrNoUse)
+	}
+	if m.Memoryless() {
+		m.Sampling.First, m.Sampling.Most = memorylessFirstShare, memorylessExamples
 	}
 	return f.fitDependence()
 }
 
 // maxKeyLevels is the most entities that the estimator tells apart. With more,
 // each has too few examples, and their histories tell them apart better.
-const maxKeyLevels = 64
+const maxKeyLevels = 16
 
 // chooseClock starts the model, and reports whether rows follow one another.
 func (f *fitter) chooseClock() bool {
@@ -246,11 +247,11 @@ func (f *fitter) chooseSampling(length int) {
 	}
 	// The last hundredth of the rows may have wild times.
 	first, last := f.Times[len(f.Times)/100], f.Times[len(f.Times)-1-len(f.Times)/100]
-	s := sampling{Most: min(Tune.Most, 1+float64(m.Horizon)), Last: last, Span: max(last-first, 1), Farthest: min(farLeads*m.Horizon, max(length/3, 2)), Panel: len(f.Keys) > 1}
-	examples := Tune.Examples
+	s := sampling{First: Tune.First, Most: min(Tune.Most, 1+float64(m.Horizon)), Last: last, Span: max(last-first, 1), Farthest: min(farLeads*m.Horizon, max(length/3, 2)), Panel: len(f.Keys) > 1}
+	examples := min(Tune.Examples, Tune.Base+Tune.PerRow*float64(len(f.Times)))
 	switch {
 	case !m.clock.Regular():
-		s.Least, s.Most = 1, 2
+		s.Least, s.Most, s.First = 1, 2, irregularFirstShare
 		examples /= 4
 	case m.Covariates:
 		examples *= 2

@@ -162,6 +162,12 @@ func (m *Model) FeaturesLead() bool {
 	return m.Covariates && slices.ContainsFunc(m.Targets, func(t Target) bool { return t.Frame != Scaled })
 }
 
+// Memoryless reports whether the history says nothing of any target but its
+// volatility, and there are no covariates either.
+func (m *Model) Memoryless() bool {
+	return !m.Covariates && !slices.ContainsFunc(m.Targets, func(t Target) bool { return !t.Regression.Memoryless || t.Frame != Scaled })
+}
+
 // FieldNames names the values that an entity's history holds after the targets.
 func (m *Model) FieldNames() (names []string) {
 	for _, f := range m.Fields {

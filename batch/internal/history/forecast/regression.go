@@ -16,8 +16,40 @@ const (
 	blocksToFold = 3
 )
 
-// fitRegression fits a target's anchor and scale.
-func (f *fitter) fitRegression(k int, all []example) error {
+// fitRegressions fits each target's anchor and scale. Memoryless targets then share
+// one scale's coefficients: each alone has too few shocks to find them, and their
+// differences would make the ratio of two scales wander.
+func (f *fitter) fitRegressions(all []example) error {
+	m := f.model
+	var pooled []anchor.Example
+	var memoryless []*Target
+	for k := range m.Targets {
+		t := &m.Targets[k]
+		examples, err := f.summarize(k, all)
+		if err != nil {
+			return err
+		}
+		regression, heldOut := anchor.Fit(examples, len(m.Seasons))
+		if t.Regression = *regression; k == 0 {
+			m.Errors = stepErrors(examples, heldOut, m.Horizon)
+		}
+		if t.isSmallCount(examples) {
+			t.Frame = Plain
+		} else if regression.Memoryless && len(m.Targets) > 1 {
+			memoryless, pooled = append(memoryless, t), append(pooled, schemas.Take(examples, evenly(len(examples), 2*regressionExamples/len(m.Targets)))...)
+		}
+	}
+	if len(memoryless) > 1 {
+		shared, _ := anchor.FitVolatility(pooled, len(m.Seasons))
+		for _, t := range memoryless {
+			t.Regression = *shared
+		}
+	}
+	return nil
+}
+
+// summarize returns what the history says of a target, at enough of the examples.
+func (f *fitter) summarize(k int, all []example) ([]anchor.Example, error) {
 	m, t := f.model, &f.model.Targets[k]
 	var chosen []example
 	for _, i := range evenly(len(all), regressionExamples) {
@@ -26,7 +58,7 @@ func (f *fitter) fitRegression(k int, all []example) error {
 		}
 	}
 	examples := make([]anchor.Example, len(chosen))
-	if err := f.eachByHistory(m, chosen, func(e *Encoder, i int, fresh bool) {
+	err := f.eachByHistory(m, chosen, func(e *Encoder, i int, fresh bool) {
 		row, example := chosen[i].row, &examples[i]
 		if fresh {
 			e.startTarget(k, f.series[f.Entity[row]], int(chosen[i].visible), int(chosen[i].reach))
@@ -40,25 +72,18 @@ func (f *fitter) fitRegression(k int, all []example) error {
 		if f.Weights != nil {
 			example.Weight = f.Weights[row]
 		}
-	}); err != nil {
-		return err
-	}
-	examples = slices.DeleteFunc(examples, func(e anchor.Example) bool { return e.Weight == 0 })
-	regression, heldOut := anchor.Fit(examples, len(m.Seasons))
-	t.Regression = *regression
-	if k == 0 {
-		m.Errors = stepErrors(examples, heldOut, m.Horizon)
-	}
-	var small float64
-	for i := range examples {
-		if _, scale := regression.At(&examples[i].Summary); scale < t.Support.Step {
-			small += 1 / float64(len(examples))
+	})
+	return slices.DeleteFunc(examples, func(e anchor.Example) bool { return e.Weight == 0 }), err
+}
+
+func (t *Target) isSmallCount(examples []anchor.Example) bool {
+	small := 0
+	for i := 0; t.Support.Step > 0 && i < len(examples); i++ {
+		if _, scale := t.Regression.At(&examples[i].Summary); scale < t.Support.Step {
+			small++
 		}
 	}
-	if small > smallCountShare {
-		t.Frame = Plain
-	}
-	return nil
+	return float64(small) > smallCountShare*float64(len(examples))
 }
 
 // smallCountShare is the share of examples whose scale is under one step of the

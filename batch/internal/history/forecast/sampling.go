@@ -20,18 +20,19 @@ type sampling struct {
 	// Recency is 1 from the time Last on, and falls over the Span before it.
 	Last int64 `json:"last"`
 	Span int64 `json:"span"`
-	// Farthest is the longest lead, in steps.
-	Farthest int `json:"farthest"`
+	// First is the share of examples that lie one step ahead, and Farthest the longest lead.
+	First    float64 `json:"first"`
+	Farthest int     `json:"farthest"`
 	// Panel says that there are several entities, so that new ones may appear.
 	Panel bool `json:"panel"`
 }
 
 var Tune = struct {
-	Examples, Most, First, Far, Floor float64
-	Frame                             Frame
-	Start, Learner                    string
-	Folds, Terms                      int
-}{24_000, 8, 0.25, 0.1, 0.25, "", "", "", 0, 0}
+	Base, PerRow, Examples, Most, First, Far, Floor float64
+	Frame                                           Frame
+	Start, Learner                                  string
+	Folds, Terms                                    int
+}{1500, 2, 24_000, 4, 0.25, 0.1, 0.25, "", "", "", 0, 0}
 
 const (
 	// farLeads is how many horizons ahead the farthest example lies.
@@ -49,6 +50,10 @@ const (
 	// irregularFirstShare is the share of an irregular series' examples that lie
 	// one step ahead. Such rows are mostly asked about as they come.
 	irregularFirstShare = 0.6
+	// Every lead sees the same error of a memoryless series, so a row gives few
+	// examples, and most lie one step ahead.
+	memorylessExamples   = 1.3
+	memorylessFirstShare = 0.75
 )
 
 func (s *sampling) recency(at int64) float64 {
@@ -127,10 +132,10 @@ func (f *fitter) drawExample(row int, level float64, rng *rand.Rand) example {
 // share, since live rows are scored there. Most of the rest is spread over the
 // horizon, and a little reaches beyond it.
 func (m *Model) leadAt(level float64) int {
-	horizon, far, first := float64(m.Horizon), float64(m.Sampling.Farthest), Tune.First
+	horizon, far, first := float64(m.Horizon), float64(m.Sampling.Farthest), m.Sampling.First
 	switch {
 	case !m.clock.Regular():
-		return int(math.Pow(far, max(level-irregularFirstShare, 0)/(1-irregularFirstShare)) + 0.5)
+		return int(math.Pow(far, max(level-first, 0)/(1-first)) + 0.5)
 	case level < first:
 		return 1
 	case level < 1-Tune.Far:
@@ -173,6 +178,8 @@ type Examples struct {
 	// Rows gives the row of the data behind each example. They never fall, and are
 	// negative for rows that were borrowed from the earlier history.
 	Rows []int32
+	// Times gives each example's time.
+	Times []int64
 
 	placements []Placement
 }
@@ -182,7 +189,8 @@ func (f *fitter) encode(m *Model, examples []example) (*Examples, error) {
 	targets, width := len(m.Targets), len(m.columns.Levels)
 	all := &Examples{
 		X: &feature.Matrix{Rows: len(examples), Levels: m.columns.Levels, Values: make([]float32, len(examples)*width)},
-		Y: make([][]float64, targets), Rows: make([]int32, len(examples)), placements: make([]Placement, len(examples)*targets),
+		Y: make([][]float64, targets), Rows: make([]int32, len(examples)), Times: make([]int64, len(examples)),
+		placements: make([]Placement, len(examples)*targets),
 	}
 	for k := range all.Y {
 		all.Y[k] = make([]float64, len(examples))
@@ -201,7 +209,7 @@ func (f *fitter) encode(m *Model, examples []example) (*Examples, error) {
 		}
 		placements := all.placements[i*targets:][:targets]
 		e.Encode(x, features, f.Times[row], placements)
-		all.Rows[i] = example.row - int32(f.borrowed)
+		all.Rows[i], all.Times[i] = example.row-int32(f.borrowed), f.Times[row]
 		for k := range m.Targets {
 			if all.Y[k][i] = f.Y[k][row]; m.Targets[k].Frame != Plain && !math.IsNaN(f.Y[k][row]) {
 				mapping := newMapping(&m.Targets[k].Support, &placements[k])
