@@ -204,7 +204,9 @@ func (o Options) chooseRows(spec schemas.Spec, s *Screened) []int {
 	if s.Times != nil {
 		// Rows of one time are shuffled by their targets, so that a file's order plays no part.
 		shuffled := func(i int) uint64 { return bits.RotateLeft64(math.Float64bits(s.Y[0][i]), 32) * 0x9e3779b97f4a7c15 }
-		slices.SortStableFunc(rows, func(a, b int) int { return cmp.Or(s.Times[a].Compare(s.Times[b]), cmp.Compare(shuffled(a), shuffled(b))) })
+		slices.SortStableFunc(rows, func(a, b int) int {
+			return cmp.Or(s.Times[a].Compare(s.Times[b]), cmp.Compare(shuffled(a), shuffled(b)))
+		})
 	}
 	if o.Windowed || len(rows) == 0 {
 		return rows
