@@ -50,13 +50,17 @@ func studyIncidents(ctx context.Context, folder string, only []string) (*table, 
 		if len(only) > 0 && !slices.Contains(only, name) {
 			continue
 		}
-		alarms, rows, err := replayAlarms(ctx, path)
+		t, err := readTable(path)
+		if err != nil {
+			return nil, err
+		}
+		alarms, err := replayAlarms(ctx, t, schemas.Spec{})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		var one nabScore
-		one.add(alarms, windows[name], rows)
-		total.add(alarms, windows[name], rows)
+		one.add(alarms, windows[name], t.Rows)
+		total.add(alarms, windows[name], t.Rows)
 		figures.add(one.cells(name)...)
 		notef("%s", strings.Join(one.cells(name), " "))
 	}
@@ -90,13 +94,11 @@ func readWindows(path string) (map[string][]labelledWindow, error) {
 	return windows, nil
 }
 
-// replayAlarms returns the rows of a file that open an incident, and how many it has.
-func replayAlarms(ctx context.Context, path string) (alarms []int, rows int, err error) {
-	t, err := readTable(path)
-	if err != nil {
-		return nil, 0, err
-	}
-	b, err := backtest.New(schemas.Spec{Target: schemas.Names{"value"}, Time: "timestamp", AlertTail: "both"}, backtest.Options{
+// replayAlarms returns the rows that open an incident, on either tail of the field
+// value. The spec gives any further settings.
+func replayAlarms(ctx context.Context, t *schemas.Table, spec schemas.Spec) (alarms []int, err error) {
+	spec.Target, spec.Time, spec.AlertTail = schemas.Names{"value"}, "timestamp", "both"
+	b, err := backtest.New(spec, backtest.Options{
 		Event: func(e schemas.Event) {
 			if e.Alert != nil && e.Alert.State == schemas.AlertOpen {
 				alarms = append(alarms, int(e.Alert.Incident))
@@ -109,7 +111,7 @@ func replayAlarms(ctx context.Context, path string) (alarms []int, rows int, err
 	if err == nil {
 		_, err = b.Report()
 	}
-	return alarms, t.Rows, err
+	return alarms, err
 }
 
 // nabScore sums the benchmark's standard profile (Lavin and Ahmad, 2015).
