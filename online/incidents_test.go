@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/ogive-project/ogive/online"
 	"github.com/ogive-project/ogive/schemas"
@@ -72,5 +73,18 @@ func TestOutagesInAFleet(t *testing.T) {
 	moved := slices.IndexFunc(drifts, func(d schemas.Drift) bool { return d.Key["host"] == "h2" && d.What == "level" })
 	if moved < 0 || math.Abs(drifts[moved].Size-20) > 4 || slices.ContainsFunc(drifts, func(d schemas.Drift) bool { return d.Key == nil || d.Key["host"] > "h2" }) {
 		t.Errorf("the drifts are %+v", drifts)
+	}
+}
+
+func TestAHostIsMissedBeforeTheFirstFit(t *testing.T) {
+	loop := newLoop(t, schemas.Spec{Target: schemas.Names{"y"}, By: schemas.Names{"host"}, AlertSilent: schemas.Duration(time.Minute)})
+	send := func(host string, after time.Duration) []schemas.Alert {
+		row := schemas.Row{schemas.TextField("host", host), schemas.NumberField("y", 1)}
+		return loop.Observe(online.Message{Rows: schemas.TableOf(row), At: start.Add(after)}).Alerts
+	}
+	send("a", 0)
+	send("b", 40*time.Second)
+	if got := send("b", 80*time.Second); len(got) != 1 || got[0].What != schemas.AlertSilent || got[0].Key["host"] != "a" || got[0].Incident != 1 {
+		t.Errorf("got %+v", got)
 	}
 }

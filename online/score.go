@@ -19,10 +19,19 @@ func (l *Loop) scoring() bool {
 	return l.served.model != nil && slices.Equal(l.served.model.Spec().Target, l.spec.Target)
 }
 
-// keys returns the key of each row of t. All are empty while no model is served.
+// keyFields are the served model's, or before the first fit those that the spec names.
+func (l *Loop) keyFields() schemas.Names {
+	if l.served.Version == 0 {
+		fields, _ := l.spec.KeyFields()
+		return fields
+	}
+	return l.served.KeyFields
+}
+
+// keys returns the key of each row of t.
 func (l *Loop) keys(t *schemas.Table) []string {
 	if l.served.model == nil {
-		return make([]string, t.Rows)
+		return batch.RowKeys(t, l.keyFields(), nil)
 	}
 	return l.served.model.Keys(t)
 }
@@ -57,7 +66,7 @@ func (l *Loop) score(a *arrivals, out *Outcome) {
 	l.clock.Keys.Trim()
 
 	wanted, count := s.choose()
-	about := monitor.Batch{Spec: &l.spec, Version: l.served.Version, KeyFields: l.served.KeyFields, Live: a.live(), Arrived: a.At, Rows: count}
+	about := monitor.Batch{Spec: &l.spec, Version: l.served.Version, KeyFields: l.keyFields(), Live: a.live(), Arrived: a.At, Rows: count}
 	if l.scoring() {
 		about.Model, about.Describe = l.served.model, s.describe
 	}
@@ -176,7 +185,7 @@ func (s *scorer) visit(i int, p *batch.Prediction) {
 func (s *scorer) pass(next int) {
 	for ; s.watched < next; s.watched++ {
 		if r := &s.arrivals.rows[s.watched]; !r.Replaces {
-			s.watch.Heard(s.keys[s.watched], int64(r.Time))
+			s.watch.Heard(s.keys[s.watched], r.Number, int64(r.Time))
 		}
 	}
 }

@@ -102,12 +102,14 @@ func (m *Monitor) Begin(b Batch) *Pass {
 }
 
 // Heard notes a row that is not scored.
-func (p *Pass) Heard(key string, at int64) {
+func (p *Pass) Heard(key string, number, at int64) {
 	if p.Model != nil {
 		p.m.Record.Skip()
 	}
 	if p.Spec.AlertSilent > 0 {
-		p.hear(p.m.entity(key), at)
+		e := p.m.entity(key)
+		e.Row, e.Time = max(e.Row, number), max(e.Time, at)
+		p.hear(e, at)
 	}
 }
 

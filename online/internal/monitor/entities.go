@@ -30,8 +30,8 @@ type entity struct {
 	Key      string
 	// Used is the entities' Clock at its latest row.
 	Used int64
-	// Rows counts its scored rows. Row is the number of the latest, and Time its
-	// time in Unix milliseconds.
+	// Rows counts its scored rows. Row is the number of its latest row, and Time
+	// that row's time in Unix milliseconds.
 	Rows, Row, Time int64
 	Scores          rolling.Recent
 	// Targets has an entry for each target, and with several a last one for their

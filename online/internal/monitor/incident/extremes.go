@@ -99,15 +99,15 @@ func (e *extremes) add(r Rule, t *Threshold, level, score float64, u *usual) (sh
 		tail, excess := scores.add(score, horizon, row, r.Rate)
 		if k == 0 {
 			familiar = excess == 0 && row > youngRows && math.Abs(score) < sureScore
-		} else if excess > marginStep*t.Margin && unlikely(tail, scores.Mean) {
-			shift = sign{schemas.AlertShift, tail}
+		} else if excess > marginStep*t.Margin && unlikely(tail, scores.Mean) && !shift.outOfRange {
+			shift = sign{what: schemas.AlertShift, tail: tail, level: level}
 		}
 
 		tail, excess = levels.add(level, horizon, row, r.Rate)
 		// A young range is passed more easily, so its margin is wider.
 		if excess > 0 && excess > minMargin+marginStep*t.Margin+math.Sqrt(math.Sqrt(horizon)/row) &&
 			unlikely(tail, (levels.Mean-u.Mean)/u.noise()) && tail.sign()*scores.Mean*precision > agreement {
-			shift = sign{schemas.AlertShift, tail}
+			shift = sign{what: schemas.AlertShift, tail: tail, level: levels.Mean, outOfRange: true}
 		}
 		// The slower means take a wild value only as far as it has widened its range.
 		if k == 0 {

@@ -24,8 +24,10 @@ const (
 
 	// farLevel, in the sd of an entity's usual levels, is where they end.
 	farLevel = 3
+	// swingLevel, in the same sd, is passed by one in 800 stretches of 20 normal rows.
+	swingLevel = 4
 	// minHalfway, in sd, is the least distance that counts as being away.
-	minHalfway = 0.75
+	minHalfway = 0.4
 	// maxEvidence, in nats, bounds the say of one row.
 	maxEvidence = 3
 	// briefRows is how long a prediction can stand for what would have followed
@@ -56,12 +58,16 @@ type Run struct {
 	// Outliers counts the rows in its Tail, and Span the rows up to the last of them.
 	Outliers int `json:"outliers"`
 	Span     int `json:"span"`
+	// WasBurst says that they were a burst when the levels first came back. A stray
+	// outlier after that does not change it.
+	WasBurst bool `json:"was_burst"`
 
 	// Peak is the greatest distance of a surprising level from the expected one.
 	Peak float64 `json:"peak"`
-	// Level is the recent mean of the Away rows since the levels last left.
-	Level float64 `json:"level"`
-	Away  int     `json:"away"`
+	// Level is where the latest surprises lay, and OutOfRange says that this was
+	// beyond the range of the entity's levels.
+	Level      float64 `json:"level"`
+	OutOfRange bool    `json:"out_of_range"`
 	// By value, Centre and Unit are the median and the sd that were then
 	// predicted, and Jump the row's distance from that. The Centre moves on by the
 	// levels' earlier Slope, for each of the Brief rows that it stands for.
@@ -86,26 +92,28 @@ func newRun(found sign) *Run { return &Run{What: found.what, Tail: found.tail, B
 
 // Resume returns a run of outliers of which only the counts are known.
 func Resume(tail Tail, surprises int64, quiet int) *Run {
-	return &Run{What: schemas.AlertOutlier, Tail: tail, Rows: int(surprises) + quiet, Quiet: quiet, Surprises: surprises, Level: 2 * farLevel * tail.sign(), Away: 1}
+	return &Run{What: schemas.AlertOutlier, Tail: tail, Rows: int(surprises) + quiet, Quiet: quiet, Surprises: surprises, OutOfRange: true, Level: 2 * farLevel * tail.sign()}
 }
 
 // add follows a row.
 func (run *Run) add(r Rule, found sign, row *Row, u *usual) (v Verdict) {
 	level := r.level(row)
-	// On the other side, a surprise is most often the return itself.
-	leaves := found.what != "" && found.what != schemas.AlertStuck &&
-		(found.tail == run.Tail || run.Back && run.Rows > 0 && u.far(level))
-	if leaves && run.Back {
-		run.leave(r, found.tail, row, u)
+	// A correction that has widened is no longer surprised by levels that swing.
+	if side := TailOf(0.5 + level - u.Mean); found.what == "" && run.Back && run.Surprises >= minBurst &&
+		math.Abs(level-u.Mean) > swingLevel*u.sd() && r.watches(side) {
+		found = sign{what: schemas.AlertShift, tail: side, level: level, outOfRange: true}
 	}
+	// On the other side, a surprise is most often the return itself.
+	leaves := found.what != "" && found.what != schemas.AlertStuck && (found.tail == run.Tail || run.Back && u.far(level))
 	if leaves {
-		run.Peak = max(run.Peak, departure(r, row, u))
+		run.leave(r, found, row, u)
 	}
 	away := !run.Back && run.stillAway(r, leaves, row, u)
 	// Once a prediction has followed the fault, only the level shows an outlier.
 	if v.Outlier = leaves && found.what == schemas.AlertOutlier || away && u.far(level); v.Outlier {
 		run.Outliers, run.Span = run.Outliers+1, run.Rows+1
 	}
+	run.WasBurst = run.WasBurst || run.Back && run.Burst()
 	run.Version = row.Version
 	v.Surprising = leaves || away || found.what == schemas.AlertStuck
 	run.count(r, v.Surprising)
@@ -129,12 +137,22 @@ func (run *Run) yields(r Rule, row *Row, u *usual) bool {
 	return run.Reason != ""
 }
 
-// leave notes what was expected as the levels depart from it.
-func (run *Run) leave(r Rule, tail Tail, row *Row, u *usual) {
-	run.Tail, run.Back, run.Evidence, run.Away, run.Brief, run.Level = tail, false, 0, 0, 0, r.level(row)
+// leave notes a row that departs from what was expected.
+func (run *Run) leave(r Rule, found sign, row *Row, u *usual) {
+	run.Peak = max(run.Peak, departure(r, row, u))
+	if !run.Back {
+		run.Level += (found.level - run.Level) / 2
+		// After a large jump, it may only be the season that carries the levels out.
+		run.OutOfRange = run.OutOfRange || (found.outOfRange || u.far(run.Level)) && run.Jump <= largeJump*run.Unit
+		return
+	}
+	run.Tail, run.Back, run.Evidence, run.Brief, run.Level, run.OutOfRange = found.tail, false, 0, 0, found.level, found.outOfRange || u.far(found.level)
 	if r.ByValue {
 		median, sd := MedianAndSD(row.Predicted)
 		run.Centre, run.Unit, run.Slope, run.Jump = median, max(sd, u.Jitter), u.Slope, math.Abs(row.Value-median)
+	}
+	if found.what == schemas.AlertShift { // the prediction has already followed it
+		run.Brief = briefRows
 	}
 }
 
@@ -146,7 +164,7 @@ func (run *Run) leave(r Rule, tail Tail, row *Row, u *usual) {
 // return to the prediction tells, or a rebound as large as the jump was.
 func (run *Run) stillAway(r Rule, surprised bool, row *Row, u *usual) bool {
 	level, side := r.level(row), run.Tail.sign()
-	if !r.ByValue || u.far(run.Level) {
+	if !r.ByValue || run.OutOfRange {
 		return run.weigh(r, surprised, row, side*(level-u.Mean)/u.sd(), side*(run.Level-u.Mean)/u.sd())
 	}
 	median, sd := MedianAndSD(row.Predicted)
@@ -157,8 +175,8 @@ func (run *Run) stillAway(r Rule, surprised bool, row *Row, u *usual) bool {
 	if run.Brief++; run.Brief > briefRows {
 		return surprised || run.Jump > largeJump*run.Unit
 	}
-	defer func() { run.Centre += run.Slope }()
-	return run.weigh(r, surprised, row, side*(level-run.Centre)/run.Unit, run.Jump/run.Unit)
+	centre := run.Centre + run.Slope*float64(run.Brief-1)
+	return run.weigh(r, surprised, row, side*(level-centre)/run.Unit, run.Jump/run.Unit)
 }
 
 // weigh adds the evidence of a row that lies at some distance from where the
@@ -168,12 +186,9 @@ func (run *Run) weigh(r Rule, surprised bool, row *Row, distance, fault float64)
 		distance = -distance // it has overshot
 	}
 	halfway := min(max(fault/2, minHalfway), farLevel)
-	if away = surprised || distance > halfway; away {
-		run.Away++
-		run.Level += (r.level(row) - run.Level) / float64(min(run.Away, briefRows))
-	}
+	away = surprised || distance > halfway
 	if run.Evidence == 0 {
-		run.Learned = !r.ByValue && !away && row.Version != run.Version && run.Away >= minBurst
+		run.Learned = !r.ByValue && !away && row.Version != run.Version && run.Surprises >= minBurst
 	}
 	evidence := min(max(2*halfway*(halfway-distance), -maxEvidence), maxEvidence)
 	if run.Evidence = max(run.Evidence+evidence, 0); surprised {
@@ -194,7 +209,7 @@ func (run *Run) count(r Rule, surprising bool) {
 	switch {
 	case run.Back && !run.Learned && run.Quiet >= r.quietRows():
 		run.Reason = schemas.AlertRecovered
-	case run.Quiet >= maxQuietRows, surprising && run.Rows >= AdaptRows && run.Surprises >= AdaptRows/2:
+	case run.Quiet >= maxQuietRows, surprising && run.Rows >= AdaptRows && run.Surprises >= AdaptRows/5:
 		run.Reason = schemas.AlertAdapted
 	}
 }
@@ -208,5 +223,5 @@ func (run *Run) Holds() bool { return run.Outliers > 1 && run.Rows <= holdRows &
 // Burst reports whether the run is, so far, a burst of outliers that fits
 // should leave out.
 func (run *Run) Burst() bool {
-	return run.Outliers >= minBurst && run.dense() && run.Reason != schemas.AlertAdapted
+	return (run.WasBurst || run.Outliers >= minBurst && run.dense()) && run.Reason != schemas.AlertAdapted
 }

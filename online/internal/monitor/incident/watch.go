@@ -32,6 +32,10 @@ type Verdict struct {
 type sign struct {
 	what string
 	tail Tail
+	// level is where the rows that gave it lie.
+	level float64
+	// outOfRange says that this is beyond the levels' range, whatever was predicted.
+	outOfRange bool
 }
 
 // Add judges a row.
@@ -50,11 +54,11 @@ func (w *Watch) Add(r Rule, t *Threshold, row *Row) (v Verdict) {
 	}
 	if run := w.Run; run != nil {
 		if v = run.add(r, found, row, &w.Usual); run.Reason != "" {
-			w.end()
+			w.end(level)
 			v.Ended = run
 		}
 	}
-	if !row.Late && (w.Run == nil || w.Run.Back && !v.Surprising) {
+	if !row.Late && (w.Run == nil || w.Run.Back && !v.Surprising && w.Run.Surprises < minBurst) {
 		w.Usual.add(level)
 	}
 	v.Superseded = superseded
@@ -64,6 +68,7 @@ func (w *Watch) Add(r Rule, t *Threshold, row *Row) (v Verdict) {
 // find applies each rule to a row, and tunes the threshold by the outcome.
 func (w *Watch) find(r Rule, t *Threshold, row *Row, level float64) sign {
 	found, alarm := outlier(r, t, row)
+	found.level = level
 	tail := TailOf(row.PIT)
 	if !row.Late {
 		shift, familiar := w.Extremes.add(r, t, level, NormalScore(row.PIT), &w.Usual)
@@ -76,7 +81,7 @@ func (w *Watch) find(r Rule, t *Threshold, row *Row, level float64) sign {
 			found, tail, alarm = shift, shift.tail, true
 		}
 		if w.Repeats.add(r, row.Value) && found.what == "" {
-			found = sign{schemas.AlertStuck, tail}
+			found = sign{what: schemas.AlertStuck, tail: tail}
 		}
 	}
 	// A run of alarms counts once, so a real incident barely moves the threshold.
@@ -94,7 +99,7 @@ func outlier(r Rule, t *Threshold, row *Row) (found sign, alarm bool) {
 	tail := TailOf(row.PIT)
 	alarm = t.exceeded(r, tail, min(row.PIT, 1-row.PIT))
 	if alarm && t.exceeded(r, tail, tail.Probability(row.Predicted, row.Value)) {
-		found = sign{schemas.AlertOutlier, tail}
+		found = sign{what: schemas.AlertOutlier, tail: tail}
 	}
 	return found, alarm
 }
@@ -128,9 +133,14 @@ func (w *Watch) Rescale() {
 	}
 }
 
-func (w *Watch) end() {
-	if w.Run.Reason == schemas.AlertAdapted && w.Run.What != schemas.AlertStuck {
-		w.Usual.Mean = w.Run.Level
+// end closes the run. If its levels have been accepted, the usual ones start
+// afresh from the latest.
+func (w *Watch) end(level float64) {
+	if w.Run.Reason == schemas.AlertAdapted {
+		w.Repeats.Accepted = true
+		if w.Run.Rows >= AdaptRows {
+			w.Usual.Rows, w.Usual.Mean, w.Usual.Last = priorRows, level, level
+		}
 	}
 	w.Run = nil
 }
@@ -177,7 +187,10 @@ func (u *usual) start(r Rule, row *Row) {
 	*u = usual{Rows: priorRows, Mean: median, Variance: sd * sd, Jitter: sd, Last: median}
 }
 
-func (u *usual) sd() float64 { return max(math.Sqrt(u.Variance), math.SmallestNonzeroFloat32) }
+// sd errs on the wide side while it comes from few rows.
+func (u *usual) sd() float64 {
+	return max(math.Sqrt(u.Variance*(1+2*priorRows/float64(u.Rows))), math.SmallestNonzeroFloat32)
+}
 
 // noise is the sd of independent normal levels with the same jitter.
 func (u *usual) noise() float64 { return max(u.Jitter*math.SqrtPi/2, math.SmallestNonzeroFloat32) }
@@ -210,6 +223,8 @@ type repeats struct {
 	Length, Longest int64
 	// Changes and Repeats count the rows before Value's that changed, or did not.
 	Changes, Repeats int64
+	// Accepted says that an incident about Value has ended as adapted.
+	Accepted bool
 }
 
 // add reports whether the value is stuck: it has been repeated over twice as
@@ -220,9 +235,7 @@ func (s *repeats) add(r Rule, value float64) bool {
 		*s = repeats{Value: value, Longest: max(s.Longest, s.Length), Changes: s.Changes + 1, Repeats: s.Repeats + s.Length}
 		return false
 	}
-	if s.Length++; s.Length > 2*s.Longest+AdaptRows { // it has been accepted
-		s.Longest = s.Length
-	}
+	s.Length++
 	chance := float64(s.Repeats+1) / float64(s.Repeats+s.Changes+2)
-	return r.Tail == "both" && s.Changes >= minChanges && s.Length > 2*s.Longest+2 && math.Pow(chance, float64(s.Length)) < stuckShare*r.Rate
+	return r.Tail == "both" && !s.Accepted && s.Changes >= minChanges && s.Length > 2*s.Longest+2 && math.Pow(chance, float64(s.Length)) < stuckShare*r.Rate
 }

@@ -222,6 +222,28 @@ func TestFaultsWithNoSingleOddRowAreFound(t *testing.T) {
 	}
 }
 
+func TestAFaultThatGoesOnNeverRecovers(t *testing.T) {
+	for name, value := range map[string]func(w *watcher, since int) float64{
+		"a shift of 3 sd": func(w *watcher, _ int) float64 { return 3 + w.rng.NormFloat64() },
+		"a creep":         func(w *watcher, since int) float64 { return 1.5 + 0.02*float64(since) + w.rng.NormFloat64() },
+		"a wider spread":  func(w *watcher, _ int) float64 { return 8 * w.rng.NormFloat64() },
+		"a stuck value":   func(*watcher, int) float64 { return 0.3 },
+	} {
+		for _, history := range []bool{false, true} {
+			for seed := range uint64(20) {
+				w := newWatcher("both", 0.001, history, seed)
+				w.settle(2000)
+				for since := range 400 {
+					w.add(value(w, since))
+				}
+				if len(w.runs) == 0 || w.runs[0].reason != schemas.AlertAdapted {
+					t.Errorf("%s, history %t, seed %d: got %+v", name, history, seed, w.runs)
+				}
+			}
+		}
+	}
+}
+
 func TestValuesThatOftenRepeatAreNotStuck(t *testing.T) {
 	w := newWatcher("both", 0.001, false, 1)
 	for range 200_000 {
