@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -39,17 +40,30 @@ func LimitMemory(ctx context.Context, log *slog.Logger) {
 // By default a heap may double between collections. With a few models that
 // collects many times a second, and with a thousand it wastes gigabytes, although
 // models and windows hold few pointers and are cheap to mark.
+//
+// After a burst of work it also gives back the memory that is no longer needed.
 func PaceCollector(ctx context.Context) {
 	defer debug.SetGCPercent(debug.SetGCPercent(100))
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for current := 100; pace.Sleep(ctx, time.Second) == nil; {
-		metrics.Read(live)
-		if percent := growthPercent(live[0].Value.Uint64()); percent != current {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cycles/automatic:gc-cycles"}}
+	var cycles uint64
+	for current, quiet := 100, 0; pace.Sleep(ctx, time.Second) == nil; quiet++ {
+		metrics.Read(samples)
+		if percent := growthPercent(samples[0].Value.Uint64()); percent != current {
 			debug.SetGCPercent(percent)
 			current = percent
 		}
+		if now := samples[1].Value.Uint64(); now != cycles {
+			cycles, quiet = now, 0
+		} else if quiet == quietSeconds {
+			runtime.GC() // what a sync.Pool refers to lasts one cycle more, and a model has one
+			debug.FreeOSMemory()
+		}
 	}
 }
+
+// quietSeconds without a collection end a burst. By then idle models have been
+// unloaded, and the runtime would not collect them for minutes.
+const quietSeconds = 20
 
 // growthPercent moves in steps, since each change pauses the process.
 func growthPercent(live uint64) int {

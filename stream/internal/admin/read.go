@@ -22,7 +22,7 @@ func (a *Admin) usage(ctx context.Context, model string) (*store.Head, store.Usa
 	if err != nil {
 		return nil, store.Usage{}, err
 	}
-	usage, err := a.Store.Rows(model, head.Epoch).Usage(ctx)
+	usage, err := a.Store.Rows(model, head.Epoch).Backlog(ctx, head.Source)
 	if errors.Is(err, jetstream.ErrStreamNotFound) { // its follower will make it, and say so
 		err = nil
 	}

@@ -17,6 +17,9 @@ const (
 	minCheckpointBytes = 8 << 20
 	// handoverCheckpointBytes is the replay that is worth a checkpoint on leaving.
 	handoverCheckpointBytes = 1 << 20
+	// slowCheckpointBytes takes about a tenth of a second to store. The replicas get
+	// the latest rows before a larger checkpoint, or they would wait for it.
+	slowCheckpointBytes = 8 << 20
 	// maxCutDelay is how long a refit that is due waits for a backlog to be read,
 	// so as to fit once to all of it.
 	maxCutDelay = 3 * time.Second
@@ -133,6 +136,11 @@ func (f *follower) planRefit(ctx context.Context, more bool) (cut bool, wake tim
 
 // checkpoint stores the loop, and with cut also queues a refit of it.
 func (f *follower) checkpoint(ctx context.Context, cut bool) error {
+	if f.savedBytes > slowCheckpointBytes {
+		if err := f.publishNow(ctx); err != nil {
+			return err
+		}
+	}
 	if cut {
 		if err := f.attach(ctx); err != nil {
 			return err
@@ -183,8 +191,7 @@ func (f *follower) handOver(ctx context.Context) error {
 			return err
 		}
 	}
-	f.published.at = time.Time{}
-	if _, err := f.publish(ctx); err != nil || f.closing() { // a goodbye frees all leases at once
+	if err := f.publishNow(ctx); err != nil || f.closing() { // a goodbye frees all leases at once
 		return err
 	}
 	return f.update(ctx, func(h *store.Head) { h.Lease.Holder = "" })

@@ -74,6 +74,13 @@ func (f *follower) publish(ctx context.Context) (wake time.Time, err error) {
 	return time.Time{}, nil
 }
 
+// publishNow stores the status if it is stale, without waiting until that is due.
+func (f *follower) publishNow(ctx context.Context) error {
+	f.published.at = time.Time{}
+	_, err := f.publish(ctx)
+	return err
+}
+
 // storeState stores the loop's state for a status, and reports whether it could.
 // If not, the status keeps the state that was last stored, so that its counts go on.
 func (f *follower) storeState(ctx context.Context, status *store.Status) bool {
