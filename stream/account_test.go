@@ -10,12 +10,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nkeys"
 
 	"github.com/ogive-project/ogive/schemas"
 	"github.com/ogive-project/ogive/stream"
 	"github.com/ogive-project/ogive/stream/client"
+	"github.com/ogive-project/ogive/stream/connect"
 	"github.com/ogive-project/ogive/stream/internal/store"
 	"github.com/ogive-project/ogive/stream/streamtest"
 )
@@ -136,6 +139,40 @@ func TestFullStorageRefusesRowsFailsReadinessAndAllowsDeletion(t *testing.T) {
 	r.send("m", 10)
 	r.counts("m", 210, 0)
 	r.eventually("the process is ready, and only one model's objects are left", func() bool { return p.Ready() == nil && r.stored("OBJ_ogive_snapshots") == 2 })
+}
+
+func TestAServerThatOthersHaveFilledFailsReadiness(t *testing.T) {
+	r := newRig(t)
+	p := r.moveTo(r.startNATS(t.TempDir(), "jetstream { store_dir: $DIR, max_file_store: 8MB }"), stream.Config{})
+	filler := must(r.js.CreateStream(r.ctx, jetstream.StreamConfig{Name: "filler"}))
+	for err := error(nil); !store.IsFull(err); {
+		_, err = r.js.Publish(r.ctx, "filler", bulky)
+		check(r.ctx.Err())
+	}
+	r.eventually("the process is not ready", func() bool { return p.Ready() != nil })
+	check(filler.Purge(r.ctx))
+	r.eventually("the process is ready", func() bool { return p.Ready() == nil })
+	if stored := r.stored("KV_ogive_status"); stored > 0 {
+		t.Errorf("the probes have stored %d messages", stored)
+	}
+}
+
+func TestTheLimitsOfATierAreKept(t *testing.T) {
+	r := newRig(t)
+	operator, system, tenant, user := must(nkeys.CreateOperator()), must(nkeys.CreateAccount()), must(nkeys.CreateAccount()), must(nkeys.CreateUser())
+	systemClaims, claims := jwt.NewAccountClaims(must(system.PublicKey())), jwt.NewAccountClaims(must(tenant.PublicKey()))
+	claims.Limits.JetStreamTieredLimits = jwt.JetStreamTieredLimits{"R1": {DiskStorage: 96 << 20, Streams: -1, Consumer: -1, MaxBytesRequired: true}}
+	s := r.startNATS(t.TempDir(), fmt.Sprintf("jetstream { store_dir: $DIR }\noperator: %s\nsystem_account: %s\nresolver: MEMORY\nresolver_preload { %[2]s: %s, %s: %s }",
+		must(jwt.NewOperatorClaims(must(operator.PublicKey())).Encode(operator)),
+		systemClaims.Subject, must(systemClaims.Encode(operator)), claims.Subject, must(claims.Encode(operator))))
+	nc := must(connect.Options{Server: s.ClientURL(), JWT: must(jwt.NewUserClaims(must(user.PublicKey())).Encode(tenant)), Seed: string(must(user.Seed()))}.Dial())
+	t.Cleanup(nc.Close)
+	p := r.serveWith(stream.Config{Conn: nc})
+	r.Client, r.reader = p.Client(), store.NewReader(nc, schemas.DefaultPrefix)
+	r.fitted("m", streamtest.Spec(), 200)
+	if limit := p.metric("ogive_stream_limit_bytes", "m"); p.Ready() != nil || limit < 48<<20 || limit > 96<<20 {
+		t.Errorf("the stream's limit is %v, and readiness gives %v", limit, p.Ready())
+	}
 }
 
 func TestARefusalThatCannotPassIsReportedAtOnce(t *testing.T) {

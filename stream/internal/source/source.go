@@ -140,7 +140,7 @@ func Release(ctx context.Context, n *node.Node) error {
 			return nil, err
 		}
 		for _, head := range n.Catalog.Heads() {
-			if source := head.Source; source.Stream == s.CaptureStream() && source.Filter != "" && checkOpen(s, source.Filter) == nil {
+			if source := head.Source; source.Stream == s.CaptureStream() && source.Filter != "" {
 				needed = addFilter(needed, source.Filter)
 			}
 		}

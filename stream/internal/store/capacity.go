@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -37,77 +36,7 @@ const (
 	growthFactor = 4
 	crowdedRatio = 3
 	roomyRatio   = 16
-
-	// fullMargin is how near its limit an account counts as full, in bytes. It is the
-	// size of a large head.
-	fullMargin = 64 << 10
-	// refusalMemory is how long a refused write says that storage is full. Followers
-	// try theirs again sooner, for as long as it is.
-	refusalMemory = 4 * time.Second
 )
-
-// account holds the limits that JetStream sets this account, in bytes of one copy.
-// A limit that is not set is MaxInt64. The server's own limit cannot be asked for,
-// and shows only when a reservation is refused.
-type account struct {
-	domain           string
-	total, perStream int64
-	// usable bounds what all streams hold, as against what they reserve.
-	usable           int64
-	reserved, used   int64
-	requiresMaxBytes bool
-	// off says that JetStream has stopped, as NATS 2.11 does when its disk is full.
-	off bool
-}
-
-func (s *Store) readAccount(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	info, err := s.js.AccountInfo(ctx)
-	if err != nil {
-		if known := s.account.Load(); known != nil && errors.Is(err, jetstream.ErrJetStreamNotEnabled) && s.replicas == 1 {
-			stopped := *known
-			stopped.off = true
-			s.account.Store(&stopped)
-		}
-		return err
-	}
-	// The limit of a tier is for one copy, and that of an account without tiers for all.
-	tier, copies := info.Tier, int64(s.replicas)
-	if len(info.Tiers) > 0 {
-		tier, copies = info.Tiers[fmt.Sprint("R", s.replicas)], 1
-	}
-	a := &account{
-		domain: info.Domain, total: math.MaxInt64, perStream: math.MaxInt64, requiresMaxBytes: tier.Limits.MaxBytesRequired,
-		reserved: int64(tier.ReservedStore), used: int64(tier.Store) / int64(s.replicas),
-	}
-	if tier.Limits.MaxStore >= 0 {
-		a.total = tier.Limits.MaxStore / copies
-	}
-	if tier.Limits.StoreMaxStreamBytes > 0 {
-		a.perStream = tier.Limits.StoreMaxStreamBytes
-	}
-	a.usable = a.total
-	if tier.Limits.StoreMaxStreamBytes > 0 && !atLeast(s.nc.ConnectedServerVersion(), 12) {
-		a.usable = min(a.total, a.perStream/copies) // NATS 2.11 holds all streams together to the cap of one
-	}
-	s.account.Store(a)
-	return nil
-}
-
-// Domain names the JetStream that holds the state, whether or not it was asked for.
-func (s *Store) Domain() string { return s.account.Load().domain }
-
-// Writable returns an error while JetStream can store nothing.
-func (s *Store) Writable() error {
-	switch a, refused := s.account.Load(), s.refused.Load(); {
-	case a.off:
-		return errors.New("JetStream has stopped; see the log of the NATS server")
-	case a.used > a.usable-fullMargin, refused != nil && time.Since(*refused) < refusalMemory:
-		return errStorageFull
-	}
-	return nil
-}
 
 // share bounds the capacity of a quiet stream by the account's limits.
 func (s *Store) share(capacity int64) int64 {
@@ -255,9 +184,6 @@ func (s *Store) withRoom(ctx context.Context, log Log, bytes int, write func() e
 			err = write()
 		}
 	}
-	if storageFull(err) {
-		s.refused.Store(new(time.Now()))
-	}
 	return err
 }
 
@@ -286,6 +212,7 @@ func (s *Store) Tend(ctx context.Context) error {
 	if err := s.readAccount(ctx); err != nil {
 		return err
 	}
+	s.probe(ctx)
 	for _, config := range []jetstream.StreamConfig{s.eventStreamConfig(), s.scoreStreamConfig()} {
 		usage, err := s.usage(ctx, s.log(config.Name))
 		if err == nil {

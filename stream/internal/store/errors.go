@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go/micro"
 
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -113,13 +114,13 @@ func roomError(err error) error {
 func (s *Store) remedy(err error) string {
 	off := errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) ||
 		errors.Is(err, nats.ErrNoResponders) && s.nc.ConnectedClusterName() == ""
-	switch {
+	switch denied := s.nc.LastError(); {
 	case off && s.nc.domain != "":
 		return fmt.Sprintf("no JetStream answers in the domain %q: check --js-domain, and the leaf node's link", s.nc.domain)
 	case off:
 		return "JetStream is off on this NATS server or account: start nats-server with -js, or name another domain with --js-domain"
-	case errors.Is(s.nc.LastError(), nats.ErrPermissionViolation):
-		return fmt.Sprintf("the NATS user may not use JetStream: grant it the service's permissions; %v", s.nc.LastError())
+	case errors.Is(denied, nats.ErrPermissionViolation) && !strings.Contains(denied.Error(), micro.APIPrefix): // checkDomain can do without
+		return fmt.Sprintf("the NATS user may not use JetStream: grant it the service's permissions; %v", denied)
 	case errors.Is(err, ErrNoRoom):
 		return "there is no room for ogive's streams: free some disk, or raise the limits of the server or the account"
 	case HasCode(err, codeNotClustered):

@@ -120,11 +120,16 @@ func (s *Store) swap(ctx context.Context, head *Head, write string) error {
 	return err
 }
 
-// DeleteDamaged replaces a head that is damaged with a tombstone.
+// DeleteDamaged replaces a head that is damaged with a tombstone, or with no room
+// for one removes it.
 func (s *Store) DeleteDamaged(ctx context.Context, model string) error {
 	head, err := s.Head(ctx, model)
-	if errors.Is(err, schemas.ErrDamaged) {
-		return s.swap(ctx, head, NewID())
+	if !errors.Is(err, schemas.ErrDamaged) {
+		return err
+	}
+	damaged := *head
+	if err = s.swap(ctx, head, NewID()); IsFull(err) {
+		return s.purgeHead(ctx, &damaged)
 	}
 	return err
 }
@@ -139,13 +144,17 @@ func (s *Store) Erase(ctx context.Context, model, epoch string) error {
 		}
 		if head.Epoch != epoch { // or else a write came before the purge
 			s.retire(erased, head)
-			return nil
+			return s.purgeStatus(ctx, model)
 		}
 		if err := s.purgeHead(ctx, head); err != nil {
 			return err
 		}
 		erased = head
 	}
+}
+
+func (s *Store) purgeStatus(ctx context.Context, model string) error {
+	return s.purge(ctx, s.keyLog(statuses), jetstream.WithPurgeSubject(s.keySubject(statuses, model)))
 }
 
 // purgeHead spares a later revision, such as that of a model created in the meantime.
@@ -165,7 +174,7 @@ func (s *Store) ForgetDeleted(ctx context.Context, model string, grace time.Dura
 		return err
 	}
 	// A follower that was dying may have written after the deletion.
-	if err := cmp.Or(s.PurgeModel(ctx, model), s.purge(ctx, s.keyLog(statuses), jetstream.WithPurgeSubject(s.keySubject(statuses, model)))); err != nil {
+	if err := cmp.Or(s.PurgeModel(ctx, model), s.purgeStatus(ctx, model)); err != nil {
 		return err
 	}
 	return s.purgeHead(ctx, head)

@@ -102,8 +102,8 @@ type Store struct {
 	uploads  pace.Slots
 
 	account atomic.Pointer[account]
-	// refused is when a write was last refused because all storage was full.
-	refused atomic.Pointer[time.Time]
+	// refusing says that JetStream refused the last probe for want of room.
+	refusing atomic.Bool
 }
 
 // Open creates the buckets and the event stream where they are absent. With
