@@ -9,7 +9,8 @@ import (
 // Unless the spec sets a count, a refit is due when the new rows make up a share
 // of the window. That share doubles after each refit that gained next to nothing,
 // so a steady stream is not refitted for no return. It halves after any other
-// refit, and starts again after drift or an update.
+// refit. It starts again after an update, and stays at its least while the window
+// holds a drift.
 const (
 	leastRefitShare = 0.1
 	mostRefitShare  = 0.8
@@ -96,10 +97,11 @@ func (l *Loop) reviewDue() bool {
 func (l *Loop) Cut(now time.Time) {
 	last := l.schedule
 	next := schedule{Row: l.totals.Accepted, Learned: l.totals.Learned, Rows: l.WindowRows(), At: nanos(now), Reviewed: last.Reviewed}
+	_, drifted := l.monitor.Change()
 	switch {
 	case l.reviewDue():
 		next.Reviewed = next.Row
-	case last.Urgent:
+	case last.Urgent, drifted > 0 && drifted > next.Row-int64(next.Rows):
 	case last.Futile:
 		next.Share = min(2*max(last.Share, leastRefitShare), mostRefitShare)
 	default:
