@@ -91,7 +91,3 @@ func (l *Loop) Detach(version uint64) {
 		l.trial.rival = nil
 	}
 }
-
-// DetachRival lets go of the rival's model, to save memory while no rows come.
-// The trial goes on if it is attached again before the next message.
-func (l *Loop) DetachRival() { l.trial.rival = nil }
