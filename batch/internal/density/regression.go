@@ -6,6 +6,7 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"github.com/ogive-project/ogive/batch/internal/learner/mlp"
 	"github.com/ogive-project/ogive/batch/learn"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -33,6 +34,8 @@ type member struct {
 	Folds   foldModels              `json:"folds"`
 	Rounds  int                     `json:"rounds"`
 	Stop    learn.Stop              `json:"stop"`
+	// Either stack holds the fold models, if they are networks, or average does.
+	stack   *mlp.Stack
 	average learn.Blend
 }
 
@@ -91,6 +94,10 @@ func (m *member) prepare(shape learn.Shape) error {
 		m.Folds.models = append(m.Folds.models, model)
 	}
 	m.Folds.encoded = nil
+	if stack, ok := mlp.NewStack(m.Folds.models); ok {
+		m.stack = stack
+		return nil
+	}
 	var blend learn.Blend
 	for _, model := range m.Folds.models {
 		blend = append(blend, learn.Member{Learner: m.Learner, Model: model, Weight: 1 / float32(folds)})
@@ -101,8 +108,8 @@ func (m *member) prepare(shape learn.Shape) error {
 
 // workspace is the memory for one goroutine's predictions.
 type workspace struct {
-	scratch learn.Scratch
-	part    []float32
+	scratch     learn.Scratch
+	part, folds []float32
 }
 
 // predict returns the outputs for rows of x, in out's memory if that suffices.
@@ -113,12 +120,30 @@ func (r *regression) predict(out, x []float32, rows int, w *workspace) []float32
 	out, w.part = resized(out, rows*r.outputs), resized(w.part, rows*r.outputs)
 	clear(out)
 	for _, m := range r.Members {
-		m.average.Predict(x, rows, w.part, &w.scratch)
+		m.predict(x, rows, w)
 		for at := 0; at < len(out); at += r.outputs {
 			m.addTo(out[at:], w.part[at:])
 		}
 	}
 	return out
+}
+
+// predict writes the average of the fold models' outputs to w.part.
+func (m *member) predict(x []float32, rows int, w *workspace) {
+	if m.stack == nil {
+		m.average.Predict(x, rows, w.part, &w.scratch)
+		return
+	}
+	folds := len(m.Folds.models)
+	w.folds = resized(w.folds, folds*len(w.part))
+	m.stack.Predict(x, rows, w.folds, &w.scratch)
+	clear(w.part)
+	for k := range folds {
+		share := 1 / float32(folds)
+		for i, v := range w.folds[k*len(w.part):][:len(w.part)] {
+			w.part[i] += share * v
+		}
+	}
 }
 
 // addTo adds one row of the member's outputs, weighted, to sum.
@@ -129,14 +154,15 @@ func (m *member) addTo(sum, outputs []float32) {
 }
 
 // predictApart is predict without the averaging, for a regression of one
-// member: a row holds each fold's outputs in turn.
+// network: a row holds each fold's outputs in turn.
 func (r *regression) predictApart(out, x []float32, rows int, w *workspace) []float32 {
-	models := r.Members[0].Folds.models
-	out, w.part = resized(out, rows*len(models)*r.outputs), resized(w.part, rows*r.outputs)
-	for k, model := range models {
-		model.Predict(x, rows, w.part, &w.scratch)
+	m := r.Members[0]
+	folds := len(m.Folds.models)
+	out, w.folds = resized(out, rows*folds*r.outputs), resized(w.folds, rows*folds*r.outputs)
+	m.stack.Predict(x, rows, w.folds, &w.scratch)
+	for k := range folds {
 		for i := range rows {
-			copy(out[(i*len(models)+k)*r.outputs:], w.part[i*r.outputs:][:r.outputs])
+			copy(out[(i*folds+k)*r.outputs:], w.folds[(k*rows+i)*r.outputs:][:r.outputs])
 		}
 	}
 	return out

@@ -9,6 +9,7 @@ import (
 	"github.com/ogive-project/ogive/batch/basis"
 	"github.com/ogive-project/ogive/batch/internal/density/mixture"
 	"github.com/ogive-project/ogive/batch/internal/density/series"
+	"github.com/ogive-project/ogive/batch/internal/learner/mlp"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -63,7 +64,7 @@ func (s *start) prepare(levels []int) error {
 		return errDamaged
 	}
 	if s.Network != nil {
-		if len(s.Network.Members) != 1 || s.Series != nil || s.Kernels != nil {
+		if len(s.Network.Members) != 1 || s.Network.Members[0] == nil || s.Network.Members[0].Learner != mlp.Name || s.Series != nil || s.Kernels != nil {
 			return errDamaged
 		}
 		return s.Network.prepare(levels, mixture.NetworkOutputs)

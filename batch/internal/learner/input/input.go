@@ -95,6 +95,14 @@ func (set Set) Encode(dst []float32, stride int, x []float32, rows int) {
 	}
 }
 
+// EncodeByInput is Encode, but writes one input of all the rows after another.
+func (set Set) EncodeByInput(dst, x []float32, rows int) {
+	features := len(x) / rows
+	for k := range set {
+		set[k].encode(dst[k*rows:], 1, x[set[k].Feature:], features, rows)
+	}
+}
+
 // Valid reports whether a stored set is safe on features with the given levels.
 func (set Set) Valid(levels []int) bool {
 	for _, in := range set {

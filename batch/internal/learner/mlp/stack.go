@@ -1,0 +1,61 @@
+package mlp
+
+import (
+	"slices"
+
+	"github.com/ogive-project/ogive/batch/internal/kernel"
+	"github.com/ogive-project/ogive/batch/internal/learner/input"
+	"github.com/ogive-project/ogive/batch/learn"
+)
+
+// A Stack runs several networks of one shape on the same rows. The networks of
+// a density's folds have nearly the same inputs, so it encodes each input once.
+type Stack struct {
+	networks []*model
+	inputs   input.Set
+	// places gives, for each network, where its inputs are among the stack's.
+	places [][]int
+	// These are the most that any of the networks needs for a row.
+	spareSize, ownInputs int
+}
+
+// NewStack stacks models of this learner. It reports false if one is of another.
+func NewStack(models []learn.Model) (*Stack, bool) {
+	s := new(Stack)
+	for _, member := range models {
+		m, ok := member.(*model)
+		if !ok {
+			return nil, false
+		}
+		places := make([]int, len(m.Inputs))
+		for k, in := range m.Inputs {
+			if places[k] = slices.IndexFunc(s.inputs, in.Equal); places[k] < 0 {
+				places[k], s.inputs = len(s.inputs), append(s.inputs, in)
+			}
+		}
+		s.networks, s.places = append(s.networks, m), append(s.places, places)
+		s.spareSize, s.ownInputs = max(s.spareSize, m.spareSize()), max(s.ownInputs, len(m.Inputs)+1)
+	}
+	return s, true
+}
+
+// Predict is as in learn.Model, but writes all the rows' outputs of one network
+// after those of another.
+func (s *Stack) Predict(x []float32, rows int, out []float32, scratch *learn.Scratch) {
+	features, outputs := len(x)/rows, len(out)/len(s.networks)/rows
+	for start := 0; start < rows; start += block {
+		n := min(block, rows-start)
+		memory := scratch.Floats(n * (s.spareSize + len(s.inputs) + s.ownInputs))
+		spare, shared, own := memory[:n*s.spareSize], memory[n*s.spareSize:], memory[n*(s.spareSize+len(s.inputs)):]
+		s.inputs.EncodeByInput(shared, x[start*features:][:n*features], n)
+		for k, m := range s.networks {
+			for j, place := range s.places[k] {
+				copy(own[j*n:], shared[place*n:][:n])
+			}
+			for i := range n {
+				own[len(m.Inputs)*n+i] = 1
+			}
+			m.forward(kernel.ByRows(own, len(m.Inputs)+1, n).Transposed(), out[(k*rows+start)*outputs:], spare[:n*m.spareSize()])
+		}
+	}
+}
