@@ -1,6 +1,7 @@
 package backtest_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -272,6 +273,7 @@ func TestTheOrderOfTheFileDoesNotMatter(t *testing.T) {
 	for name, order := range map[string]func(a, b [2]int) int{
 		"by store":     func(a, b [2]int) int { return a[1] - b[1] },
 		"newest first": func(a, b [2]int) int { return b[0] - a[0] },
+		"reversed":     func(a, b [2]int) int { return cmp.Or(b[0]-a[0], b[1]-a[1]) },
 	} {
 		if got, _ := panelMedians(t, 1, order, unchanged); len(got) != 22*8 || !maps.Equal(got, byDay) {
 			t.Errorf("%s: %d rows were scored, or their answers differ", name, len(got))

@@ -37,7 +37,13 @@ func newInput(spec schemas.Spec, t *schemas.Table, before int64) (*input, []batc
 		lags[i] = later
 	}
 	if screened.Times != nil {
-		slices.SortStableFunc(order, func(a, b int) int { return screened.Times[a].Compare(screened.Times[b]) })
+		byFields := fieldOrder(screened.Table, spec.Target)
+		slices.SortStableFunc(order, func(a, b int) int {
+			if c := screened.Times[a].Compare(screened.Times[b]); c != 0 {
+				return c
+			}
+			return byFields(a, b)
+		})
 	}
 	in := &input{table: screened.Table.Take(order), scored: make([]bool, len(order))}
 	in.screened = batch.Screen(spec, in.table)
@@ -45,6 +51,22 @@ func newInput(spec schemas.Spec, t *schemas.Table, before int64) (*input, []batc
 		in.numbers, in.lags = append(in.numbers, before+1+int64(joined.Asked[i])), append(in.lags, lags[i])
 	}
 	return in, screened.Rejected
+}
+
+// fieldOrder compares two rows of t by all their fields but the targets. It puts the
+// rows of one time in the same order, however the file was sorted.
+func fieldOrder(t *schemas.Table, targets schemas.Names) func(a, b int) int {
+	return func(a, b int) int {
+		for j := range t.Columns {
+			if c := &t.Columns[j]; !slices.Contains(targets, c.Name) {
+				v, w := c.Value(a), c.Value(b)
+				if order := cmp.Or(cmp.Compare(v.Kind, w.Kind), cmp.Compare(v.Number, w.Number), cmp.Compare(v.Text, w.Text)); order != 0 {
+					return order
+				}
+			}
+		}
+		return 0
+	}
 }
 
 // time returns the time of row i, which is zero if rows have none.
