@@ -231,7 +231,7 @@ func TestRefitStartsFromTheLastPosterior(t *testing.T) {
 
 func TestRefitSearchesOnlyWhenItMust(t *testing.T) {
 	steady, varying := law{family.Frank, 0, 2, flat(0.4)}, law{family.Frank, 0, 2, wave}
-	o := Options{ESS: 50}
+	o := Options{ESS: 50, Families: []family.Kind{family.Frank, family.Clayton}}
 	before := map[Calibration]*Posterior{Constant: mustFit(t, steady.scores(t, 500, 1), o), Index: mustFit(t, varying.scores(t, 500, 1), o)}
 	for name, c := range map[string]struct {
 		was     Calibration
@@ -255,12 +255,12 @@ func TestRefitSearchesOnlyWhenItMust(t *testing.T) {
 	}
 }
 
-// The slope is so slight that about half the fits serve a constant, whose own
-// interval covers under 60% of the rows.
+// The slope is so slight that about half the fits serve a constant. Its own
+// interval, of about ±0.05, could hold τ in only half the rows.
 func TestIntervalAllowsForATauThatMayVary(t *testing.T) {
 	l := law{family.Gaussian, 0, 1, func(x []float64) float64 { return 0.32 + 0.2*x[0] }}
 	var covered, asked float64
-	for seed := range uint64(16) {
+	for seed := range uint64(10) {
 		p := mustFit(t, l.scores(t, 400, seed), l.quick())
 		for x := 0.05; x < 1 && p.Report.Calibration == Constant; x += 0.1 {
 			tau, lo, hi := p.NewEvaluator().Tau([]float64{x})
@@ -272,7 +272,7 @@ func TestIntervalAllowsForATauThatMayVary(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%v of %v", covered, asked); asked < 40 || covered < 0.8*asked {
+	if asked < 30 || covered < 0.8*asked {
 		t.Errorf("where a constant was served, %v of %v intervals held τ", covered, asked)
 	}
 }

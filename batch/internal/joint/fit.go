@@ -87,6 +87,7 @@ func Fit(ctx context.Context, data Data, options Options) (*Model, error) {
 	}
 	const nearlyPerfect = 0.98 // a τ at which one target leaves the other 3% of its spread
 	m := f.model
+	m.Widening = (1+m.Widening)*(1+choiceWidening) - 1
 	for _, e := range m.Vine.Edges {
 		if e.Posterior != nil && all(e.Posterior.Report.Curve, func(p copula.CurvePoint) bool { return math.Abs(p.Tau) >= nearlyPerfect }) {
 			m.Warnings = append(m.Warnings, fmt.Sprintf(

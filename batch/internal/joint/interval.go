@@ -18,6 +18,10 @@ const (
 	// mostError bounds the variance of a margin's error, in normal scores. More
 	// means that its learners differ from fold to fold, and their average errs less.
 	mostError = 0.25
+	// choiceWidening is the share by which an interval is lengthened because the
+	// posterior takes the family, the features and a smooth curve as given. Without it
+	// the worst scenario of docs/copula.md, a step in τ, was covered 88% of the time.
+	choiceWidening = 0.15
 	// hiddenPower turns the share of a target's variance that ties leave into the
 	// share of the information about τ. It is exact for two even binary targets.
 	hiddenPower = 1.57
@@ -73,7 +77,7 @@ func tieWidening(observed float64) float64 {
 func (r *record) widen(j, k int, tau, lo, hi float64) (float64, float64) {
 	widening := r.Widening
 	if len(r.Hidden) > 0 {
-		widening = tieWidening(math.Pow((1-r.Hidden[j])*(1-r.Hidden[k]), hiddenPower))
+		widening = (1+widening)*(1+tieWidening(math.Pow((1-r.Hidden[j])*(1-r.Hidden[k]), hiddenPower))) - 1
 	}
 	lo, hi = max(lo+widening*(lo-tau), -1), min(hi+widening*(hi-tau), 1)
 	if len(r.MarginErrors) == 0 {

@@ -156,7 +156,9 @@ func (j *Joint) Levels(y []float64) (levels []family.Interval, first int) {
 	case present < 2:
 	case len(y) == 2 && j.direct(0, 1) != nil:
 		given := conditional{copula: j.pair, cell: j.cells[0]}
-		j.levels[1] = family.Interval{Lo: given.level(j.cells[1].Lo), Hi: given.level(j.cells[1].Hi)}
+		if j.levels[1] = point(given.level(j.cells[1].Lo)); j.cells[1].Hi != j.cells[1].Lo {
+			j.levels[1].Hi = given.level(j.cells[1].Hi)
+		}
 	default:
 		j.copula().Row(j.levels, j.cells)
 		first = j.vine.First(j.cells)

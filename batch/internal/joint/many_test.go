@@ -97,8 +97,7 @@ func TestIntervalsReachOutForTheMarginsErrors(t *testing.T) {
 		rows, _ := law.Draw(500, seed)
 		d := dataOf(t, rows)
 		m := mustFit(t, d, optionsOf(schemas.Spec{Margins: seriesMargins, Family: "gaussian", Calibration: "constant"}))
-		// The copula's own interval ends near 0.77.
-		if tau, lo, hi := at(m.NewEvaluator(), d, d.X.Row(0)).Tau(0, 1); lo < 0.8 && 0.8 < hi && tau-lo < 0.05 {
+		if tau, lo, hi := at(m.NewEvaluator(), d, d.X.Row(0)).Tau(0, 1); lo < 0.8 && 0.8 < hi && tau-lo < 0.06 {
 			covered++
 		}
 	}

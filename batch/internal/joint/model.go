@@ -46,10 +46,10 @@ type record struct {
 	Lattices [2]target.Lattice `json:"lattices"`
 	Effects  [][]float64       `json:"effects"`
 
-	// The next three lengthen the intervals for τ. Widening is the share by which
-	// the ties of two targets do. Hidden has, for more targets, the share of each
-	// one's variance that ties hide. MarginErrors has the variance of each series
-	// margin's error, in normal scores.
+	// The next three lengthen the intervals for τ. Widening is the share by which the
+	// fit's choices do, with the ties of two targets. Hidden has, for more targets, the
+	// share of each one's variance that ties hide. MarginErrors has the variance of
+	// each series margin's error, in normal scores.
 	Widening     float64   `json:"widening"`
 	Hidden       []float64 `json:"hidden"`
 	MarginErrors []float64 `json:"margin_errors"`
