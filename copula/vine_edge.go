@@ -35,7 +35,10 @@ type edgePrior struct {
 // the node that it makes in the next tree.
 func (v *vineFitter) fitEdge(ctx context.Context, l *link, prior edgePrior) (node, error) {
 	independent, data := node{l.Pair, l.targets(), l.z}, v.edgeData(l)
-	options := Options{Families: v.Families, Calibration: v.Calibration, Seed: v.Seed + uint64(l.targets())<<16, Previous: v.previous(&l.Edge), Workers: 1}
+	options := Options{Families: v.Families, Calibration: v.Calibration, Seed: v.Seed + uint64(l.targets())<<16, Workers: 1}
+	if previous := v.Previous.find(&l.Edge); previous != nil {
+		options.Previous = previous.Posterior
+	}
 	if l.Given != 0 && v.Calibration == Index {
 		options.Calibration = Auto
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
-	"math/bits"
 	"runtime"
 	"slices"
 
@@ -64,9 +62,6 @@ const (
 	// MaxScore is the most extreme normal score that a fit believes, a level of 1e-7.
 	// One gross outlier must not decide a family.
 	MaxScore = 5.2
-	// keptBonus, in standard errors of a correlation, favours the previous vine's edges,
-	// so that noise alone seldom changes the structure and a refit can resume them.
-	keptBonus = 2
 	// familyChoice is the cost, in nats, of having picked an edge's family: the log of
 	// the three or so families that weak dependence leaves distinct.
 	familyChoice = 1
@@ -86,7 +81,7 @@ type vineFitter struct {
 
 // FitVine chooses and fits a regular vine, tree by tree, by the method of Dißmann,
 // Brechmann, Czado and Kurowicka (2013). Each tree joins the pairs that depend most
-// on each other. Each edge takes a family and, if the data support it, a τ that
+// on each other, by whichever measure gives the best vine. Each edge takes a family and, if the data support it, a τ that
 // varies, or else is left independent. Posteriors are Laplace approximations.
 //
 // An edge learns from the rows that have all its targets. The same data and options
@@ -97,6 +92,9 @@ func FitVine(ctx context.Context, data VineData, options VineOptions) (*Vine, er
 	if err := f.check(); err != nil {
 		return nil, err
 	}
+	if f.Previous != nil && f.Previous.Targets != len(f.Cells) {
+		f.Previous = nil
+	}
 	f.scaler = gp.NewScaler(f.covariates().ColRange(0, len(f.Names)))
 	latent := newLatentScores(f)
 	for f.rounds = latent.rounds(); f.round < f.rounds; f.round++ {
@@ -104,7 +102,12 @@ func FitVine(ctx context.Context, data VineData, options VineOptions) (*Vine, er
 			latent.redraw(f.vine)
 			f.Previous, f.vine = f.vine, f.emptyVine()
 		}
-		if err := f.fitTrees(ctx, latent.observed()); err != nil {
+		z := latent.observed()
+		structure, err := f.chooseStructure(ctx, z)
+		if err == nil {
+			err = f.fitTrees(ctx, z, following(structure))
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -144,153 +147,11 @@ func (f *vineFitter) check() error {
 	return nil
 }
 
-// node is a target or an edge, as the next tree sees it.
-type node struct {
-	// z[side] holds the normal scores of pair[side] given the node's other
-	// targets, and is NaN in a row that lacks any. A target is paired with itself.
-	pair    [2]int
-	targets uint32
-	z       [2][]float64
-}
-
-// link is a possible edge between two nodes.
-type link struct {
-	Edge
-	// z holds the scores of the edge's pair, given its other targets.
-	z [2][]float64
-	// rho is their correlation, and strength what the tree seeks the greatest sum of.
-	rho, strength float64
-}
-
-func (f *vineFitter) fitTrees(ctx context.Context, z [][]float64) error {
-	var nodes []node
-	for k, scores := range z {
-		nodes = append(nodes, node{[2]int{k, k}, 1 << k, [2][]float64{scores, scores}})
-	}
-	for len(nodes) > 1 {
-		links := f.spanningTree(nodes)
-		prior := priorOf(links, f.vine.Edges)
-		nodes = make([]node, len(links))
-		if err := f.each(ctx, len(links), func(i int) (err error) {
-			nodes[i], err = f.fitEdge(ctx, links[i], prior)
-			return err
-		}); err != nil {
-			return err
-		}
-		for _, l := range links {
-			f.vine.Edges = append(f.vine.Edges, l.Edge)
-		}
-		if f.Progress != nil {
-			f.Progress((float64(f.round) + float64(len(f.vine.Edges))/float64(pairs(len(z)))) / float64(f.rounds))
-		}
-	}
-	return nil
-}
-
-// priorOf estimates, by empirical Bayes, what the edges of a tree are like.
-//
-// The spread of atanh τ is the root mean square of their estimates, but at least two
-// standard errors, so weak edges shrink by as much as the whole tree suggests. The
-// odds of dependence count the tree's clear cases on either side, and the earlier
-// edges, each tree half as much as the next. They are never better than even.
-func priorOf(links []*link, earlier []Edge) edgePrior {
-	const (
-		clearlyDependent = 3 // standard errors, which chance seldom gives the best of many pairs
-		unremarkable     = 2 // standard errors
-	)
-	squares, rows, dependent, independent := 0.0, 0.0, 0.5, 0.5 // Jeffreys's prior
-	for _, l := range links {
-		squares, rows = squares+math.Pow(gaussianLevel(l.rho), 2), max(rows, l.Rows)
-		if z := math.Abs(l.rho) * math.Sqrt(l.Rows); z > clearlyDependent {
-			dependent++
-		} else if z < unremarkable {
-			independent++
-		}
-	}
-	for _, e := range earlier {
-		if share := math.Ldexp(1, e.Tree()-links[0].Tree()); e.Posterior == nil {
-			independent += share
-		} else {
-			dependent += share
-		}
-	}
-	return edgePrior{
-		levelSD: min(math.Sqrt(max(squares/float64(len(links)), 4*rowVariance/rows)), levelPrior.SD),
-		logOdds: min(math.Log(dependent/independent), 0) - familyChoice,
-	}
-}
-
-// spanningTree returns the links of the greatest total strength that connect the
-// nodes, by Prim's algorithm.
-func (f *vineFitter) spanningTree(nodes []node) (tree []*link) {
-	best, joined := make([]*link, len(nodes)), make([]bool, len(nodes))
-	for newest := 0; len(tree) < len(nodes)-1; {
-		joined[newest] = true
-		next := -1
-		for n := range nodes {
-			if joined[n] {
-				continue
-			}
-			if l := f.link(&nodes[newest], &nodes[n]); l != nil && (best[n] == nil || l.strength > best[n].strength) {
-				best[n] = l
-			}
-			if best[n] != nil && (next < 0 || best[n].strength > best[next].strength) {
-				next = n
-			}
-		}
-		tree, newest = append(tree, best[next]), next
-	}
-	return tree
-}
-
-// link returns the edge between two nodes, or nil if a regular vine cannot have it.
-// It can if each node has one target that the other lacks, in its own pair.
-func (f *vineFitter) link(m, n *node) *link {
-	l := &link{Edge: Edge{Given: m.targets & n.targets}}
-	if m.targets&^l.Given > n.targets&^l.Given {
-		m, n = n, m
-	}
-	for side, from := range [2]*node{m, n} {
-		own := from.targets &^ l.Given
-		at := slices.Index(from.pair[:], bits.TrailingZeros32(own))
-		if at < 0 || bits.OnesCount32(own) != 1 {
-			return nil
-		}
-		l.Pair[side], l.z[side] = from.pair[at], from.z[at]
-	}
-	if l.rho, l.Rows = f.correlation(l.z); l.Rows == 0 {
-		return l
-	}
-	// This is the correlation in standard errors, so a pair that few rows have counts for little.
-	if l.strength = math.Abs(l.rho) * math.Sqrt(l.Rows); f.previous(&l.Edge) != nil {
-		l.strength += keptBonus * (1 - l.rho*l.rho)
-	}
-	return l
-}
-
-// correlation returns that of two columns of scores, which have a mean near 0,
-// and the effective number of rows that have both.
-func (f *vineFitter) correlation(z [2][]float64) (rho, rows float64) {
-	var total, squares, xx, xy, yy float64
-	for i, x := range z[0] {
-		if y, w := z[1][i], f.weight(i); !math.IsNaN(x + y) {
-			total, squares, xx, xy, yy = total+w, squares+w*w, xx+w*x*x, xy+w*x*y, yy+w*y*y
-		}
-	}
-	if !(xx*yy > 0) {
-		return 0, 0
-	}
-	return min(max(xy/math.Sqrt(xx*yy), -1), 1), total * total / squares
-}
-
-// previous returns the previous vine's posterior for an edge, or nil.
-func (f *vineFitter) previous(e *Edge) *Posterior {
-	if f.Previous == nil || f.Previous.Targets != f.vine.Targets {
-		return nil
-	}
-	for i := range f.Previous.Edges {
-		if old := &f.Previous.Edges[i]; old.Pair == e.Pair && old.Given == e.Given {
-			return old.Posterior
+// find returns the vine's edge that has the same targets as e, or nil. The vine may be nil.
+func (v *Vine) find(e *Edge) *Edge {
+	for i := 0; v != nil && i < len(v.Edges); i++ {
+		if own := &v.Edges[i]; own.Pair == e.Pair && own.Given == e.Given {
+			return own
 		}
 	}
 	return nil

@@ -151,14 +151,9 @@ func (e *VineEvaluator) simulateRanks() (ranks [Replicates][MaxTargets][]int) {
 			scores[r][k] = append(scores[r][k], column...)
 		}
 	})
-	order := make([]int, tauDraws/Replicates)
 	for r := range ranks {
 		for k := range e.targets {
-			floats.Argsort(scores[r][k], order)
-			ranks[r][k] = make([]int, len(order))
-			for rank, i := range order {
-				ranks[r][k][i] = rank
-			}
+			ranks[r][k] = ranksOf(scores[r][k])
 		}
 	}
 	return ranks
