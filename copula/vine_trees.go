@@ -224,4 +224,3 @@ func (f *vineFitter) correlation(z [2][]float64) (rho, rows float64) {
 	}
 	return min(max(xy/math.Sqrt(xx*yy), -1), 1), total * total / squares
 }
-

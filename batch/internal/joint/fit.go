@@ -29,12 +29,11 @@ type Data struct {
 	Weights, Counts []float64
 	Numbers         []int64
 	Timed           bool
-	// Uses is nil unless the rows are examples drawn from a history. Those of one
-	// outcome then share a number and come together, the best informed first.
+	// Uses is nil unless the rows are examples drawn from a history.
 	Uses *Uses
 }
 
-// Uses says which columns of the features each part of a model reads.
+// Uses says which columns and examples each part of a model reads.
 type Uses struct {
 	// Margins has those of each target's margin.
 	Margins [][]int
@@ -43,6 +42,9 @@ type Uses struct {
 	// Comovement has, for each of some memories, the running correlation of
 	// every two targets, in the order (0,1), (0,2), (1,2), (0,3) and so on.
 	Comovement [][]int
+	// Outcomes identifies the outcome behind each example. Those of one outcome come
+	// together, the best informed first, and the copula learns from that one.
+	Outcomes []int32
 }
 
 // Options tune one fit.
@@ -187,7 +189,7 @@ func (f *fitter) chooseRows() {
 	// targets, or whose outcome an earlier example has.
 	teaches := make([]float64, f.X.Rows)
 	for i := range teaches {
-		if f.Uses != nil && f.Numbers != nil && i > 0 && f.Numbers[i] == f.Numbers[i-1] {
+		if u := f.Uses; u != nil && i > 0 && (u.Outcomes == nil && f.Numbers[i] == f.Numbers[i-1] || u.Outcomes != nil && u.Outcomes[i] == u.Outcomes[i-1]) {
 			teaches[i] = math.NaN()
 		} else if len(f.Y) == 2 {
 			teaches[i] = f.Y[0][i] + f.Y[1][i]
