@@ -153,3 +153,28 @@ func TestAChangeOfKeyIsAnnounced(t *testing.T) {
 		t.Errorf("the change is announced as %s", asJSON(e))
 	}
 }
+
+func TestThePartsOfAnExportAgreeWhileRowsArrive(t *testing.T) {
+	r := newRig(t)
+	r.serve()
+	r.serve(schemas.RoleQuery) // either process may take the request for a part
+	const hosts, hours = 500, 150
+	must(r.Create(r.ctx, "m", panelSpec()))
+	check(r.Import(r.ctx, "m", "history", 0, hourly(hosts, 0, 6, 0)))
+	must(r.Rollback(r.ctx, "m", must(r.RefitAndWait(r.ctx, "m", nil)).Version))
+	check(r.Import(r.ctx, "m", "history", 6*hosts, hourly(hosts, 6, hours, 0)))
+	must(r.AwaitRows(r.ctx, "m", nil))
+
+	var data []byte
+	var part schemas.SnapshotPart
+	parts := 0
+	for ; parts == 0 || len(data) < part.Bytes; parts++ {
+		check(schemas.JSON.Unmarshal(r.request("ogive.admin.export", fmt.Sprintf(`{"model":"m","offset":%d}`, len(data))).Data, &part))
+		data = append(data, part.Data...)
+		check(r.ObserveTable(r.ctx, "m", hourly(hosts, hours+parts, hours+parts+1, 0)))
+	}
+	reply := must(must(batch.Load(data)).Answer(forecastOf("h1"), nil, time.Now()))
+	if parts < 2 || reply.Forecast.Times[0] != hourAt(hours) {
+		t.Errorf("an export of %d parts forecasts from %s, want %s", parts, reply.Forecast.Times[0], hourAt(hours))
+	}
+}
