@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -79,5 +80,32 @@ func TestAStatusOfTheFirstReleaseGivesItsCorrection(t *testing.T) {
 	c := succeeds(new(Reader).ReadState(t.Context(), status, StateCopy{}))
 	if got := c.State.SharedCorrection(); !c.Has(status) || got.ID != 900 || got.Version != 7 || got.Margins[0].Shift != 0.25 {
 		t.Errorf("the correction is %+v", got)
+	}
+}
+
+func TestAStatusWithEntitiesKeepsItsNamesAndSuitsTheFirstRelease(t *testing.T) {
+	status := sampleStatus()
+	status.Version, status.State = 7, StateRef{ID: "abcdefghijklmnop", Inline: []byte{1}, Parts: 3, First: 41}
+	status.Rows.Skipped, status.Rows.Waiting, status.Rows.Expired, status.Rows.Replaced = 1, 2, 3, 4
+	status.Rows.WindowLimit, status.Rows.SetAside, status.Rows.Keys, status.Rows.EvictedKeys = 5, 6, 7, 8
+	key := schemas.Key{"host": "a"}
+	status.Keys = []schemas.KeyScores{{Key: key, Rows: 40, Last: noon, Coverage: 0.5, CRPS: 2}}
+	status.Incidents = schemas.Incidents{Open: 1, List: []schemas.Alert{{Incident: 880, State: schemas.AlertOpen, Key: key, Opened: noon, Observed: noon}}}
+	golden(t, "status.v1-entities", statusFormat, status, DecodeStatus)
+
+	// These are the fields by which a process of the first release counts and corrects.
+	var old struct {
+		Cursor uint64 `json:"cursor"`
+		Rows   struct {
+			Accepted int64 `json:"accepted"`
+		} `json:"rows"`
+		Correction struct {
+			Version  uint64        `json:"version"`
+			HalfLife time.Duration `json:"half_life"`
+		} `json:"correction"`
+	}
+	err := schemas.Format{Name: "ogive status", Version: 1}.Decode(succeeds(statusFormat.Seal(status)), &old)
+	if err != nil || old.Cursor != 15 || old.Rows.Accepted != 900 || old.Correction.Version != 7 || old.Correction.HalfLife != 0 {
+		t.Errorf("the first release reads %+v, %v", old, err)
 	}
 }
