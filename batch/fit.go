@@ -13,7 +13,6 @@ import (
 
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/internal/density"
-	"github.com/ogive-project/ogive/batch/internal/history/forecast"
 	"github.com/ogive-project/ogive/batch/internal/learner/boost"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -191,9 +190,6 @@ func (m *Model) estimatorSpec() schemas.Spec {
 		if spec.Folds == schemas.DefaultFolds {
 			spec.Folds = seriesFolds
 		}
-	}
-	if t := forecast.Tune; m.history != nil && t.Folds > 0 {
-		spec.Start, spec.Learner, spec.Folds, spec.MaxTerms = t.Start, t.Learner, t.Folds, t.Terms
 	}
 	return spec
 }

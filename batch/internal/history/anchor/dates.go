@@ -71,6 +71,10 @@ type Dates struct {
 	// Last is the latest day that was learned from.
 	Last int `json:"last"`
 
+	// Optimism is how many times larger errors are on new days than on those that
+	// the effects were fitted to.
+	Optimism float64 `json:"optimism"`
+
 	// factors holds Factor for the days from first on.
 	factors []float32
 	first   int
@@ -85,7 +89,7 @@ const (
 
 // Prepare checks stored dates, and readies them for histories of so many days.
 func (d *Dates) Prepare(days int) bool {
-	if len(d.Rules) != len(d.Effects) || d.From < -7 || d.To > 7 || !slices.IsSorted(d.Rules) ||
+	if len(d.Rules) != len(d.Effects) || d.From < -7 || d.To > 7 || !(d.Optimism >= 1 && d.Optimism <= maxOptimism) || !slices.IsSorted(d.Rules) ||
 		slices.ContainsFunc(d.Effects, func(e float64) bool { return !(math.Abs(e) < 1e3) }) {
 		return false
 	}
@@ -153,6 +157,9 @@ func FindDates(days []DayEffect, span int) *Dates {
 	if len(best.Rules) == 0 {
 		return nil
 	}
+	// This is Akaike's final prediction error, for so many parameters.
+	n, p := float64(len(days)), float64(len(best.Rules))
+	best.Optimism = min(math.Sqrt((n+p)/max(n-p, 1)), maxOptimism)
 	return best
 }
 

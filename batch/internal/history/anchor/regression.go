@@ -16,6 +16,9 @@ type Regression struct {
 	Scale  []schemas.Packed[float64] `json:"scale"`
 	// Beyond the last of those leads, the scale grows with this power of the lead.
 	Growth float64 `json:"growth"`
+	// Optimism is how many times larger errors are at new rows than at those that
+	// were learned from. It is at least 1.
+	Optimism float64 `json:"optimism"`
 	// Memoryless says that no forecast beat the long mean, as with an asset's
 	// returns. The anchor is then that mean, and the scale follows the volatility.
 	Memoryless bool `json:"memoryless"`
@@ -28,7 +31,7 @@ func (r *Regression) Valid(seasons int) bool {
 			return len(c) != size || slices.ContainsFunc(c, func(v float64) bool { return !(v >= least && v < 1e100) })
 		}
 	}
-	return len(r.Anchor) > 0 && len(r.Anchor) < 32 && len(r.Scale) == len(r.Anchor) && r.Growth >= 0 && r.Growth <= 1 &&
+	return len(r.Anchor) > 0 && len(r.Anchor) < 32 && len(r.Scale) == len(r.Anchor) && r.Growth >= 0 && r.Growth <= 1 && r.Optimism >= 1 && r.Optimism <= maxOptimism &&
 		!slices.ContainsFunc(r.Anchor, wrong(countTerms(seasons), -1e100)) && !slices.ContainsFunc(r.Scale, wrong(countSpreads(seasons), 0))
 }
 
@@ -82,14 +85,31 @@ func Fit(examples []Example, seasons int) (r *Regression, heldOut []float64) {
 		heldOut[i] = examples[i].Blend
 	}
 	r.startScale(examples, heldOut, seasons)
-	r.fitScale(examples, heldOut, Tune.Rounds)
+	r.fitScale(examples, heldOut, scaleRounds)
 	r.fitAnchor(examples, heldOut, countTerms(seasons))
 	if r.isMemoryless(examples, heldOut) {
 		return FitVolatility(examples, seasons)
 	}
-	r.fitScale(examples, heldOut, Tune.Rounds)
+	r.fitScale(examples, heldOut, scaleRounds)
 	r.measureGrowth(examples)
+	r.measureOptimism(examples, heldOut)
 	return r, heldOut
+}
+
+// maxOptimism bounds the optimism, which few examples measure poorly.
+const maxOptimism = 2
+
+func (r *Regression) measureOptimism(examples []Example, heldOut []float64) {
+	var learned, unseen float64
+	for i := range examples {
+		e := &examples[i]
+		anchor, scale := r.At(&e.Summary)
+		learned += e.Weight * min(math.Abs(e.Y-anchor)/scale, maxRatio)
+		unseen += e.Weight * min(math.Abs(e.Y-heldOut[i])/scale, maxRatio)
+	}
+	if r.Optimism = 1; unseen > learned {
+		r.Optimism = min(unseen/learned, maxOptimism)
+	}
 }
 
 // leastSkill is the share by which the anchor must beat the long mean, one step
@@ -110,7 +130,7 @@ func (r *Regression) isMemoryless(examples []Example, anchors []float64) bool {
 // FitVolatility is [Fit] for a series that is known to be memoryless. The examples
 // may come from several targets.
 func FitVolatility(examples []Example, seasons int) (r *Regression, anchors []float64) {
-	r, anchors = &Regression{Memoryless: true}, make([]float64, len(examples))
+	r, anchors = &Regression{Optimism: 1, Memoryless: true}, make([]float64, len(examples))
 	for i := range examples {
 		anchors[i] = examples[i].longMean()
 	}
@@ -121,7 +141,7 @@ func FitVolatility(examples []Example, seasons int) (r *Regression, anchors []fl
 		// These describe the blend, which plays no part.
 		r.Scale[k][spreadError], r.Scale[k][spreadDisagreement], r.Scale[k][spreadSize], r.Scale[k][spreadChange] = 0, 0, 0, 0
 	}
-	r.fitScale(examples, anchors, Tune.VolRounds)
+	r.fitScale(examples, anchors, volatilityRounds)
 	r.measureGrowth(examples)
 	return r, anchors
 }

@@ -24,9 +24,11 @@ const (
 	// An example whose regressors have a root mean square above maxLeverage
 	// scales counts for less.
 	maxLeverage = 4
-	// longMeanPenalty is the long mean's share of the penalty. A series with no
-	// memory can then rest on it alone.
-	longMeanPenalty = 0.02
+	// meanPenalty is the share of the penalty that falls on the long mean, and on a
+	// season's slow profile and median. A series with little memory can then rest on those.
+	meanPenalty = 0.02
+	// The strongest penalty wins whose held-out loss is within this share of the least.
+	penaltySlack = 0.006
 )
 
 // normalEquations holds the weighted sums of products of the regressors and,
@@ -60,10 +62,10 @@ func (n normalEquations) solve(penalty float64) []float64 {
 	for j := range terms {
 		a.Data[j*n.size+j] += penalty
 	}
-	a.Data[termLongMean*(n.size+1)] -= penalty * (1 - longMeanPenalty)
+	a.Data[termLongMean*(n.size+1)] -= penalty * (1 - meanPenalty)
 	for first := plainTerms; first < terms; first += seasonTerms {
-		a.Data[(first+termProfiles+profiles-1)*(n.size+1)] -= penalty * (1 - Tune.Lambda)
-		a.Data[(first+termMedian)*(n.size+1)] -= penalty * (1 - Tune.Lambda)
+		a.Data[(first+termProfiles+profiles-1)*(n.size+1)] -= penalty * (1 - meanPenalty)
+		a.Data[(first+termMedian)*(n.size+1)] -= penalty * (1 - meanPenalty)
 	}
 	if factor, ok := lapack64.Potrf(a); ok {
 		for j := range terms {
@@ -163,9 +165,8 @@ func choosePenalties(trained, own [][]normalEquations) []int {
 	for k := range chosen {
 		sum := make([]float64, len(penalties))
 		forNeighbours(k, leads, func(other int, share float64) { floats.AddScaled(sum, 2*share, losses[other]) })
-		// Among equals, the strongest penalty wins.
 		for p, loss := range sum {
-			if loss <= sum[chosen[k]] {
+			if loss <= (1+penaltySlack)*max(floats.Min(sum), 0) {
 				chosen[k] = p
 			}
 		}

@@ -13,6 +13,10 @@ const (
 	// scaleRounds is how many updates the scale's coefficients get in each of
 	// their two fits. Stopping early keeps them near equal shares.
 	scaleRounds = 12
+	// volatilityRounds is the same for the one fit of a memoryless series.
+	volatilityRounds = 40
+	// neighbourShare is how much an example counts at the leads beside its own.
+	neighbourShare = 0.3
 	// maxRatio is the most, in scales, that one error counts for.
 	maxRatio = 12
 )
@@ -111,9 +115,9 @@ func forLeads(steps float64, leads int, visit func(k int, share float64)) {
 // most often asked about, learns from its own alone.
 func forNeighbours(k, leads int, visit func(k int, share float64)) {
 	if visit(k, 1); k > 0 {
-		visit(k-1, Tune.Share/float64(max(3-k, 1)))
+		visit(k-1, neighbourShare/float64(max(3-k, 1)))
 	}
 	if k > 0 && k+1 < leads {
-		visit(k+1, Tune.Share)
+		visit(k+1, neighbourShare)
 	}
 }

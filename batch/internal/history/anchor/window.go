@@ -17,6 +17,8 @@ import (
 	"slices"
 )
 
+// The lengths in this package are round numbers of steps, chosen by judgement and
+// checked on the tasks of docs/forecasting.md. The regressions make up for the rest.
 const (
 	// MaxSeasons bounds the seasons of one series.
 	MaxSeasons = 3
@@ -36,9 +38,12 @@ const (
 	// meanSteps is how many steps the long mean covers.
 	meanSteps = 512
 	// Past errors are measured at leads of 1, 2, 4, … 2^(errorLeads−1) steps, on
-	// about errorSamples of the latest values.
-	errorLeads   = 8
-	errorSamples = 48
+	// about errorSamples of the latest values. Those span errorSpanLeads times the
+	// lead, up to maxErrorSpan steps.
+	errorSpanLeads = 4
+	maxErrorSpan   = 256
+	errorLeads     = 8
+	errorSamples   = 48
 )
 
 // Window is one series as it stood at one time. It keeps its memory from one
@@ -183,7 +188,7 @@ func (w *Window) errorsAt(k int) *leadErrors {
 	}
 	w.measured |= 1 << k
 	lead := 1 << k
-	span := min(max(Tune.SpanLeads*lead, errorSamples), Tune.SpanMax)
+	span := min(max(errorSpanLeads*lead, errorSamples), maxErrorSpan)
 	w.extend(span + lead + longLevel)
 	for j := range w.bases {
 		w.bases[j].measure(e.simple[j*levels:][:levels], lead, span)
@@ -275,8 +280,3 @@ func (w *Window) Surprises(dst []float64) {
 		variance, weight = (1-rate)*variance+e*e, (1-rate)*weight+1
 	}
 }
-
-var Tune = struct {
-	VolRounds, Rounds, SpanLeads, SpanMax int
-	Power, Share, Lambda                  float64
-}{40, 12, 4, 256, 6, 0.3, 0.02}

@@ -15,7 +15,9 @@ var missing = float32(math.NaN())
 // goroutine's memory, and allocates nothing once that has grown.
 type Encoder struct {
 	model *Model
-	grid  history.Grid
+	// training says that the rows are those that the model was fitted to.
+	training bool
+	grid     history.Grid
 	// known says that there is a history. origin is the time of its latest row,
 	// and gap the usual time between irregular rows.
 	known  bool
@@ -179,11 +181,23 @@ func (e *Encoder) appendTarget(x []float32, k int, at int64, lead history.Lead, 
 		if t.Frame == Shifted {
 			p.Scale = t.Unit * t.Regression.Beyond(lead.Steps)
 		}
+		if !e.training {
+			p.Scale *= t.optimism()
+		}
 	}
 	if t.Dates != nil {
 		x = append(x, float32(factor-1))
 	}
 	return x
+}
+
+// optimism is how many times larger the anchor's errors are at new rows than at
+// those from which the estimator learned them.
+func (t *Target) optimism() float64 {
+	if t.Dates == nil {
+		return t.Regression.Optimism
+	}
+	return t.Regression.Optimism * t.Dates.Optimism
 }
 
 // placeFeatures returns the columns for the anchor and the scale. A pure series

@@ -247,8 +247,8 @@ func (f *fitter) chooseSampling(length int) {
 	}
 	// The last hundredth of the rows may have wild times.
 	first, last := f.Times[len(f.Times)/100], f.Times[len(f.Times)-1-len(f.Times)/100]
-	s := sampling{First: Tune.First, Most: min(Tune.Most, 1+float64(m.Horizon)), Last: last, Span: max(last-first, 1), Farthest: min(farLeads*m.Horizon, max(length/3, 2)), Panel: len(f.Keys) > 1}
-	examples := min(Tune.Examples, Tune.Base+Tune.PerRow*float64(len(f.Times)))
+	s := sampling{First: firstShare, Most: min(mostExamples, 1+float64(m.Horizon)), Last: last, Span: max(last-first, 1), Farthest: min(farLeads*m.Horizon, max(length/3, 2)), Panel: len(f.Keys) > 1}
+	examples := min(maxExamples, baseExamples+rowExamples*float64(len(f.Times)))
 	switch {
 	case !m.clock.Regular():
 		s.Least, s.Most, s.First = 1, 2, irregularFirstShare

@@ -52,9 +52,6 @@ func (f *fitter) chooseFrames(all []example) (useful bool, err error) {
 		if t := &m.Targets[k]; t.Frame == Plain && len(m.Targets) > 1 && f.Spec.Support != nil {
 			t.Frame = Shifted
 		}
-		if Tune.Frame != "" {
-			m.Targets[k].Frame = Tune.Frame
-		}
 	}
 	if m.FeaturesLead() {
 		// No row can then be spared, and neither can the key.

@@ -16,8 +16,8 @@ type Margin struct {
 }
 
 var (
-	_ dist.Movable = (*Margin)(nil)
-	_ dist.Curve   = (*Margin)(nil)
+	_ dist.Movable    = (*Margin)(nil)
+	_ dist.BatchCurve = (*Margin)(nil)
 )
 
 const (
@@ -184,6 +184,20 @@ func (d *Margin) At(t float64) dist.Point {
 
 // Value implements [dist.Curve].
 func (d *Margin) Value(t float64) float64 { return d.value(d.curve.Value(t)) }
+
+// Values implements [dist.BatchCurve].
+func (d *Margin) Values(places []float64) {
+	batch, quick := d.curve.(dist.BatchCurve)
+	if quick {
+		batch.Values(places)
+	}
+	for i, z := range places {
+		if !quick {
+			z = d.curve.Value(z)
+		}
+		places[i] = d.value(z)
+	}
+}
 
 // Place implements [dist.Curve].
 func (d *Margin) Place(y float64) float64 {

@@ -27,14 +27,19 @@ type sampling struct {
 	Panel bool `json:"panel"`
 }
 
-var Tune = struct {
-	Base, PerRow, Examples, Most, First, Far, Floor float64
-	Frame                                           Frame
-	Start, Learner                                  string
-	Folds, Terms                                    int
-}{1500, 2, 24_000, 4, 0.25, 0.1, 0.25, "", "", "", 0, 0}
-
+// These shares were chosen by judgement, and checked on the tasks of docs/forecasting.md.
 const (
+	// A fit draws baseExamples and rowExamples for each row, up to maxExamples. A
+	// row gives at most mostExamples. Twice as many score no better.
+	baseExamples = 1500
+	rowExamples  = 2
+	maxExamples  = 24_000
+	mostExamples = 4
+	// oldestShare is how often the oldest rows are drawn, beside the latest.
+	oldestShare = 0.25
+	// firstShare of the examples lie one step ahead, and farShare beyond the horizon.
+	firstShare = 0.25
+	farShare   = 0.1
 	// farLeads is how many horizons ahead the farthest example lies.
 	farLeads = 8
 	// These are the shares of examples that see no history, without and with
@@ -58,7 +63,7 @@ const (
 
 func (s *sampling) recency(at int64) float64 {
 	age := max(float64(s.Last-at)/float64(s.Span), 0)
-	return Tune.Floor + (1-Tune.Floor)/(1+16*age*age)
+	return oldestShare + (1-oldestShare)/(1+16*age*age)
 }
 
 func (s *sampling) expected(at int64) float64 { return min(max(s.Rate*s.recency(at), s.Least), s.Most) }
@@ -72,7 +77,7 @@ func (s *sampling) setRate(times []int64, examples float64) {
 		for _, i := range sample {
 			total += s.expected(times[i]) * float64(len(times)) / float64(len(sample))
 		}
-		s.Rate = min(s.Rate*examples/total, s.Most/Tune.Floor)
+		s.Rate = min(s.Rate*examples/total, s.Most/oldestShare)
 	}
 }
 
@@ -138,11 +143,11 @@ func (m *Model) leadAt(level float64) int {
 		return int(math.Pow(far, max(level-first, 0)/(1-first)) + 0.5)
 	case level < first:
 		return 1
-	case level < 1-Tune.Far:
-		along := (level - first) / (1 - Tune.Far - first)
+	case level < 1-farShare:
+		along := (level - first) / (1 - farShare - first)
 		return 1 + int(horizon*along*math.Sqrt(math.Sqrt(along)))
 	}
-	return int(horizon*math.Pow(max(far/horizon, 1), (level-1+Tune.Far)/Tune.Far) + 0.5)
+	return int(horizon*math.Pow(max(far/horizon, 1), (level-1+farShare)/farShare) + 0.5)
 }
 
 // historyOf identifies the history that an example sees.
@@ -162,6 +167,7 @@ func (f *fitter) eachByHistory(m *Model, examples []example, visit func(e *Encod
 	slices.SortFunc(order, func(a, b place) int { return slices.Compare(a.history[:], b.history[:]) })
 	err := f.pool.Chunks(len(order), func(from, to int) {
 		e := m.NewEncoder()
+		e.training = true
 		for k := from; k < to && f.ctx.Err() == nil; k++ {
 			visit(e, order[k].index, k == from || order[k].history != order[k-1].history)
 		}

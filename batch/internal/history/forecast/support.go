@@ -167,13 +167,16 @@ type mapping struct {
 	lowerKnee, upperKnee float64
 }
 
+// The bend toward a bound starts at the anchor, but at most kneeScales from the bound.
+const kneeScales = 4
+
 func newMapping(s *Support, p *Placement) mapping {
 	m := mapping{Support: s.without(p.Crossed), offset: p.Offset, scale: p.Scale}
 	knee := func(b Bound, distance float64) float64 {
 		if b.Piled || math.IsInf(b.At, 0) {
 			return 0
 		}
-		return min(p.Scale, max(distance, p.Scale/16), m.Upper.At-m.Lower.At) / 2
+		return min(max(distance, p.Scale/16), kneeScales*p.Scale, (m.Upper.At-m.Lower.At)/2)
 	}
 	m.lowerKnee, m.upperKnee = knee(m.Lower, p.Offset-m.Lower.At), knee(m.Upper, m.Upper.At-p.Offset)
 	return m
