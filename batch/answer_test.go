@@ -49,7 +49,10 @@ func TestSamplesFollowTheSeed(t *testing.T) {
 }
 
 func TestRowWithoutATimeMeansNow(t *testing.T) {
-	m := kindNamed(t, "timed").fitted(t)
+	k := kindNamed(t, "timed")
+	spec := k.spec
+	spec.Horizon = new(0) // with history it would mean the next step
+	m := fit(t, spec, k.table(k.rows, 1).Slice(0, k.rows-5))
 	implied := answer(t, m, parseQuery(t, `{"row":{"x":0.5}}`)).Answer
 	stated := answer(t, m, parseQuery(t, `{"row":{"x":0.5,"at":"2024-03-01 07:00"}}`)).Answer // now, in New York
 	if !slices.Equal(implied.Quantiles, stated.Quantiles) {

@@ -134,7 +134,7 @@ func examplesOf(rows *trainingSet, times []int64, e *forecast.Examples, columns 
 	}
 	s.weights, s.counts = takeOrOne(rows.weights, e.Rows), takeOrOne(rows.counts, e.Rows)
 	if columns.Margins != nil {
-		s.uses = &columnUses{Margins: columns.Margins, Tau: columns.Tau, Comovement: columns.Comovement}
+		s.uses = &columnUses{Margins: columns.Margins, Tau: columns.Tau, Comovement: columns.Comovement, Outcomes: e.Rows}
 	}
 	return s
 }

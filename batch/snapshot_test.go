@@ -29,7 +29,7 @@ var goldenKinds = []string{
 func TestStoredSnapshotsStillAnswer(t *testing.T) {
 	const folder = "../testdata/snapshots"
 	if *update {
-		writeGolden(t, filepath.Join(folder, "v1"))
+		writeGolden(t, filepath.Join(folder, "v2"))
 	}
 	paths, _ := filepath.Glob(filepath.Join(folder, "v*", "*.ogive"))
 	if len(paths) < len(goldenKinds) {
@@ -49,10 +49,18 @@ func TestStoredSnapshotsStillAnswer(t *testing.T) {
 		if len(got) != len(want) {
 			t.Fatalf("%s answers with %d numbers, not %d", path, len(got), len(want))
 		}
-		for i := range want {
+		for i, was := range want {
 			// Processors round the learners' float32 sums differently.
-			if math.Abs(got[i]-want[i]) > 1e-3*(1+math.Abs(want[i])) {
-				t.Errorf("%s: number %d of the reply is %v, and was %v", path, i, got[i], want[i])
+			tolerance := 1e-3 * (1 + math.Abs(was.value))
+			// The mean, and the deviation that follows it, are integrated numerically.
+			// Each rule that has done so is good to 1% of the deviation.
+			if was.name == "mean" {
+				tolerance = max(tolerance, 0.01*want[i+1].value)
+			} else if was.name == "sd" {
+				tolerance = max(tolerance, 0.01*was.value)
+			}
+			if math.Abs(got[i].value-was.value) > tolerance {
+				t.Errorf("%s: number %d of the reply is %v, and was %v", path, i, got[i], was)
 				break
 			}
 		}
@@ -85,14 +93,20 @@ func readFile(t *testing.T, path string) []byte {
 	return b
 }
 
-var jsonNumber = regexp.MustCompile(`[:,\[](-?[0-9][0-9.e+-]*)`)
+var jsonNumber = regexp.MustCompile(`(?:"(\w+)":|[,\[])(-?[0-9][0-9.e+-]*)`)
 
-func numbersIn(t *testing.T, reply *schemas.Reply) (numbers []float64) {
+// number is one of a reply's. An entry of a list has no name.
+type number struct {
+	name  string
+	value float64
+}
+
+func numbersIn(t *testing.T, reply *schemas.Reply) (numbers []number) {
 	t.Helper()
 	text, err := json.Marshal(reply)
 	for _, match := range jsonNumber.FindAllSubmatch(text, -1) {
-		x, parsing := strconv.ParseFloat(string(match[1]), 64)
-		numbers, err = append(numbers, x), errors.Join(err, parsing)
+		x, parsing := strconv.ParseFloat(string(match[2]), 64)
+		numbers, err = append(numbers, number{string(match[1]), x}), errors.Join(err, parsing)
 	}
 	if err != nil {
 		t.Fatal(err)
