@@ -6,26 +6,28 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// The constants below were chosen on half of the Numenta Anomaly Benchmark, each
-// from the middle of a range in which the score hardly changes.
+// The constants below were chosen on half of the Numenta Anomaly Benchmark, from
+// ranges in which the score changes little.
 const (
-	// rangeMemory is the memory of a range, as a multiple of the rows between two
-	// tolerated false alarms.
-	rangeMemory = 15
+	// levelMemory is the memory of a range of levels, as a multiple of the rows
+	// between two tolerated false alarms.
+	levelMemory = 25
+	// scoreMemory is the same for scores. It is shorter, as refits improve them.
+	scoreMemory = 5
 	// maxGrowth is the most that one row widens a range, as a share of its width.
 	// One wild value must not hide the lesser ones that follow.
-	maxGrowth = 0.5
+	maxGrowth = 0.3
 	// youngRows is for how many rows a range only learns, besides three horizons.
 	youngRows = 50
-	// minMargin is by how much a level must pass its range, as a share of its width.
-	minMargin = 0.05
+	// minMargin is by how much a mean must pass its range, as a share of its width.
+	minMargin = 0.08
 	// marginStep is what one unit of [Threshold.Margin] adds to that.
 	marginStep = 0.05
 	// shiftShare is the share of the tolerated rate past which that Margin grows.
 	shiftShare = 0.4
 	// noiseFactor raises the normal quantile that a running mean must pass, since
 	// there are several of them, and rows are seldom quite independent.
-	noiseFactor = 1.5
+	noiseFactor = 1.7
 	// minAgreement, in standard errors, is how far the rows must also lie beyond
 	// their predictions, where features may have foretold a record.
 	minAgreement = 2
@@ -42,10 +44,11 @@ type envelope struct {
 	Mean, Lo, Hi float64
 }
 
-// add takes the value of an entity's given row. It returns the side on which the
-// mean has moved further out of its range, and by what share of the range's width.
-// That is 0 if it has not, or if the range is too young to tell.
-func (e *envelope) add(x, horizon, row, rate float64) (tail Tail, excess float64) {
+// add takes the value of an entity's given row, and narrows the range by the share
+// decay. It returns the side on which the mean has moved further out of its range,
+// and by what share of the range's width. That is 0 if it has not, or if the range
+// is too young to tell.
+func (e *envelope) add(x, horizon, row, decay float64) (tail Tail, excess float64) {
 	if e.Mean += (x - e.Mean) / min(horizon, row); row <= horizon {
 		e.Lo, e.Hi = e.Mean, e.Mean // a mean of fewer rows strays further
 	}
@@ -64,8 +67,8 @@ func (e *envelope) add(x, horizon, row, rate float64) (tail Tail, excess float64
 		}
 		*edge += tail.sign() * gap
 	}
-	e.Lo += (e.Mean - e.Lo) * rate / rangeMemory
-	e.Hi += (e.Mean - e.Hi) * rate / rangeMemory
+	e.Lo += (e.Mean - e.Lo) * decay
+	e.Hi += (e.Mean - e.Hi) * decay
 	return tail, excess
 }
 
@@ -84,7 +87,7 @@ type extremes struct {
 // score is a familiar one for this entity.
 func (e *extremes) add(r Rule, t *Threshold, level, score float64, u *usual) (shift sign, familiar bool) {
 	e.Rows++
-	row, agreement := float64(e.Rows), 0.0
+	row, margin, agreement := float64(e.Rows), minMargin+marginStep*t.Margin, 0.0
 	if r.ByValue && r.Features {
 		agreement = minAgreement
 	}
@@ -96,17 +99,15 @@ func (e *extremes) add(r Rule, t *Threshold, level, score float64, u *usual) (sh
 			return r.watches(tail) && tail.sign()*sds*precision > -noiseFactor*NormalScore(r.tailRate())
 		}
 
-		tail, excess := scores.add(score, horizon, row, r.Rate)
+		tail, excess := scores.add(score, horizon, row, r.Rate/scoreMemory)
 		if k == 0 {
-			familiar = excess == 0 && row > youngRows && math.Abs(score) < sureScore
-		} else if excess > marginStep*t.Margin && unlikely(tail, scores.Mean) && !shift.outOfRange {
+			familiar = excess < minMargin && row > youngRows && math.Abs(score) < sureScore
+		} else if excess > margin && unlikely(tail, scores.Mean) && !shift.outOfRange {
 			shift = sign{what: schemas.AlertShift, tail: tail, level: level}
 		}
 
-		tail, excess = levels.add(level, horizon, row, r.Rate)
-		// A young range is passed more easily, so its margin is wider.
-		if excess > 0 && excess > minMargin+marginStep*t.Margin+math.Sqrt(math.Sqrt(horizon)/row) &&
-			unlikely(tail, (levels.Mean-u.Mean)/u.noise()) && tail.sign()*scores.Mean*precision > agreement {
+		tail, excess = levels.add(level, horizon, row, r.Rate/levelMemory)
+		if excess > margin && unlikely(tail, (levels.Mean-u.Mean)/u.noise()) && tail.sign()*scores.Mean*precision > agreement {
 			shift = sign{what: schemas.AlertShift, tail: tail, level: levels.Mean, outOfRange: true}
 		}
 		// The slower means take a wild value only as far as it has widened its range.
