@@ -123,6 +123,21 @@ func TestOnlyARefitThatNothingAsksForIsRoutine(t *testing.T) {
 	}
 }
 
+func TestRefitsThatGainNothingGrowRareUnlessRowsAreSerial(t *testing.T) {
+	// From 1,000 rows to 4,000 is 14.5 steps of a tenth.
+	for _, c := range []struct{ swing, least, most float64 }{{0, 4, 7}, {2, 13, 16}} {
+		spec := quickSpec()
+		spec.MinRows = 1000
+		s, rows := service{t: t, loop: newLoop(t, spec), now: start}, newSource(1)
+		for k := range 200 {
+			s.observe(online.Message{Rows: rows.draw(world{Slope: 1, Spread: 1, X: c.swing * math.Sin(float64(k))}, 20)})
+		}
+		if refits := float64(len(s.versions)); refits < c.least || refits > c.most {
+			t.Errorf("with a feature that swings by %v, there were %v refits", c.swing, refits)
+		}
+	}
+}
+
 func TestAnImportedRowCountsOnce(t *testing.T) {
 	loop, file := newLoop(t, quickSpec()), newSource(1).draw(ordinary, 100)
 	file.Find("y").Numbers[70] = math.NaN()

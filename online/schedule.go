@@ -1,7 +1,11 @@
 package online
 
 import (
+	"math"
+	"slices"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/online/internal/monitor"
 )
@@ -9,11 +13,18 @@ import (
 // Unless the spec sets a count, a refit is due when the new rows make up a share
 // of the window. That share doubles after each refit that gained next to nothing,
 // so a steady stream is not refitted for no return. It halves after any other
-// refit. It starts again after an update, and stays at its least while the window
-// holds a drift.
+// refit. It starts again after drift or an update, and stays at its least for rows
+// that depend on those before them, since these keep bringing something new.
 const (
 	leastRefitShare = 0.1
 	mostRefitShare  = 0.8
+)
+
+// Rows depend on those before them when, among the last serialRows, being above
+// the median has an autocorrelation beyond serialCorrelation: four standard errors.
+const (
+	serialRows        = 400
+	serialCorrelation = 0.2
 )
 
 // A backfill brings a review of which rows count once it has leastBackfill rows,
@@ -97,11 +108,10 @@ func (l *Loop) reviewDue() bool {
 func (l *Loop) Cut(now time.Time) {
 	last := l.schedule
 	next := schedule{Row: l.totals.Accepted, Learned: l.totals.Learned, Rows: l.WindowRows(), At: nanos(now), Reviewed: last.Reviewed}
-	_, drifted := l.monitor.Change()
 	switch {
 	case l.reviewDue():
 		next.Reviewed = next.Row
-	case last.Urgent, drifted > 0 && drifted > next.Row-int64(next.Rows):
+	case last.Urgent, l.serial():
 	case last.Futile:
 		next.Share = min(2*max(last.Share, leastRefitShare), mostRefitShare)
 	default:
@@ -112,4 +122,20 @@ func (l *Loop) Cut(now time.Time) {
 		next.Backfill = last.Row + 1
 	}
 	l.schedule = next
+}
+
+// serial reports whether the first target depends on its value in the row before.
+func (l *Loop) serial() bool {
+	t := l.Latest(serialRows)
+	y := slices.DeleteFunc(t.Column(l.spec.Target[0]).Dense(t.Rows).Numbers, math.IsNaN)
+	if len(y) < leastRows {
+		return false
+	}
+	median, above := slices.Sorted(slices.Values(y))[len(y)/2], make([]float64, len(y))
+	for i := range y {
+		if y[i] > median {
+			above[i] = 1
+		}
+	}
+	return math.Abs(stat.Correlation(above[1:], above[:len(y)-1], nil)) > serialCorrelation
 }
