@@ -50,7 +50,9 @@ func run(args []string) error {
 	case "cluster", "sources":
 		faults, seed := flags.Int("faults", 100, "how many faults to inject"), flags.Uint64("seed", 1, "seeds the faults and the rows")
 		shape := faultLoad
-		shape.sourced = args[0] == "sources"
+		if args[0] == "sources" { // each batch is then stored three times: sent, copied and scored
+			shape.sourced, shape.interval = true, 3*shape.interval
+		}
 		check = func(ctx context.Context, w *workspace, v *verdict) error {
 			return checkFaults(ctx, w, v, shape, *faults, *seed)
 		}
