@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -17,6 +19,9 @@ var CoverageLevels = [...]float64{0.5, 0.9, 0.99}
 
 // keyLevel indexes the one of CoverageLevels by which keys are ranked.
 const keyLevel = 1
+
+// pitBins is how many equal parts the histogram of PITs has.
+const pitBins = 20
 
 // worstKeys is how many keys an evaluation lists.
 const worstKeys = 10
@@ -41,7 +46,9 @@ type Scores struct {
 	// The joint scores are weighted sums over the rows that have every target.
 	jointWeight, nll, logCopula float64
 	margins                     []marginScores
-	keys                        map[string]*keyScores
+	// pits holds, for each target, the weight of the rows by their PIT.
+	pits [][pitBins]float64
+	keys map[string]*keyScores
 }
 
 // marginScores holds weighted sums, and the sum of the weights.
@@ -85,7 +92,9 @@ func (s *Scores) add(p *Prediction, y []float64, weight float64, row int64) (sum
 		if weight == 0 || math.IsNaN(y[k]) {
 			continue
 		}
-		one := s.score(p.Margin(k), y[k], row, k)
+		pit := RowPIT(p.Margin(k), y[k], row, k)
+		s.pits[k][max(0, min(int(pit*pitBins), pitBins-1))] += weight
+		one := s.score(p.Margin(k), y[k], pit, row)
 		s.margins[k].add(one, weight)
 		sum.add(one, weight)
 	}
@@ -98,14 +107,13 @@ func (s *Scores) add(p *Prediction, y []float64, weight float64, row int64) (sum
 	return sum
 }
 
-func (s *Scores) score(d dist.Distribution, y float64, row int64, k int) marginScores {
+func (s *Scores) score(d dist.Distribution, y, pit float64, row int64) marginScores {
 	one := marginScores{weight: 1, nll: -d.LogProb(y)}
 	if s.Quick {
 		one.crps, one.cde = dist.SampledLosses(d, y, row)
 	} else {
 		one.crps, one.cde = dist.Losses(d, y)
 	}
-	pit := RowPIT(d, y, row, k)
 	for l, level := range CoverageLevels {
 		if Covers(level, pit) {
 			one.covered[l] = 1
@@ -116,7 +124,7 @@ func (s *Scores) score(d dist.Distribution, y float64, row int64, k int) marginS
 
 func (s *Scores) grow(targets int) {
 	if len(s.margins) < targets {
-		s.margins = make([]marginScores, targets)
+		s.margins, s.pits = make([]marginScores, targets), make([][pitBins]float64, targets)
 	}
 }
 
@@ -146,6 +154,7 @@ func (s *Scores) Merge(other *Scores) {
 	s.logCopula += other.logCopula
 	for k := range other.margins {
 		s.margins[k].add(other.margins[k], 1)
+		floats.Add(s.pits[k][:], other.pits[k][:])
 	}
 	for key, scores := range other.keys {
 		s.key(key).merge(scores)
@@ -168,6 +177,12 @@ func (s *Scores) Result() schemas.Evaluation {
 		result.NLL, result.LogCopula = meanOf(s.nll, s.jointWeight), new(meanOf(s.logCopula, s.jointWeight))
 	}
 	return result
+}
+
+// PIT returns the weighted share of target k's values in each twentieth of their
+// predicted distributions. Some row must have been scored.
+func (s *Scores) PIT(k int) []float64 {
+	return floats.ScaleTo(make([]float64, pitBins), meanOf(1, s.margins[k].weight), s.pits[k][:])
 }
 
 func meanOf(sum, weight float64) float64 { return schemas.Finite(sum / cmp.Or(weight, 1)) }

@@ -65,33 +65,49 @@ func neededTargets(targets schemas.Names, portfolio batch.Portfolio) schemas.Nam
 	})
 }
 
-// evaluate scores a file chunk by chunk, or whole if its rows must first be joined by id.
-func evaluate(ctx context.Context, r *datafile.Reader, model *batch.Model, portfolio batch.Portfolio) (result schemas.Evaluation, err error) {
+func evaluate(ctx context.Context, r *datafile.Reader, model *batch.Model, portfolio batch.Portfolio) (schemas.Evaluation, error) {
+	var scores batch.Scores
+	now := time.Now()
+	if err := eachHeldOut(ctx, r, model, func(t *schemas.Table, first int64) ([]batch.Rejection, bool) {
+		return model.EvaluatePortfolio(&scores, portfolio, t, first, now), scores.Result().Rows > 0
+	}); err != nil {
+		return schemas.Evaluation{}, err
+	}
+	result := scores.Result()
+	result.Keys = scores.WorstKeys(model.KeyFields())
+	return result, nil
+}
+
+// eachHeldOut visits the rows of a file that a model is to be scored on, and tells the
+// user of their faults. They come chunk by chunk, or whole if they must first be joined
+// by id. first is the number of t's first row, from 1. visit returns the rows that it
+// left out, and whether it could use any.
+func eachHeldOut(ctx context.Context, r *datafile.Reader, model *batch.Model, visit func(t *schemas.Table, first int64) ([]batch.Rejection, bool)) (err error) {
 	var (
-		scores   batch.Scores
 		rejected faults
 		notes    answerNotes
+		used     bool
 	)
-	spec, now := model.Spec(), time.Now()
-	if len(spec.ID) > 0 && r.Require(spec.ID...) == nil {
+	if spec := model.Spec(); len(spec.ID) > 0 && r.Require(spec.ID...) == nil {
 		var table *schemas.Table
 		if table, err = readRows(ctx, r, spec, func(chunk *datafile.Chunk) { notes.addFeatures(model, chunk) }); err == nil {
-			model.EvaluatePortfolio(&scores, portfolio, online.Join(spec, table).Table, 1, now)
+			_, used = visit(online.Join(spec, table).Table, 1)
 		}
 	} else {
 		err = eachChunk(ctx, r, "scoring", func(chunk *datafile.Chunk) error {
-			rejected.add(model.EvaluatePortfolio(&scores, portfolio, chunk.Table, int64(chunk.Before)+1, now), chunk.Lines)
+			leftOut, usable := visit(chunk.Table, int64(chunk.Before)+1)
+			rejected.add(leftOut, chunk.Lines)
 			notes.addFeatures(model, chunk)
+			used = used || usable
 			return nil
 		})
 	}
-	if result = scores.Result(); err != nil {
-		return result, err
-	} else if result.Rows == 0 {
-		return result, rejected.noRows(r)
+	if err != nil {
+		return err
+	} else if !used {
+		return rejected.noRows(r)
 	}
 	rejected.note(r, "left out")
 	notes.print(r)
-	result.Keys = scores.WorstKeys(model.KeyFields())
-	return result, nil
+	return nil
 }

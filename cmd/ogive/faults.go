@@ -122,7 +122,3 @@ func (f faults) noRows(r *datafile.Reader) error {
 	}
 	return fmt.Errorf("%s has no usable row; %s, column %q: %s", r.Name(), r.Locate(f[0].Line), f[0].Field, f[0].Cause)
 }
-
-func takenAsMissing(model *batch.Model, t *schemas.Table) []batch.Rejection {
-	return model.Unreadable(t)
-}

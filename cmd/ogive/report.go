@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -8,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/cmd/internal/output"
 	"github.com/ogive-project/ogive/schemas"
-	"github.com/ogive-project/ogive/schemas/datafile"
 	"github.com/ogive-project/ogive/stream/web"
 )
 
@@ -35,25 +36,11 @@ func reportCommand() *cobra.Command {
 				return err
 			}
 			if len(args) == 2 {
-				r, err := files.openAbout(args[1], model, model.Spec().Target)
-				if err != nil {
+				if err := readHeldOut(cmd.Context(), &files, args[1], model, &options); err != nil {
 					return err
 				}
-				defer r.Close()
-				options.Rows = new(schemas.Table)
-				var rejected, unreadable faults
-				if err := eachChunk(cmd.Context(), r, "reading", func(chunk *datafile.Chunk) error {
-					rejected.add(model.Screen(chunk.Table).Rejected, chunk.Lines)
-					unreadable.add(takenAsMissing(model, chunk.Table), chunk.Lines)
-					options.Rows.AppendTable(chunk.Table)
-					return nil
-				}); err != nil {
-					return err
-				}
-				rejected.note(r, "left out")
-				unreadable.note(r, usedMissing)
 			}
-			options.Now = time.Now()
+			options.File, options.Now = args[0], time.Now()
 			defer status.Progress("drawing", nil)()
 			if err := output.Write(out, os.Stdout, args, func(w io.Writer) error { return web.Report(w, model, options) }); err != nil {
 				return err
@@ -66,4 +53,21 @@ func reportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&options.Title, "title", "", "the page's `TITLE` (default: the target's name)")
 	files.register(cmd)
 	return cmd
+}
+
+// readHeldOut gives a report the rows that evaluate would score, and the warnings that it would print.
+func readHeldOut(ctx context.Context, files *fileFlags, path string, model *batch.Model, options *web.ReportOptions) error {
+	status.Keep(&options.Notes)
+	defer status.Keep(nil)
+	r, err := files.openAbout(path, model, model.Spec().Target)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	options.Rows = new(schemas.Table)
+	return eachHeldOut(ctx, r, model, func(t *schemas.Table, _ int64) ([]batch.Rejection, bool) {
+		options.Rows.AppendTable(t)
+		screened := model.Screen(t)
+		return screened.Rejected, len(screened.Usable) > 0
+	})
 }

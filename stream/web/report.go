@@ -17,6 +17,10 @@ type ReportOptions struct {
 	Rows *schemas.Table
 	// Now stands for the time of rows that have none.
 	Now time.Time
+	// File names the model's file in the commands that the page shows.
+	File string
+	// Notes are warnings about the held-out rows, which the page shows at its top.
+	Notes []string
 }
 
 // Report writes the console's plots of a model as one page that needs no

@@ -52,6 +52,8 @@ type Status struct {
 	w   io.Writer
 	mu  sync.Mutex
 	bar *progressbar.ProgressBar
+	// kept receives a copy of each note, unless it is nil.
+	kept *[]string
 }
 
 // NewStatus returns a Status that writes to w.
@@ -65,6 +67,16 @@ func (s *Status) Notef(format string, args ...any) {
 		s.bar.Clear()
 	}
 	fmt.Fprintf(Plain(s.w), format+"\n", args...)
+	if s.kept != nil {
+		*s.kept = append(*s.kept, fmt.Sprintf(format, args...))
+	}
+}
+
+// Keep also appends each later note to notes. A nil notes ends that.
+func (s *Status) Keep(notes *[]string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.kept = notes
 }
 
 // Progress shows a bar, polling fraction for the share of the work that is done,

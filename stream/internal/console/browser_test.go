@@ -21,7 +21,8 @@ func startBrowser(t *testing.T) context.Context {
 		}
 		allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 			chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1200, 800),
-			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
+			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+			chromedp.IgnoreCertErrors)...)
 		t.Cleanup(stop)
 		browser, stop := chromedp.NewContext(allocator)
 		t.Cleanup(stop)
@@ -78,7 +79,7 @@ func (p tab) await(expression string, texts ...string) string {
 	}
 	expression = fmt.Sprintf(expression, literals...)
 	var value string
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline) && !p.Failed(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline) && !p.Failed(); time.Sleep(50 * time.Millisecond) {
 		// An error means that the page is between two documents.
 		if value, _ = chromedp.Run(p.ctx, chromedp.Evaluate[string](`String((`+expression+`) || "")`)); value != "" {
 			return value
@@ -108,12 +109,51 @@ func (p tab) follow(href string) {
 	p.await(`(link => link && (link.click(), true))([...document.links].find((a) => a.hash === %s))`, href)
 }
 
+// click presses the button with a text or a label.
+func (p tab) click(name string) {
+	p.Helper()
+	p.await(`(b => b && (b.focus(), b.click(), true))([...document.querySelectorAll("button")].find((b) => [b.textContent, b.ariaLabel].includes(%s)))`, name)
+}
+
+// enter puts a value into the input that a selector finds, as typing or choosing would.
+func (p tab) enter(selector, value string) {
+	p.Helper()
+	p.await(`(input => input && (input.value = %s, ["input", "change"].every((type) => input.dispatchEvent(new Event(type)))))(document.querySelector(%s))`, value, selector)
+}
+
+// control returns the selector of a feature's control.
+func (p tab) control(feature string) string {
+	p.Helper()
+	return "#" + p.await(`[...document.querySelectorAll("label")].find((label) => label.textContent === %s)?.htmlFor`, feature)
+}
+
 // press sends keys to the control of a feature, and waits until the outline of a mark has changed.
 func (p tab) press(feature, keys, mark string) {
 	p.Helper()
 	const outline = `document.querySelector("[aria-description=" + %s + "] path")?.getAttribute("d")`
 	before := p.await(outline, mark)
-	id := p.await(`[...document.querySelectorAll("label")].find((label) => label.textContent === %s)?.htmlFor`, feature)
-	p.do(chromedp.SendKeys(chromedp.CSS("#"+id), keys))
+	p.do(chromedp.SendKeys(chromedp.CSS(p.control(feature)), keys))
 	p.await(outline+` !== %s`, mark, before)
+}
+
+// inCard is the card with the title %s.
+const inCard = `[...document.querySelectorAll(".card")].find((card) => card.querySelector("h2").textContent === %s)`
+
+// awaitFigure waits until a card has a figure that reads as a command prints it.
+func (p tab) awaitFigure(card, label, want string) {
+	p.Helper()
+	p.await(`[...(`+inCard+`?.querySelectorAll("dt") ?? [])].find((dt) => dt.textContent === %s)?.nextSibling.textContent.replaceAll("−", "-") === %s`, card, label, want)
+}
+
+// lines returns the text of a card's table, with a space between cells.
+func (p tab) lines(card string) []string {
+	p.Helper()
+	return strings.Split(p.await(`[...(`+inCard+`?.querySelectorAll("tbody tr") ?? [])]
+		.map((tr) => [...tr.cells].map((cell) => cell.textContent).join(" ").replaceAll("−", "-")).join("\n")`, card), "\n")
+}
+
+// command waits until the first command on the page does, or does not, hold a text, and returns it.
+func (p tab) command(text string, holds bool) string {
+	p.Helper()
+	return p.await(`(shown => String(shown?.includes(%s)) === %s && shown)(document.querySelector(".command")?.textContent)`, text, fmt.Sprint(holds))
 }

@@ -7,11 +7,12 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/ogive-project/ogive/batch"
@@ -43,20 +44,39 @@ func rows(n int, seed uint64) *schemas.Table {
 	return table
 }
 
+// quick makes a spec quick to fit, and refits it only on request or after drift.
+func quick(spec schemas.Spec) schemas.Spec {
+	fast := streamtest.Spec()
+	spec.Learner, spec.Start, spec.Folds, spec.MaxTerms, spec.RefitRows = fast.Learner, fast.Start, fast.Folds, fast.MaxTerms, fast.RefitRows
+	return spec
+}
+
 type fixture struct {
 	*streamtest.Env
 	browser context.Context
 	url     string
+	// dir holds the ogive command, and is where it runs.
+	dir string
 }
 
 func TestInBrowser(t *testing.T) {
-	f := fixture{browser: startBrowser(t), Env: streamtest.Start(t)}
+	f := fixture{browser: startBrowser(t), Env: streamtest.Start(t), dir: buildCommand(t)}
 	f.url = f.Env.HTTP(t, "")
-	f.Fit(t, "one", schemas.Spec{Target: schemas.Names{"y"}, Ignore: schemas.Names{"z"}, Learner: "lasso", RefitRows: 10_000, AlertTail: "upper"}, rows(300, 1))
+	f.Fit(t, "one", quick(schemas.Spec{Target: schemas.Names{"y"}, Ignore: schemas.Names{"z"}, By: schemas.Names{schemas.None}, AlertTail: "upper"}), rows(300, 1))
 	f.Fit(t, "two", schemas.Spec{Target: schemas.Names{"y", "z"}, Family: "gaussian", Calibration: "index", Margins: "gp", RefitRows: 10_000}, rows(200, 2))
 	t.Run("console", f.console)
+	t.Run("settings", f.settings)
 	t.Run("reports", f.reports)
-	t.Run("token", f.token)
+	t.Run("figures", f.figures)
+	t.Run("correction", f.correction)
+	t.Run("entities", f.entities)
+	t.Run("many targets", f.manyTargets)
+	t.Run("activity", f.activity)
+	t.Run("long names", f.longNames)
+	t.Run("outages", f.outages)
+	t.Run("many pages", f.manyPages)
+	t.Run("TLS proxy and token", f.tlsProxy)
+	t.Run("cluster", f.cluster)
 	t.Run("another site", f.anotherSite)
 }
 
@@ -91,12 +111,13 @@ func (f fixture) console(t *testing.T) {
 	_, err := f.Client.RefitAndWait(t.Context(), "one", nil)
 	must(t, err)
 	p.awaitText("version 2")
-	p.await(`document.querySelector("[type=number]").value > 0.9`) // the slider has stayed where it was put
+	p.await(`document.querySelector("[type=number]").value > 0.9 && document.activeElement.matches("select")`) // all is as it was left
 
 	p.follow("#/one/scores")
 	p.awaitCharts("Arriving rows of y", "Calibration of y", "coverage over time", "CRPS over time", "log loss over time")
 	p.follow("#/one/fit")
-	p.awaitCharts("Risk by cutoff", "Importance of the features")
+	p.awaitCharts("Risk by cutoff")
+	p.lines("What moves y")
 	p.namesStayText()
 	p.follow("#/one/activity")
 	for _, kind := range []string{"updated", "rejected", "alert"} {
@@ -108,7 +129,16 @@ func (f fixture) console(t *testing.T) {
 	p.awaitCharts("Joint density of y and z", "Distribution of y", "Distribution of z")
 	p.press("x", kb.End, "contours")
 	p.follow("#/two/dependence")
-	p.awaitCharts("Kendall’s τ along index β·x", "Direction of the index")
+	p.awaitCharts("Kendall’s τ along index β·x")
+	d, err := f.Client.Describe(t.Context(), "two")
+	must(t, err)
+	p.awaitText(d.Copula.Summary)
+	p.awaitText(d.Copula.Choice)
+	if got, want := p.lines("What drives τ")[0], fmt.Sprintf("x %.3f ", d.Copula.StandardBeta[0].Beta); !strings.HasPrefix(got, want) {
+		t.Errorf("the main driver of τ reads %q, want %q", got, want)
+	}
+	p.follow("#/two/fit")
+	p.lines("What moves y") // a Gaussian margin
 
 	_, err = f.Client.Create(t.Context(), "new", streamtest.Spec())
 	must(t, err)
@@ -124,24 +154,29 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func (f fixture) openReport(t *testing.T, name string) tab {
+// writeReport returns the path of a live model's report.
+func (f fixture) writeReport(t *testing.T, name string, heldOut *schemas.Table) string {
 	snapshot, err := f.Client.Export(t.Context(), name, 0)
 	must(t, err)
 	model, err := batch.Load(snapshot.Data)
 	must(t, err)
 	var page bytes.Buffer
-	must(t, console.Report(&page, model, console.ReportOptions{Title: hostileLevel, Rows: rows(300, 4)}))
+	must(t, console.Report(&page, model, console.ReportOptions{Title: hostileLevel, Rows: heldOut}))
 	path := filepath.Join(t.TempDir(), "report.html")
 	must(t, os.WriteFile(path, page.Bytes(), 0o600))
-	return openTab(t, f.browser, "file://"+path)
+	return path
+}
+
+func (f fixture) openReport(t *testing.T, name string, heldOut *schemas.Table) tab {
+	return openTab(t, f.browser, "file://"+f.writeReport(t, name, heldOut))
 }
 
 func (f fixture) reports(t *testing.T) {
-	p := f.openReport(t, "two")
-	p.awaitCharts("Joint density of y and z", "Kendall’s τ along index β·x", "Direction of the index", "Calibration of y")
+	p := f.openReport(t, "two", rows(300, 4))
+	p.awaitCharts("Joint density of y and z", "Kendall’s τ along index β·x", "Calibration of y")
 	p.press("x", kb.End, "contours")
 
-	p = f.openReport(t, "one")
+	p = f.openReport(t, "one", rows(300, 4))
 	p.awaitCharts("Distribution of y", "y along x", "Arriving rows of y", "Calibration of y", "CRPS over time", "Risk by cutoff")
 	p.press("x", kb.End, "density")
 	p.awaitMedianAbove("9") // from about 5
@@ -149,12 +184,30 @@ func (f fixture) reports(t *testing.T) {
 	p.await(`performance.getEntriesByType("resource").every((entry) => entry.name.startsWith("data:"))`)
 }
 
-func (f fixture) token(t *testing.T) {
-	p := openTab(t, f.browser, f.Env.HTTP(t, "s3cret")+"/#/one/activity")
-	p.do(chromedp.SendKeys(chromedp.CSS("[type=password]"), "wrong\n"))
-	p.awaitText("That token was refused.")
-	p.do(chromedp.SendKeys(chromedp.CSS("[type=password]"), "s3cret\n"))
-	p.await(`document.querySelector(".events li") && !(location.href + document.cookie).includes("s3cret")`)
+// settings checks that the address, the controls and the command hold one question.
+func (f fixture) settings(t *testing.T) {
+	const box = `[aria-label="x, exactly"]`
+	p := openTab(t, f.browser, f.url+"/#/one")
+	p.enter(box, "0.125")
+	p.click("Unset " + hostileField)
+	asked := p.command("img", false)
+	if asked != "ogive query one x=0.125 --explain" {
+		t.Errorf("the command is %q", asked)
+	}
+	link := p.await(`location.hash.includes("0.125") && !location.hash.includes("img") && location.href`)
+	if p = openTab(t, f.browser, link); p.command("ogive", true) != asked {
+		t.Errorf("the link %s asks %q, not %q", link, p.command("ogive", true), asked)
+	}
+	p.enter(box, "")
+	f.awaitAnswer(p, p.command("x=", false), "y")
+
+	// The level becomes part of a shell command, and must stay one word of it.
+	p.enter(p.control(hostileField), hostileLevel)
+	f.awaitAnswer(p, p.command("window.ran", true), "y")
+
+	p = openTab(t, f.browser, f.url+"/#/one?along=x&"+url.Values{"set." + hostileField: {"gone"}}.Encode())
+	p.awaitText("does not know it")
+	p.command("gone", false)
 }
 
 // anotherSite has a page on another port send what a browser sends without asking first.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -18,45 +17,131 @@ const sliderSteps = 40
 // to version. Of more, those that matter most come first.
 const fewControls = 12
 
-// The kinds of control that pick a day of the week, and a week by the date of its Monday.
-const (
-	weekdayKind = "weekday"
-	weekKind    = "week"
-)
+// unset is the Typical of a control that starts with no value.
+const unset = -1
 
-// Control is one thing that a reader can move: a feature, or a part of the time.
+// Control is one thing that a reader can set: a feature, the time, or a part of the time.
 type Control struct {
 	Name string `json:"name"`
-	// Kind is "number", "category", "weekday" or "week".
+	// Kind is "number", "category", "time", "hour", "weekday" or "week".
 	Kind string `json:"kind"`
 	// Stops are the values on offer, as a query would spell them. Typical is
-	// the index of the one to start from.
+	// the index of the one to start from, or −1 to start unset.
 	Stops   []string `json:"stops"`
 	Typical int      `json:"typical"`
+	// Partial says that a category has levels that are not among Stops. Key says
+	// that it names an entity, so that the model may know levels that its fit did not.
+	Partial bool `json:"partial,omitempty"`
+	Key     bool `json:"key,omitempty"`
+	// Importance ranks the controls by how much they move the answer.
+	Importance float64 `json:"importance"`
 }
-
-func (c Control) field(stop int) schemas.Field { return schemas.TextField(c.Name, c.Stops[stop]) }
 
 func controlsOf(d *schemas.Description) []Control {
 	controls := []Control{}
+	key := cmp.Or(d.Key, new(schemas.KeyDescription))
+	for _, name := range key.Fields {
+		c := Control{Name: name, Kind: schemas.FieldCategory, Stops: []string{}, Typical: unset, Partial: true}
+		if j := slices.Index(d.Features, name); j >= 0 && d.Fields[j].Levels != nil {
+			c = menu(d.Fields[j])
+		}
+		c.Key = true
+		controls = append(controls, c)
+	}
 	for _, f := range d.Fields {
 		switch {
-		case f.Calendar:
+		case f.Calendar || slices.Contains(key.Fields, f.Name):
 		case f.Range != nil:
 			controls = append(controls, slider(f.Name, *f.Range))
 		case len(f.Levels) > 0:
-			controls = append(controls, Control{Name: f.Name, Kind: schemas.FieldCategory, Stops: f.Levels})
+			controls = append(controls, menu(f))
 		}
 	}
 	controls = append(controls, calendarControls(d)...)
-	if len(controls) > fewControls && d.Density != nil {
-		share := make(map[string]float64)
-		for _, f := range d.Density.Importance {
-			share[f.Feature] = f.Location + f.Spread + f.Shape
-		}
-		slices.SortStableFunc(controls, func(a, b Control) int { return cmp.Compare(share[b.Name], share[a.Name]) })
+	shares := importances(d)
+	for k := range controls {
+		controls[k].Importance = shares[controls[k].Name]
+	}
+	if len(controls) > fewControls {
+		slices.SortStableFunc(controls[len(key.Fields):], byImportance)
 	}
 	return controls
+}
+
+func byImportance(a, b Control) int { return cmp.Compare(b.Importance, a.Importance) }
+
+// importances adds up, by control, the shares that features have in every
+// target's density and in every copula's index.
+func importances(d *schemas.Description) map[string]float64 {
+	shares := make(map[string]float64)
+	addDensity := func(features []schemas.FeatureImportance) {
+		for _, f := range features {
+			shares[controlName(d, f.Feature)] += f.Location + f.Spread + f.Shape
+		}
+	}
+	addIndex := func(c *schemas.CopulaDescription) {
+		for _, l := range c.StandardBeta {
+			shares[controlName(d, l.Feature)] += l.Beta * l.Beta
+		}
+	}
+	if d.Density != nil {
+		addDensity(d.Density.Importance)
+	}
+	for _, margin := range d.Margins {
+		addDensity(margin.Importance)
+	}
+	if d.Copula != nil {
+		addIndex(d.Copula)
+	}
+	if d.Vine != nil {
+		for k := range d.Vine.Edges {
+			addIndex(&d.Vine.Edges[k].Copula)
+		}
+	}
+	return shares
+}
+
+// controlName names the control that moves a feature, or an entry of β such as "town=York".
+func controlName(d *schemas.Description, feature string) string {
+	if !slices.Contains(d.Features, feature) {
+		feature, _, _ = strings.Cut(strings.TrimSuffix(feature, " is missing"), "=")
+	}
+	if j := slices.Index(d.Features, feature); j >= 0 && d.Fields[j].Calendar {
+		return d.Spec.Time + "." + calendarKind(feature)
+	}
+	return feature
+}
+
+func menu(f schemas.FieldDescription) Control {
+	return Control{Name: f.Name, Kind: schemas.FieldCategory, Stops: slices.Clone(f.Levels), Partial: f.LevelCount > len(f.Levels)}
+}
+
+// thinned returns the control with at most n stops: a category's commonest, or
+// else some at even spaces. The typical one stays.
+func (c Control) thinned(n int) Control {
+	if len(c.Stops) <= n {
+		return c
+	}
+	kept := make([]int, n)
+	for i := range kept {
+		if kept[i] = i; c.Kind != schemas.FieldCategory {
+			kept[i] = i * (len(c.Stops) - 1) / (n - 1)
+		}
+	}
+	if at, found := slices.BinarySearch(kept, c.Typical); c.Typical != unset {
+		if !found {
+			at = min(at, n-2) // the last one spans the range
+			kept[at] = c.Typical
+			slices.Sort(kept)
+		}
+		c.Typical = slices.Index(kept, c.Typical)
+	}
+	all := c.Stops
+	c.Stops = nil
+	for _, stop := range kept {
+		c.Stops = append(c.Stops, all[stop])
+	}
+	return c
 }
 
 // slider stops at round numbers across a range, and at its median.
@@ -109,60 +194,4 @@ func roundTo(x, unit float64) float64 {
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', int(min(digits, 16)), 64), 64) // it reads what it wrote
 	return schemas.Finite(rounded)
-}
-
-var weekdays = []string{"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"}
-
-// calendarControls offers the hour, the weekday and the week, each only if
-// the model has a feature that follows it.
-func calendarControls(d *schemas.Description) (controls []Control) {
-	name := d.Spec.Time
-	uses := func(part string) bool {
-		return slices.ContainsFunc(d.Fields, func(f schemas.FieldDescription) bool {
-			return f.Calendar && strings.HasPrefix(f.Name, name+"."+part)
-		})
-	}
-	if uses("hour") {
-		controls = append(controls, slider(name+".hour", schemas.FieldRange{Median: 12, Hi: 23, Whole: true}))
-	}
-	if uses("weekday") {
-		controls = append(controls, Control{Name: name + ".weekday", Kind: weekdayKind, Stops: weekdays, Typical: 2})
-	}
-	if uses("season") {
-		c, last := Control{Name: name + ".week", Kind: weekKind, Typical: 26}, lastMonday(d)
-		for back := c.Typical; back >= 0; back-- {
-			c.Stops = append(c.Stops, last.AddDate(0, 0, -14*back).Format(time.DateOnly))
-		}
-		controls = append(controls, c)
-	}
-	return controls
-}
-
-// lastMonday is the date that starts the week of the model's last row.
-func lastMonday(d *schemas.Description) time.Time {
-	var last time.Time
-	if d.Span != nil {
-		last, _ = time.Parse(time.RFC3339, d.Span.Last) // any week serves if it cannot be read
-	}
-	year, month, day := last.Date()
-	return time.Date(year, month, day-(int(last.Weekday())+6)%7, 0, 0, 0, 0, time.UTC)
-}
-
-// withTime adds to the settings the time that their calendar controls pick.
-// It has no zone, so the model reads it in its own.
-func withTime(d *schemas.Description, settings schemas.Row) schemas.Row {
-	name := d.Spec.Time
-	if name == "" {
-		return settings
-	}
-	week, err := time.Parse(time.DateOnly, settings.Get(name+".week").Text)
-	if err != nil {
-		week = lastMonday(d)
-	}
-	day := max(0, slices.Index(weekdays, settings.Get(name+".weekday").Text))
-	hour := time.Duration(settings.Get(name+".hour").Number * float64(time.Hour))
-	row := slices.DeleteFunc(slices.Clone(settings), func(f schemas.Field) bool {
-		return f.Name == name+".week" || f.Name == name+".weekday" || f.Name == name+".hour"
-	})
-	return append(row, schemas.TextField(name, week.AddDate(0, 0, day).Add(hour).Format(time.DateTime)))
 }

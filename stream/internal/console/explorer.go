@@ -1,107 +1,140 @@
 package console
 
 import (
-	"math"
 	"slices"
+	"time"
 
 	"github.com/ogive-project/ogive/schemas"
-)
-
-const (
-	gridPoints  = 200
-	jointPoints = 48
-	// queryRows keeps a reply with densities within [schemas.MaxReplyNumbers].
-	queryRows = 70
-	// precision is how many parts of its span a plotted value is good to. No
-	// plot shows more, and a report holds hundreds of them.
-	precision = 1e4
 )
 
 // bandLevels are the levels of [schemas.Band].
 var bandLevels = []float64{0.05, 0.25, 0.5, 0.75, 0.95}
 
 // Explorer turns the settings of a model's controls into queries, and their
-// answers into what the plots draw.
+// answers into what the plots draw. A control that has no setting is missing,
+// as it is in any query.
 type Explorer struct {
 	Description *schemas.Description `json:"description"`
 	Controls    []Control            `json:"controls"`
+	// Portfolio holds the weights to start from. It comes with three targets or more.
+	Portfolio map[string]float64 `json:"portfolio,omitempty"`
 
 	ask func(*schemas.Query) (*schemas.Reply, error)
+	now time.Time
 }
 
-// NewExplorer explores the described model, which answers through ask.
-func NewExplorer(d *schemas.Description, ask func(*schemas.Query) (*schemas.Reply, error)) *Explorer {
-	return &Explorer{Description: d, Controls: controlsOf(d), ask: ask}
+// NewExplorer explores the described model, which answers through ask. Without
+// history, a question that sets no time is about now.
+func NewExplorer(d *schemas.Description, now time.Time, ask func(*schemas.Query) (*schemas.Reply, error)) *Explorer {
+	e := &Explorer{Description: d, Controls: controlsOf(d), ask: ask, now: now.Truncate(time.Minute)}
+	if len(d.Targets) > 2 {
+		e.Portfolio = make(map[string]float64)
+		for _, target := range d.Targets {
+			e.Portfolio[target] = roundTo(1/float64(len(d.Targets)), 1/precision)
+		}
+	}
+	return e
 }
 
-// Slice is the model's answer at one setting of its controls.
+// OfferKeys adds entities to the stops of the key's controls, and starts from the
+// first. The commonest levels of several fields may together name no entity.
+func (e *Explorer) OfferKeys(keys []schemas.Key) {
+	for k := range e.Controls {
+		c := &e.Controls[k]
+		for i, key := range keys {
+			value := key[c.Name]
+			if value != "" && !slices.Contains(c.Stops, value) {
+				c.Stops = append(c.Stops, value)
+			}
+			if i == 0 && c.Key {
+				c.Typical = slices.Index(c.Stops, value)
+			}
+		}
+	}
+}
+
+// Question is what a reader has set: the controls by name, and any portfolio.
+type Question struct {
+	Settings  schemas.Row
+	Portfolio map[string]float64
+}
+
+// Slice is the model's answer to one question.
 type Slice struct {
-	// Laws has an entry for each target. The other fields come with two.
+	// Laws has an entry for each target, and a last one for any portfolio.
 	Laws []Law `json:"laws"`
-	// Tau is Kendall's τ and the ends of its credible interval.
-	Tau   []float64               `json:"tau,omitempty"`
+	// Taus has Kendall's τ and the ends of its interval for each pair of targets:
+	// the first target's pairs first, as in [schemas.Answer.Pairs].
+	Taus [][3]float64 `json:"taus,omitempty"`
+	// Tails and Joint come with two targets.
 	Tails *schemas.TailDependence `json:"tails,omitempty"`
-	// Joint has only relative heights, as whole numbers.
-	Joint *schemas.JointGrid `json:"joint,omitempty"`
-}
+	Joint *Joint                  `json:"joint,omitempty"`
 
-// Law is the distribution of one target. Band has the quantiles of [schemas.Band].
-type Law struct {
-	Mean *float64      `json:"mean"`
-	SD   *float64      `json:"sd"`
-	Band []float64     `json:"band"`
-	Grid *schemas.Grid `json:"grid,omitempty"`
-	// Smooth is the density along Grid without its teeth, if it is a comb.
-	Smooth []float64 `json:"smooth,omitempty"`
+	Moment *Moment `json:"moment,omitempty"`
+	// Uncorrected has the Laws' bands without the live correction, if one applies.
+	Uncorrected [][]float64 `json:"uncorrected,omitempty"`
+	// Unseen and Outside are those of [schemas.Reply].
+	Unseen  []string `json:"unseen,omitempty"`
+	Outside []string `json:"outside,omitempty"`
 }
 
 // Sweep has a slice for each stop of one control.
 type Sweep struct {
-	Control Control `json:"control"`
-	Slices  []Slice `json:"slices"`
+	Control Control  `json:"control"`
+	Slices  []*Slice `json:"slices"`
 }
 
-// At returns the slice, with its densities, at settings named by control.
-func (e *Explorer) At(settings schemas.Row) (*Slice, error) {
-	found, err := e.slices([]schemas.Row{settings}, true)
+// At returns the whole slice that answers a question.
+func (e *Explorer) At(question Question) (*Slice, error) {
+	clock, err := e.clockAt(question.Settings)
 	if err != nil {
 		return nil, err
 	}
-	return &found[0], nil
+	row, moment := clock.row(question.Settings)
+	brief := schemas.Query{Row: row, Quantiles: bandLevels, Portfolio: question.Portfolio}
+	q := brief
+	q.Grid, q.Explain = gridPoints, true
+	if len(e.Description.Targets) == 2 {
+		// One seed for every question keeps the regions from trembling as a slider moves.
+		q.Samples, q.Seed = jointDraws, new(int64(1))
+	}
+	reply, slice, err := e.answer(&q)
+	if err != nil {
+		return nil, err
+	}
+	slice.Moment, slice.Unseen, slice.Outside = moment, reply.Unseen, reply.Outside
+	if reply.Correction == 0 {
+		return slice, nil
+	}
+	brief.Corrected = new(false)
+	_, plain, err := e.answer(&brief)
+	if err != nil {
+		return nil, err
+	}
+	for _, law := range plain.Laws {
+		slice.Uncorrected = append(slice.Uncorrected, law.Band)
+	}
+	return slice, nil
 }
 
-// Along sweeps one control, without densities, while the others keep their settings.
-func (e *Explorer) Along(name string, settings schemas.Row) (*Sweep, error) {
-	k := slices.IndexFunc(e.Controls, func(c Control) bool { return c.Name == name })
+// Along sweeps one control while the others keep their settings. Its slices have only figures.
+func (e *Explorer) Along(name string, question Question) (*Sweep, error) {
+	k := slices.IndexFunc(e.Controls, func(c Control) bool { return c.Name == name && c.Kind != timeKind })
 	if k < 0 {
 		return nil, schemas.Errorf(schemas.CodeBadRequest, "the served version has no feature %.80q", name)
 	}
-	return e.sweep(e.Controls[k], settings, false)
-}
-
-func (e *Explorer) sweep(c Control, settings schemas.Row, densities bool) (*Sweep, error) {
-	others := slices.DeleteFunc(slices.Clone(settings), func(f schemas.Field) bool { return f.Name == c.Name })
-	rows := make([]schemas.Row, len(c.Stops))
-	for stop := range rows {
-		rows[stop] = append(slices.Clip(others), c.field(stop))
+	clock, err := e.clockAt(question.Settings)
+	if err != nil {
+		return nil, err
 	}
-	found, err := e.slices(rows, densities)
-	return &Sweep{c, found}, err
-}
-
-func (e *Explorer) slices(settings []schemas.Row, densities bool) ([]Slice, error) {
-	q := &schemas.Query{Quantiles: bandLevels}
-	if densities {
-		q.Grid = gridPoints
-		if len(e.Description.Targets) == 2 {
-			q.JointGrid = jointPoints
-		}
-	}
-	var found []Slice
-	for rows := range slices.Chunk(settings, queryRows) {
-		q.Rows = nil
-		for _, row := range rows {
-			q.Rows = append(q.Rows, withTime(e.Description, row))
+	// So many rows of the most targets, with all their pairs, fit in one reply.
+	const queryRows = 20
+	sweep := &Sweep{Control: e.Controls[k], Slices: []*Slice{}}
+	for stops := range slices.Chunk(sweep.Control.Stops, queryRows) {
+		q := &schemas.Query{Quantiles: bandLevels, Portfolio: question.Portfolio}
+		for _, stop := range stops {
+			row, _ := clock.row(with(question.Settings, name, stop))
+			q.Rows = append(q.Rows, row)
 		}
 		reply, err := e.ask(q)
 		if err != nil {
@@ -112,63 +145,55 @@ func (e *Explorer) slices(settings []schemas.Row, densities bool) ([]Slice, erro
 			if err != nil {
 				return nil, err
 			}
-			found = append(found, slice)
+			sweep.Slices = append(sweep.Slices, slice)
 		}
 	}
-	return found, nil
+	return sweep, nil
 }
 
-func (e *Explorer) sliceOf(a *schemas.Answer) (Slice, error) {
-	if len(e.Description.Targets) == 1 && a.Tau == nil {
-		return Slice{Laws: []Law{lawOf(a)}}, nil
+// without returns a copy of the settings, never nil, that lacks the named ones.
+func without(settings schemas.Row, names ...string) schemas.Row {
+	return slices.DeleteFunc(append(schemas.Row{}, settings...), func(f schemas.Field) bool { return slices.Contains(names, f.Name) })
+}
+
+func with(settings schemas.Row, name, value string) schemas.Row {
+	return append(without(settings, name), schemas.TextField(name, value))
+}
+
+func (e *Explorer) answer(q *schemas.Query) (*schemas.Reply, *Slice, error) {
+	reply, err := e.ask(q)
+	if err != nil {
+		return nil, nil, err
 	}
-	s := Slice{Tails: a.TailDependence, Joint: a.JointGrid}
-	for _, target := range e.Description.Targets {
-		margin := a.Margins[target]
-		if margin == nil {
-			return s, schemas.Errorf(schemas.CodeNotReady, "the model has just been replaced; ask again")
-		}
-		s.Laws = append(s.Laws, lawOf(margin))
+	slice, err := e.sliceOf(reply.Answer)
+	return reply, slice, err
+}
+
+var errReplaced = schemas.Errorf(schemas.CodeNotReady, "the model has just been replaced; ask again")
+
+func (e *Explorer) sliceOf(a *schemas.Answer) (*Slice, error) {
+	targets := e.Description.Targets
+	if len(targets) == 1 && a.Margins == nil {
+		return &Slice{Laws: []Law{lawOf(a)}}, nil
 	}
-	s.Tau = []float64{*a.Tau, *a.TauLo, *a.TauHi}
-	if j := s.Joint; j != nil {
-		smoothJoint(j, s.Laws)
-		coarsen(j.Y1)
-		coarsen(j.Y2)
-		peak := slices.Max(slices.Concat(j.PDF...))
-		for _, row := range j.PDF {
-			for i := range row {
-				row[i] = math.Round(row[i] / max(peak, math.SmallestNonzeroFloat64) * precision)
-			}
+	s := &Slice{Tails: a.TailDependence}
+	for _, target := range targets {
+		if len(a.Margins) != len(targets) || a.Margins[target] == nil {
+			return nil, errReplaced
 		}
+		s.Laws = append(s.Laws, lawOf(a.Margins[target]))
+	}
+	if a.Portfolio != nil {
+		s.Laws = append(s.Laws, lawOf(a.Portfolio))
+	}
+	if a.Tau != nil {
+		s.Taus = [][3]float64{{*a.Tau, *a.TauLo, *a.TauHi}}
+	}
+	for _, pair := range a.Pairs {
+		s.Taus = append(s.Taus, [3]float64{pair.Tau, pair.TauLo, pair.TauHi})
+	}
+	if a.Samples != nil {
+		s.Joint = jointOf(a.Samples.Rows)
 	}
 	return s, nil
-}
-
-func lawOf(a *schemas.Answer) Law {
-	law := Law{Mean: a.Mean, SD: a.SD, Band: a.Quantiles, Grid: a.Grid}
-	if g := a.Grid; g != nil {
-		coarsen(g.PDF)
-		if width := law.smoothing(); width > 0 {
-			law.Smooth = smoothed(g, g.Y, width)
-			coarsen(law.Smooth)
-		}
-		coarsen(g.CDF)
-		coarsen(g.Mass)
-		if g.Mass == nil {
-			coarsen(g.Y)
-		}
-	}
-	return law
-}
-
-// coarsen drops the digits of values that are past precision.
-func coarsen(values []float64) {
-	if len(values) == 0 {
-		return
-	}
-	unit := (slices.Max(values) - slices.Min(values)) / precision
-	for i, x := range values {
-		values[i] = roundTo(x, unit)
-	}
 }

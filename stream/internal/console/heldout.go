@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
@@ -9,16 +10,25 @@ import (
 )
 
 const (
-	shownRows     = 300
-	pitBins       = 20
+	// shownRows is how many of the last rows are drawn on their bands.
+	shownRows = 300
+	// A trend has at most maxPeriods points, each from minPeriodRows or more.
 	maxPeriods    = 60
 	minPeriodRows = 100
 )
 
-// heldOut scores a model on a table, in the form that the console shows for
-// rows that arrive live. Rows are numbered from 1, as in their file.
-func heldOut(model *batch.Model, t *schemas.Table, now time.Time) (*schemas.History, error) {
-	spec, screened := model.Spec(), model.Screen(t)
+// heldOut holds the scores that [batch.Model.Evaluate] gives a table, in the form
+// that the console shows for rows that arrive live.
+type heldOut struct {
+	schemas.History
+	// Effective is how many rows of equal weight would be as informative (Kish).
+	Effective float64 `json:"effective"`
+	// Keys lists the entities that were covered worst.
+	Keys []schemas.KeyScores `json:"keys,omitempty"`
+}
+
+func scoreHeldOut(model *batch.Model, t *schemas.Table, now time.Time) (*heldOut, error) {
+	targets, screened := model.Spec().Target, model.Screen(t)
 	if len(screened.Usable) == 0 {
 		cause := "there are none"
 		if n := len(screened.Rejected); n > 0 {
@@ -26,7 +36,8 @@ func heldOut(model *batch.Model, t *schemas.Table, now time.Time) (*schemas.Hist
 		}
 		return nil, fmt.Errorf("no held-out row can be scored (%s); mend them, or write the report without them", cause)
 	}
-	history := new(schemas.History)
+	h := &heldOut{Effective: effectiveRows(screened)}
+	h.Rows, h.Periods = lastRows(model, screened, now), []schemas.ScoredPeriod{}
 	var total batch.Scores
 	periods := max(1, min(maxPeriods, t.Rows/minPeriodRows))
 	for p := range periods {
@@ -35,12 +46,14 @@ func heldOut(model *batch.Model, t *schemas.Table, now time.Time) (*schemas.Hist
 		model.Evaluate(&scores, t.Slice(from, to), int64(from+1), now)
 		total.Merge(&scores)
 		if e := scores.Result(); e.Rows > 0 {
-			history.Periods = append(history.Periods, schemas.ScoredPeriod{Row: int64(to), Scores: rolling(spec.Target, e)})
+			h.Periods = append(h.Periods, schemas.ScoredPeriod{Row: int64(to), Scores: rolling(targets, e)})
 		}
 	}
-	history.Rolling = new(rolling(spec.Target, total.Result()))
-	addRows(history, model, t, screened, now)
-	return history, nil
+	h.Rolling, h.Keys = new(rolling(targets, total.Result())), total.WorstKeys(model.KeyFields())
+	for k := range targets {
+		h.Rolling.Targets[k].PIT = total.PIT(k)
+	}
+	return h, nil
 }
 
 func rolling(targets []string, e schemas.Evaluation) schemas.Rolling {
@@ -55,28 +68,36 @@ func rolling(targets []string, e schemas.Evaluation) schemas.Rolling {
 	return r
 }
 
-// addRows adds the PIT histogram of every usable row, and the bands of the last ones.
-func addRows(history *schemas.History, model *batch.Model, t *schemas.Table, screened *batch.Screened, now time.Time) {
-	targets, usable := history.Rolling.Targets, screened.Usable
-	for k := range targets {
-		targets[k].PIT = make([]float64, pitBins)
+func effectiveRows(s *batch.Screened) float64 {
+	var sum, norm float64
+	for _, i := range s.Usable {
+		weight := s.Weight(i) * s.Count(i)
+		sum, norm = sum+weight, math.Hypot(norm, weight)
 	}
-	model.NewEvaluator().Each(t.Take(usable), now, func(n int, p *batch.Prediction) {
-		row, y := schemas.ScoredRow{Row: int64(usable[n] + 1)}, screened.At(usable[n])
-		for k := range targets {
-			pit := batch.RowPIT(p.Margin(k), y[k], row.Row, k)
-			targets[k].PIT[min(int(pit*pitBins), pitBins-1)] += 1 / float64(len(usable))
-		}
-		if n < len(usable)-shownRows {
-			return
-		}
-		for k := range targets {
-			band := schemas.Band{Value: y[k]}
+	if norm == 0 {
+		return 0
+	}
+	return (sum / norm) * (sum / norm)
+}
+
+// lastRows returns the last usable rows on their bands. They are numbered from 1, as in their file.
+func lastRows(model *batch.Model, s *batch.Screened, now time.Time) (rows []schemas.ScoredRow) {
+	last := s.Usable[max(0, len(s.Usable)-shownRows):]
+	t := s.Table.Take(last)
+	keys := model.Keys(t)
+	model.Predict(t, batch.PredictOptions{Now: now}, func(n int, p *batch.Prediction) {
+		row := schemas.ScoredRow{Row: int64(last[n] + 1), Key: batch.KeyOf(model.KeyFields(), keys[n])}
+		for k, y := range s.At(last[n]) {
+			band := schemas.Band{Missing: math.IsNaN(y)}
+			if !band.Missing {
+				band.Value = y
+			}
 			for l, level := range bandLevels {
-				band.Quantiles[l] = p.Margin(k).Quantile(level)
+				band.Quantiles[l] = schemas.Finite(p.Margin(k).Quantile(level))
 			}
 			row.Targets = append(row.Targets, band)
 		}
-		history.Rows = append(history.Rows, row)
+		rows = append(rows, row)
 	})
+	return rows
 }

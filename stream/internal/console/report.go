@@ -12,13 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/schemas"
 )
-
-// maxMovable bounds the controls whose densities a report records, and so its
-// size. A pair's slices are larger, so it has half as many.
-const maxMovable = 24
 
 // ReportOptions are the optional parts of a report.
 type ReportOptions struct {
@@ -28,21 +26,10 @@ type ReportOptions struct {
 	Rows *schemas.Table
 	// Now stands for the time of rows that have none.
 	Now time.Time
-}
-
-// recording is all that a report's page can show.
-type recording struct {
-	*Explorer
-	// Typical has every control at its typical stop, and Sweeps moves each in
-	// turn. The first Movable sweeps have densities.
-	Typical *Slice           `json:"typical"`
-	Sweeps  []*Sweep         `json:"sweeps"`
-	Movable int              `json:"movable"`
-	History *schemas.History `json:"history,omitempty"`
-	// Unscored counts the held-out rows that could not be used.
-	Unscored int64 `json:"unscored"`
-	// Notices holds the licences of the libraries in the page.
-	Notices []string `json:"notices"`
+	// File names the model's file in the commands that the page shows.
+	File string
+	// Notes are warnings about the held-out rows, which the page shows at its top.
+	Notes []string
 }
 
 // Report writes the console's plots of a model as one page that needs no
@@ -70,40 +57,10 @@ func Report(w io.Writer, model *batch.Model, options ReportOptions) error {
 	if err != nil {
 		return err
 	}
-	title := cmp.Or(options.Title, strings.Join(r.Description.Targets, " and "))
+	title := cmp.Or(options.Title, english.WordSeries(r.Description.Targets, "and"))
 	p := newPage(title, "js/report.js", string(importMap), inline)
 	p.Policy, p.Recording = policy("data:", string(importMap)), template.JS(data)
 	return pageTemplate.Execute(w, p)
-}
-
-func record(model *batch.Model, options ReportOptions) (r *recording, err error) {
-	r = &recording{
-		Explorer: NewExplorer(new(model.Describe()), func(q *schemas.Query) (*schemas.Reply, error) {
-			return model.Answer(q, nil, options.Now)
-		}),
-		Sweeps:  []*Sweep{},
-		Movable: maxMovable / len(model.Spec().Target),
-		Notices: []string{string(asset("lib/d3.LICENSE")), string(asset("lib/plot.LICENSE"))},
-	}
-	if options.Rows != nil {
-		if r.History, err = heldOut(model, options.Rows, options.Now); err != nil {
-			return nil, err
-		}
-		r.Unscored = int64(options.Rows.Rows) - r.History.Rolling.Rows
-	}
-	typical := schemas.Row{}
-	for _, c := range r.Controls {
-		typical = append(typical, c.field(c.Typical))
-	}
-	for k, c := range r.Controls {
-		sweep, err := r.sweep(c, typical, k < r.Movable)
-		if err != nil {
-			return nil, err
-		}
-		r.Sweeps = append(r.Sweeps, sweep)
-	}
-	r.Typical, err = r.At(typical)
-	return r, err
 }
 
 // inline returns an asset as a data: address.

@@ -1,19 +1,21 @@
 // The live console: the list of models, and the page that the address names.
-import { badge, empty, fill, h, notice, redrawing, stack, table } from "ogive/dom.js";
-import { ago, count, number } from "ogive/format.js";
-import { connection, hasToken, listModels, repeat, setToken } from "ogive/live/api.js";
+import { readAddress } from "ogive/address.js";
+import { badge, empty, fill, h, notice, redraw, redrawing, searchBox, stack, table } from "ogive/dom.js";
+import { ago, count, list, whole } from "ogive/format.js";
+import { hasToken, listModels, repeat, session, setToken } from "ogive/live/api.js";
 import { modelPage } from "ogive/live/model.js";
 
-const listMilliseconds = 4000;
+const listMilliseconds = 2500;
+/** A server that takes longer than this to list its models is said not to answer. */
+const slowMilliseconds = 4000;
 const fewModels = 12;
 
-const [links, main, home] = [h("nav", { class: "models", "aria-label": "Models" }), h("main"), stack()];
-const state = h("p", { class: "connection", role: "status" }, "connecting");
-const search = h("input", { type: "search", placeholder: "Find a model", "aria-label": "Find a model", hidden: true, oninput: drawModels });
+const [links, page, home] = [h("nav", { class: "models", "aria-label": "Models" }), h("div"), stack()];
+const [state, outage] = [h("p", { class: "connection", role: "status" }, "connecting"), h("div", { class: "fault outage" })];
+const search = Object.assign(searchBox("Find a model", "", drawModels), { hidden: true });
 const brand = h("a", { class: "brand", href: "#/" }, h("img", { src: "assets/logo.svg", alt: "" }), "ogive");
-document.body.append(h("div", { class: "shell" }, h("aside", { class: "sidebar" }, brand, search, links, state), main));
+document.body.append(h("div", { class: "shell" }, h("aside", { class: "sidebar" }, brand, search, links, state), h("main", {}, outage, page)));
 
-const session = new AbortController();
 const [drawLinks, drawHome] = [redrawing(links, modelLinks), redrawing(home, modelTable)];
 let models, current;
 
@@ -21,71 +23,79 @@ function drawModels() {
   if (!models) return;
   const found = models.filter(({ model }) => model.includes(search.value.trim().toLowerCase()));
   search.hidden = models.length <= fewModels && !search.value;
-  drawLinks(found.map(({ model, target }) => ({ model, target })), current.model);
+  drawLinks(found.map(({ model, target, incidents }) => ({ model, target, incidents })), current.model);
   drawHome(found.map((m) => ({ ...m, updated: m.updated ? ago(m.updated) : "–" })), models.length);
 }
 
 function modelLinks(found, open) {
-  return found.map(({ model, target }) =>
-    h("a", { href: `#/${model}`, "aria-current": model === open && "page" }, h("b", {}, model), h("small", {}, target.join(" and "))));
+  return found.map(({ model, target, incidents }) =>
+    h("a", { href: `#/${model}`, "data-key": model, "aria-current": model === open && "page", title: `${model}: ${list(target)}` },
+      h("b", {}, model), h("small", {}, list(target)), incidents > 0 && badge(count(incidents, "incident"), "bad")));
 }
 
 function modelTable(found, total) {
-  const line = ({ model, target, version, rows, updated, held }) => [
-    h("a", { href: `#/${model}` }, model),
-    target.join(" and "),
+  const line = ({ model, target, version, rows, updated, held, incidents }) => [
+    [h("a", { href: `#/${model}` }, model), " ", incidents > 0 && h("a", { href: `#/${model}/incidents` }, badge(count(incidents, "incident"), "bad"))],
+    list(target),
     version > 0 ? [`${version} `, held && badge("held", "warn")] : badge("no fit yet", "warn"),
-    number(rows.accepted),
-    number(rows.rejected),
+    whole(rows.accepted),
+    whole(rows.rejected),
     updated,
   ];
   const content = total > 0
-    ? table(["Model", "Target", "Version", "Rows", "Rejected", "Updated"], found.map(line))
+    ? table(["Model", "Target", "Version", "Rows", "Rejected", "Updated"], found.map(line), { keys: found.map(({ model }) => model) })
     : empty("No models yet", "Declare one and give it rows. It appears here by itself.",
       h("pre", {}, "ogive dataset flights > flights.csv\nogive create delay --target arr_delay --time scheduled\nogive import delay flights.csv"));
   return [h("header", { class: "title" }, h("h1", {}, "Models"), total > 0 && badge(count(total, "model"))), h("section", { class: "card" }, content)];
 }
 
 function route() {
-  const [, model = "", tab] = location.hash.match(/^#\/([a-z0-9_-]+)(?:\/(\w+))?/) ?? [];
+  const [, model = "", tab] = readAddress().path.match(/^\/([a-z0-9_-]+)(?:\/(\w+))?/) ?? [];
   if (current?.model !== model) {
     current?.stop.abort();
     const stop = new AbortController();
-    const page = model ? modelPage(model, AbortSignal.any([session.signal, stop.signal])) : { element: home };
-    current = { model, stop, page };
+    current = { model, stop, page: model ? modelPage(model, AbortSignal.any([session.signal, stop.signal])) : { element: home } };
     document.title = model ? `${model} · ogive` : "ogive";
-    fill(main, page.element);
+    fill(page, current.page.element);
   }
   current.page.open?.(tab);
   drawModels();
 }
 
+/** Any state but "live" has a cause, which stands above what may now be out of date. */
+function showState(name, cause) {
+  if (session.signal.aborted && name !== "locked") return;
+  redraw(state, name);
+  state.className = `connection ${name}`;
+  redraw(outage, cause && notice(`${cause} ${models ? "What is shown may be out of date. " : ""}Trying again…`, "bad"));
+}
+
 function askForToken() {
-  session.abort();
-  const input = h("input", { type: "password", "aria-label": "Token", placeholder: "Token", autocomplete: "current-password", pattern: "\\s*[!-~]+\\s*", required: true });
+  showState("locked");
+  const input = h("input", { type: "password", "aria-label": "Token", placeholder: "Token", autocomplete: "current-password", required: true });
+  const fault = h("div", { class: "fault" }, hasToken() && notice("That token was refused.", "bad"));
   const unlock = (event) => {
     event.preventDefault();
-    setToken(input.value.trim());
-    location.reload();
+    if (setToken(input.value)) location.reload();
+    else redraw(fault, notice("A token has only visible ASCII characters, and no spaces. Check what was pasted.", "bad"));
   };
-  fill(main, h("section", { class: "card" }, empty("This server needs its token", "It is kept in this tab only.",
-    hasToken() && notice("That token was refused.", "bad"),
-    h("form", { onsubmit: unlock }, input, h("button", {}, "Open")))));
+  fill(page, h("section", { class: "card" }, empty("This server needs its token", "It is kept in this tab only.",
+    fault, h("form", { onsubmit: unlock }, input, h("button", {}, "Open")))));
   input.focus();
 }
 
-connection.onState = (next) => {
-  if (session.signal.aborted || state.textContent === next) return;
-  fill(state, next).className = `connection ${next}`;
-  if (next === "locked") askForToken();
-};
+session.signal.addEventListener("abort", askForToken);
 addEventListener("hashchange", route, { signal: session.signal });
 route();
+// The list needs the way to the server, the server and its storage, so it alone decides the state.
 repeat(listMilliseconds, session.signal, async () => {
+  const slow = setTimeout(showState, slowMilliseconds, "not answering", "The server is not answering.");
   try {
     models = await listModels(session.signal);
+    showState("live");
     drawModels();
   } catch (error) {
-    if (!models) fill(home, notice(error.message, "bad"));
+    showState("offline", error.message);
   }
+  clearTimeout(slow);
 });

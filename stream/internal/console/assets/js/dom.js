@@ -1,13 +1,15 @@
 // The few elements that every view is made of. Strings only ever become text
 // nodes, so nothing that a user named can turn into markup.
+import { patch } from "ogive/patch.js";
 
-/** Makes an element. Attributes named on… are listeners; absent children are left out. */
-export function h(tag, attributes = {}, ...children) {
+/** Makes an element. Attributes named on… are listeners, style is an object, and absent children are left out. */
+export function h(tag, { style = {}, ...attributes } = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    if (name.startsWith("on")) element[name] = (element.listeners ??= {})[name] = value;
     else if (value != null && value !== false) element.setAttribute(name, value);
   }
+  for (const [name, value] of Object.entries(style)) element.style.setProperty(name, value);
   return fill(element, ...children);
 }
 
@@ -15,6 +17,19 @@ export function h(tag, attributes = {}, ...children) {
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   return element;
+}
+
+/** Is fill for children that were made afresh: those that stay the same keep their scroll and focus. */
+export const redraw = (element, ...children) => patch(element, [...h("div", {}, children).childNodes]);
+
+/** Returns a function that redraws an element from data, unless the data is what it already shows. */
+export function redrawing(element, draw) {
+  let shown;
+  return (...data) => {
+    const key = JSON.stringify(data);
+    if (key !== shown) redraw(element, draw(...data));
+    shown = key;
+  };
 }
 
 export function card({ title, hint, action }, ...body) {
@@ -26,6 +41,7 @@ export const stack = (...children) => h("div", { class: "stack" }, children);
 export const columns = (...children) => h("div", { class: "columns" }, children);
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 export const notice = (text, tone) => h("p", { class: `notice ${tone}`, role: "status" }, text);
+export const soft = (...text) => h("p", { class: "soft" }, text);
 
 /** Says why there is nothing to show, and what to do about it. */
 export function empty(title, advice, ...more) {
@@ -38,26 +54,46 @@ export function figures(pairs, style = "") {
   return h("dl", { class: `figures ${style}` }, pairs.filter(Boolean).map(figure));
 }
 
-export function table(headings, rows) {
-  const line = (tag, cells) => h("tr", {}, cells.map((cell) => h(tag, {}, cell)));
-  const body = h("tbody", {}, rows.map((cells) => line("td", cells)));
-  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, line("th", headings)), body));
+/** A heading may be a whole th. Keys, if given, let a row keep the focus when it moves. */
+export function table(headings, rows, { keys = [], style = "" } = {}) {
+  const head = h("tr", {}, headings.filter((cell) => cell !== false).map((cell) => (cell.nodeName === "TH" ? cell : h("th", {}, cell))));
+  const line = (cells, i) => h("tr", { "data-key": keys[i] }, cells.filter((cell) => cell !== false).map((cell) => h("td", {}, cell)));
+  return h("div", { class: `scroll ${style}` }, h("table", {}, h("thead", {}, head), h("tbody", {}, rows.map(line))));
 }
 
-/** A row of buttons of which one is pressed. */
-export function choices(labels, onChoice, first = 0) {
-  const press = (chosen) => buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === chosen));
-  const buttons = labels.map((label, i) => h("button", { onclick: () => (press(i), onChoice(i)) }, label));
-  press(first);
-  return h("div", { class: "choices" }, buttons);
+/** A figure beside a bar. Its ends, and any origin and dot, are shares of the track. */
+export function bar(text, { from = 0, to, origin, dot, tone = "accent" }) {
+  const at = (share) => `${(100 * share).toFixed(2)}%`;
+  return h("div", { class: `bar ${tone}` }, h("span", {}, text), h("div", { "aria-hidden": "true" },
+    origin !== undefined && h("u", { style: { left: at(origin) } }),
+    h("i", { style: { left: at(Math.min(from, to)), width: at(Math.abs(to - from)) } }),
+    dot !== undefined && h("b", { style: { left: at(dot) } })));
 }
 
-/** Returns a function that redraws an element from data, unless the data is what it already shows. */
-export function redrawing(element, draw) {
-  let shown;
-  return (...data) => {
-    const key = JSON.stringify(data);
-    if (key !== shown) fill(element, draw(...data));
-    shown = key;
+/** Offers labels, of which one is chosen: as buttons if they are few, and otherwise as a menu. */
+export function choices(name, labels, chosen, onChoice) {
+  const fewChoices = 6;
+  if (labels.length > fewChoices) return menu(name, labels, chosen, onChoice);
+  const button = (label, i) => h("button", { "aria-pressed": String(i === chosen), onclick: () => onChoice(i) }, label);
+  return labels.length > 1 && h("div", { class: "choices", role: "group", "aria-label": name }, labels.map(button));
+}
+
+export function menu(name, labels, chosen, onChoice) {
+  return h("select", { "aria-label": name, title: labels[chosen], onchange: ({ target }) => onChoice(target.selectedIndex) },
+    labels.map((label, i) => h("option", { selected: i === chosen }, label)));
+}
+
+export function searchBox(name, value, onSearch) {
+  return h("input", { type: "search", placeholder: name, "aria-label": name, value, oninput: ({ target }) => onSearch(target.value) });
+}
+
+/** A summary that opens on body(), which is made when it is first wanted. */
+export function disclosure(summary, body) {
+  const element = h("details", { ontoggle: () => element.open && redraw(element.lastChild, element.body()) }, h("summary", {}, summary), h("div"));
+  const adopt = (next) => {
+    patch(element.firstChild, [...next.firstChild.childNodes]);
+    element.body = next.body;
+    element.ontoggle();
   };
+  return Object.assign(element, { body, adopt });
 }

@@ -1,3 +1,5 @@
+import { notice, redraw } from "ogive/dom.js";
+
 /**
  * Wraps an async task so that one call runs at a time. Calls made meanwhile
  * merge into a single further run: a dragged slider never builds a queue.
@@ -18,4 +20,16 @@ export function latest(task) {
       running = false;
     }
   };
+}
+
+/** Is latest for a task that asks the server. The fault element says why the last run failed. */
+export function loading(fault, task) {
+  return latest(async () => {
+    try {
+      await task();
+      redraw(fault);
+    } catch (error) {
+      redraw(fault, notice(error.message, "bad"));
+    }
+  });
 }

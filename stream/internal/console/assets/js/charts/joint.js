@@ -1,60 +1,45 @@
-// The joint density of a pair, as the regions that hold set shares of its probability.
+// Where two targets fall together: regions of highest density, and the spots at point masses.
 import { chart, color } from "ogive/charts/chart.js";
-import { number } from "ogive/format.js";
+import { exact, list, number, percent } from "ogive/format.js";
 
-const shares = [0.95, 0.8, 0.5, 0.25];
-/** Between so few values of a discrete target, contours would show what is not there. */
-const fewestValues = 12;
+/** So many of the largest spots get a label, if they have this share. */
+const labelledSpots = 6;
+const leastLabelled = 0.02;
 
-/** The smallest region that holds each share, as GeoJSON. The grid holds nearly all the mass, and may be uneven. */
-function regions({ y1, y2, pdf }) {
-  const breadth = (values, i) => (values[i + 1] ?? values[i]) - (values[i - 1] ?? values[i]) || 1;
-  const cells = d3.cross(d3.range(y2.length), d3.range(y1.length), (j, i) => ({
-    density: pdf[i][j],
-    mass: pdf[i][j] * breadth(y1, i) * breadth(y2, j),
-  }));
-  const falling = d3.sort(cells, (cell) => -cell.density);
-  const held = d3.cumsum(falling, (cell) => cell.mass);
-  // d3 puts the i-th value at i + 0.5.
-  const [across, up] = [y1, y2].map((values) => d3.scaleLinear(values.map((_, i) => i + 0.5), values).clamp(true));
-  const contours = d3.contours().size([y1.length, y2.length]);
-  return shares.map((share) => {
-    const level = falling[d3.bisectLeft(held, share * held.at(-1))].density;
-    const { type, coordinates } = contours.contour(cells.map((cell) => cell.density), level);
-    return { type, coordinates: coordinates.map((polygon) => polygon.map((ring) => ring.map(([i, j]) => [across(i), up(j)]))) };
-  });
-}
+const shape = ({ rings, share }) => ({ type: "Polygon", coordinates: (rings ?? []).map((ring) => [...ring, ring[0]]), share });
+const wholePercent = (share) => (100 * share).toFixed(share < 0.01 ? 1 : 0);
+const isPoint = ({ from, to }) => from[0] === to[0] && from[1] === to[1];
 
-/** Draws a joint grid, and behind it the outline of the reference grid, if any. */
-export function jointChart(targets, grid, reference) {
-  if (Math.min(grid.y1.length, grid.y2.length) < fewestValues) return cellChart(targets, grid);
-  const shown = regions(grid);
-  const behind = reference ? regions(reference).slice(0, 1) : [];
-  const corners = [shown[0], ...behind].flatMap((region) => region.coordinates.flat(2));
-  const axis = (k) => ({ label: targets[k], domain: d3.extent(corners, (corner) => corner[k]), inset: 14, grid: true });
+/** Draws a Joint of Explorer, and behind it the outline of the reference's largest region, if any. */
+export function jointChart(targets, { regions = [], spots = [] }, reference) {
+  const shown = regions.map(shape);
+  const behind = (reference?.regions ?? []).slice(0, 1).map(shape);
+  const [points, lines] = [spots.filter(isPoint), spots.filter((spot) => !isPoint(spot))];
+  const corners = [...[...shown, ...behind].flatMap((region) => region.coordinates.flat()), ...spots.flatMap(({ from, to }) => [from, to])];
+  const axis = (k) => ({ label: targets[k], domain: d3.extent(corners, (corner) => corner[k]), inset: spots.length > 0 ? 26 : 14, grid: true });
+  const largest = d3.max(spots, (spot) => spot.share);
+  const title = ({ from, to, share }) =>
+    [percent(share), ...targets.map((target, k) => `${target}: ${from[k] === to[k] ? exact(from[k]) : `${number(from[k])} to ${number(to[k])}`}`)].join("\n");
+  const [x1, y1, x2, y2] = [(d) => d.from[0], (d) => d.from[1], (d) => d.to[0], (d) => d.to[1]];
+  const keys = [
+    shown.length > 0 && [`regions holding ${list(regions.map(({ share }) => wholePercent(share)).toReversed())}%`, "accent inner"],
+    points.length > 0 && ["exactly these values", "second dot"],
+    lines.length > 0 && ["one target at exactly this value", "second line"],
+    behind.length > 0 && [`${wholePercent(behind[0].share)}% at typical values`, "dashed"],
+  ];
   return chart(`Joint density of ${targets.join(" and ")}`, () => ({
     height: 320,
     projection: null,
     x: axis(0),
     y: axis(1),
+    r: { type: "identity" },
     marks: [
       Plot.geo(behind, { stroke: color.soft, strokeDasharray: "3 3" }),
-      Plot.geo(shown, { fill: color.accent, fillOpacity: 0.17, stroke: color.accent, strokeOpacity: 0.55, ariaDescription: "contours" }),
+      Plot.geo(shown, { fill: color.accent, fillOpacity: 0.17, stroke: color.accent, strokeOpacity: 0.55, title: (d) => `${wholePercent(d.share)}%`, ariaDescription: "contours" }),
+      Plot.link(lines, { x1, y1, x2, y2, stroke: color.second, strokeOpacity: 0.75, strokeWidth: (d) => 1 + 9 * Math.sqrt(d.share), title, ariaDescription: "lines" }),
+      Plot.dot(points, { x: x1, y: y1, r: (d) => 13 * Math.sqrt(d.share / largest), fill: color.second, fillOpacity: 0.85, title, ariaDescription: "points" }),
+      Plot.text(spots.slice(0, labelledSpots).filter(({ share }) => share >= leastLabelled),
+        { x: x2, y: y2, text: (d) => `${wholePercent(d.share)}%`, dy: -18, fill: color.ink, stroke: color.card }),
     ],
-  }), [["regions holding 25, 50, 80 and 95%", "accent inner"], reference && ["95% at typical values", "dashed"]]);
-}
-
-function cellChart(targets, { y1, y2, pdf }) {
-  const cells = d3.cross(d3.range(y1.length), d3.range(y2.length), (i, j) => ({ x: y1[i], y: y2[j], density: pdf[i][j] }));
-  const axis = (k, values) => ({
-    label: targets[k], type: "band", padding: 0.03, grid: false,
-    ticks: values.filter((_, i) => i % Math.ceil(values.length / 6) === 0), tickFormat: number,
-  });
-  return chart(`Joint density of ${targets.join(" and ")}`, () => ({
-    height: 320,
-    x: axis(0, y1),
-    y: { ...axis(1, y2), reverse: true },
-    opacity: { range: [0, 0.8] },
-    marks: [Plot.cell(cells, { x: "x", y: "y", fill: color.accent, fillOpacity: "density" })],
-  }), [["stronger is likelier", "accent inner"]]);
+  }), keys);
 }

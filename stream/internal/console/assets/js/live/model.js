@@ -1,99 +1,130 @@
-// The page of one live model. Events and a poll keep it current.
-import { badge, empty, figures, fill, h, notice, redrawing, stack } from "ogive/dom.js";
-import { ago, count, formula, number, percent } from "ogive/format.js";
+// The page of one live model, which a poll keeps current.
+import { prefixed, readAddress } from "ogive/address.js";
+import { badge, empty, figures, fill, h, notice, redraw, redrawing, stack } from "ogive/dom.js";
+import { ago, capital, count, formula, list, number, percent, whole } from "ogive/format.js";
 import { latest } from "ogive/latest.js";
 import { activityView } from "ogive/live/activity.js";
-import { follow, get, post, repeat } from "ogive/live/api.js";
+import { caller, repeat } from "ogive/live/api.js";
+import { entitiesView } from "ogive/live/entities.js";
+import { incidentsView } from "ogive/live/incidents.js";
 import { dependenceCards } from "ogive/views/dependence.js";
 import { exploreView } from "ogive/views/explore.js";
 import { fitCards } from "ogive/views/fit.js";
+import { forecastView } from "ogive/views/forecast.js";
 import { scoresView } from "ogive/views/scores.js";
 
 const pollMilliseconds = 1500;
-const keptEvents = 300;
-const labels = { explore: "Explore", dependence: "Dependence", scores: "Scores", fit: "Fit", activity: "Activity" };
+/** A model that is fewer messages behind than this is simply busy. */
+const fewPending = 20;
+
+/**
+ * Returns the tabs of a model. Each has an element and show(explorer, info), and may have
+ * open(params) for the settings in its address, and offered(description, info).
+ */
+function tabsOf(model, { get, post }) {
+  const ask = (route, pairs) => get(`v1/models/${model}/${route}`, pairs);
+  const cards = (draw) => {
+    const element = stack();
+    const drawOf = redrawing(element, draw);
+    return { element, show: ({ description }) => drawOf(description) };
+  };
+  const explore = exploreView({
+    model: [model],
+    at: (question) => post(`console/${model}/at`, question),
+    along: (name, question) => post(`console/${model}/along?feature=${encodeURIComponent(name)}`, question),
+  });
+  const forecast = forecastView({
+    model: [model],
+    async search(text) {
+      const { keys, total } = await ask("keys", [["search", text]]);
+      return { keys: (keys ?? []).map(({ key }) => key), total };
+    },
+    async forecast(key, query) {
+      const [past, reply] = await Promise.all([ask("past", prefixed("key", Object.entries(key))), post(`v1/models/${model}/query`, { row: key, ...query })]);
+      return { past, forecast: reply.forecast };
+    },
+  });
+  const scores = scoresView("Arriving rows");
+  return {
+    explore,
+    forecast: { ...forecast, offered: (description) => description?.history },
+    entities: { ...entitiesView(model, ask), offered: (description) => description?.key },
+    incidents: { ...incidentsView(model, ask), offered: (_, { spec, incidents }) => spec.alert_tail || spec.alert_silent || incidents, unfitted: true },
+    dependence: { ...cards(dependenceCards), offered: (description) => description?.margins },
+    scores: { ...scores, show: async () => scores.show(await ask("history")) },
+    fit: cards(fitCards),
+    activity: { ...activityView(ask), unfitted: true },
+  };
+}
 
 /** Returns the page's element, and open(tab). It stops at the signal. */
 export function modelPage(model, signal) {
-  const [head, fault, nav, body] = [stack(), h("div", { class: "fault" }), h("nav", { class: "tabs" }), stack()];
-  const [drawHead, drawNav] = [redrawing(head, summary), redrawing(nav, tabLinks)];
+  const [head, fault, nav, body, waiting] = [stack(), h("div", { class: "fault" }), h("nav", { class: "tabs" }), stack(), stack()];
+  const [drawHead, drawNav, drawWaiting] = [redrawing(head, summary), redrawing(nav, tabLinks), redrawing(waiting, unfitted)];
   const content = stack(head, nav, body);
-  const events = [];
-  let info, explorer, explored, wanted;
-
-  const explore = exploreView({
-    at: (row) => post(`console/${model}/at`, { row }, signal),
-    along: (name, row) => post(`console/${model}/along?feature=${encodeURIComponent(name)}`, { row }, signal),
-  });
-  const [scores, activity] = [scoresView("Arriving rows"), activityView()];
-  const cardsOf = (draw) => {
-    const element = stack();
-    return { element, show: redrawing(element, draw) };
-  };
-  const [dependence, fit, waiting] = [dependenceCards, fitCards, unfitted].map(cardsOf);
-  // Each tab is a view, and a function that gives what it shows.
-  const tabs = {
-    explore: [explore, () => [explorer]],
-    dependence: [dependence, () => [explorer.description.copula]],
-    scores: [scores, async () => [await get(`v1/models/${model}/history`, signal)]],
-    fit: [fit, () => [explorer.description]],
-    activity: [activity, () => [info, events]],
-  };
+  const api = caller(signal);
+  const tabs = tabsOf(model, api);
+  let explorer, explored, wanted, params;
 
   async function update() {
-    info = await get(`v1/models/${model}`, signal);
+    const info = await api.get(`v1/models/${model}`);
     const served = `${info.epoch} ${info.version}`;
-    if (served !== explored) explorer = info.version > 0 ? await get(`console/${model}`, signal) : undefined;
+    if (served !== explored) explorer = info.version > 0 ? await api.get(`console/${model}`) : undefined;
     explored = served;
-    const offered = Object.keys(tabs).filter((tab) => tab !== "dependence" || explorer?.description.copula);
-    const tab = offered.includes(wanted) ? wanted : "explore";
+    const offered = Object.keys(tabs).filter((name) => !tabs[name].offered || tabs[name].offered(explorer?.description, info));
+    const name = offered.includes(wanted) ? wanted : "explore";
     drawHead(info, explorer && formula(explorer.description), info.versions[0] && ago(info.versions[0].time));
-    drawNav(model, offered, tab);
-    const [view, data] = explorer || tab === "activity" ? tabs[tab] : [waiting, () => [info]];
-    const shown = await data();
-    if (body.firstChild !== view.element) fill(body, view.element);
-    view.show(...shown);
+    drawNav(model, offered, name);
+    content.hidden = false;
+    const tab = explorer || tabs[name].unfitted ? tabs[name] : { element: waiting, show: () => drawWaiting(info) };
+    if (params) tab.open?.(params);
+    params = undefined;
+    if (body.firstChild !== tab.element) fill(body, tab.element);
+    await tab.show(explorer, info);
   }
 
   const refresh = latest(async () => {
     try {
       await update();
-      content.hidden = false;
-      fill(fault);
+      redraw(fault);
     } catch (error) {
       if (error.code === "unknown_model") content.hidden = true;
-      fill(fault, notice(error.message, "bad"));
+      // The frame of the console reports a server that cannot be reached.
+      redraw(fault, !error.outage && notice(error.message, "bad"));
     }
   });
-  follow(model, signal, (event) => {
-    if (events.push(event) > keptEvents) events.shift();
+  const open = (tab) => {
+    [wanted, params] = [tab, readAddress().params];
     refresh();
-  });
+  };
   repeat(pollMilliseconds, signal, refresh);
-  return { element: stack(fault, content), open: (tab) => ((wanted = tab), refresh()) };
+  return { element: stack(fault, content), open };
 }
 
 function tabLinks(model, offered, current) {
-  return offered.map((tab) => h("a", { href: `#/${model}/${tab}`, "aria-current": tab === current && "page" }, labels[tab]));
+  return offered.map((tab) => h("a", { href: `#/${model}/${tab}`, "data-key": tab, "aria-current": tab === current && "page" }, capital(tab)));
 }
 
-function summary({ model, spec, version, rows, pending, held, refits, scores }, about, updated) {
-  const coverage = scores && d3.mean(scores.targets, (target) => target.coverage["0.9"]);
+function summary({ model, spec, version, rows, pending, held, refits, scores, incidents, lacks }, about, updated) {
+  const single = scores?.targets.length === 1;
   return [
     h("header", { class: "title" },
       h("h1", {}, model),
       version > 0 && badge(`version ${version}`, "accent"),
+      incidents?.open > 0 && h("a", { href: `#/${model}/incidents` }, badge(count(incidents.open, "open incident"), "bad")),
       held && badge("held by a rollback", "warn"),
       refits.running && badge("refitting", "second"),
-      pending > 20 && badge(`${count(pending, "message")} behind`, "warn"),
-      h("p", {}, about ? `${about} · updated ${updated}` : `${spec.target.join(" and ")}, not yet fitted`)),
+      pending > fewPending && badge(`${count(pending, "message")} behind`, "warn"),
+      h("p", {}, about ? `${about} · updated ${updated}` : `${list(spec.target)}, not yet fitted`)),
+    lacks && notice(`The model is waiting for a process with the role ${lacks}.`, "warn"),
     refits.failure && notice(`The latest fit failed: ${refits.failure}`, "bad"),
     figures([
-      ["Rows accepted", number(rows.accepted)],
-      ["Since the fit", number(rows.accepted - rows.fitted)],
-      ["Rejected", number(rows.rejected)],
-      scores && ["90% coverage", percent(coverage)],
-      scores?.targets.length === 1 && ["CRPS", number(scores.targets[0].crps)],
+      ["Rows accepted", whole(rows.accepted)],
+      ["Since the fit", whole(rows.accepted - rows.fitted)],
+      ["Rejected", whole(rows.rejected)],
+      rows.waiting > 0 && ["Waiting", whole(rows.waiting)],
+      scores && [single ? "90% coverage" : "Least 90% coverage", percent(d3.min(scores.targets, (target) => target.coverage["0.9"]))],
+      single && ["CRPS", number(scores.targets[0].crps)],
       scores && ["Log loss", number(scores.nll)],
     ], "tiles"),
   ];

@@ -1,32 +1,40 @@
-// The inputs that set a model's features.
+// The inputs that set a model's features. Values are strings, and "" is unset.
 import { h } from "ogive/dom.js";
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 /**
- * Returns the element of one control of Explorer, and show(value) to set it.
- * Values are strings. With free, a number can also be typed.
+ * Returns one control of Explorer. The state has its value, and for a part of the time the
+ * reading that it has while unset. With free, a value that is not on offer can be typed.
  */
-export function controlInput(control, id, { free, disabled }, onChange) {
-  const { inputs, show } = (control.kind === "category" ? menu : slider)(control, { id, disabled }, onChange, free);
-  return { element: h("div", { class: "control" }, h("label", { for: id, title: control.name }, h("bdi", {}, control.name)), inputs), show };
+export function controlInput(control, id, { value = "", reading = "", free }, onChange) {
+  const { name, kind } = control;
+  const typed = (attributes) => h("input", { value, placeholder: "unset", oninput: ({ target }) => onChange(target.value), ...attributes });
+  const input = { category: levelInput, time: timeInput }[kind] ?? slider;
+  return h("div", { class: `control ${value || reading ? "" : "unset"}`, "data-key": name },
+    h("label", { for: id }, h("bdi", {}, name)),
+    h("button", { class: "clear", "aria-label": `Unset ${name}`, title: "Unset", "aria-disabled": String(!value), onclick: () => value && onChange("") }, "×"),
+    input(control, { id, value: value || reading, typed: free && typed, onChange }));
 }
 
-function menu({ stops }, attributes, onChange) {
-  const options = stops.toSorted(collator.compare).map((level) => h("option", { value: level }, level));
-  const select = h("select", { ...attributes, onchange: () => onChange(select.value) }, options);
-  return { inputs: [select], show: (value) => (select.value = value) };
+function timeInput(_, { id, typed }) {
+  return typed({ id, type: "datetime-local", step: 1 });
 }
 
-function slider({ name, kind, stops }, attributes, onChange, free) {
-  const numeric = kind === "number";
-  const range = h("input", { ...attributes, type: "range", max: stops.length - 1, oninput: () => onChange(stops[range.value]) });
-  const typed = () => reading.value !== "" && onChange(reading.value);
-  const reading = numeric && free ? h("input", { type: "number", step: "any", "aria-label": `${name}, exactly`, oninput: typed }) : h("output");
-  const show = (value) => {
-    range.value = numeric ? d3.minIndex(stops, (stop) => Math.abs(stop - value)) : stops.indexOf(value);
-    range.setAttribute("aria-valuetext", value);
-    if (reading.value !== value) reading.value = value;
-  };
-  return { inputs: [reading, range], show };
+function levelInput({ stops, partial }, { id, value, typed, onChange }) {
+  const levels = [...new Set([...stops, value])].filter(Boolean).sort(collator.compare);
+  const options = levels.map((level) => h("option", { value: level, selected: level === value }, level));
+  if (partial && typed) return [typed({ id, type: "text", list: `${id}-levels`, title: value }), h("datalist", { id: `${id}-levels` }, options)];
+  return h("select", { id, title: value, onchange: ({ target }) => onChange(target.value) }, h("option", { value: "" }, "(unset)"), options);
+}
+
+function slider({ name, kind, stops, typical }, { id, value, typed, onChange }) {
+  const position = (stop) => (kind === "weekday" ? stops.indexOf(stop) : kind === "week" ? Date.parse(stop) : Number(stop));
+  const nearest = value ? d3.minIndex(stops, (stop) => Math.abs(position(stop) - position(value))) : typical;
+  const slide = ({ target }) => onChange(stops[target.value]);
+  return [
+    kind === "number" && typed ? typed({ type: "number", step: "any", "aria-label": `${name}, exactly` }) : h("output", {}, value || "unset"),
+    // A click on the resting thumb of an unset slider sets it, too.
+    h("input", { id, type: "range", max: stops.length - 1, value: nearest, "aria-valuetext": value || "unset", oninput: slide, onclick: value ? null : slide }),
+  ];
 }

@@ -1,144 +1,143 @@
-// The model's answer as its features move: densities, joint contours and fan charts.
-import { fanChart, targetMeasure, tauBand, tauMeasure } from "ogive/charts/bands.js";
-import { densityChart } from "ogive/charts/density.js";
-import { jointChart } from "ogive/charts/joint.js";
-import { card, choices, columns, figures, fill, h, notice, stack } from "ogive/dom.js";
-import { fixed, number, range, resolving, sentence } from "ogive/format.js";
-import { latest } from "ogive/latest.js";
+// The model's answer as its features move. The address holds the whole question.
+import { keepInAddress, prefixed, unprefixed } from "ogive/address.js";
+import { sweepChart } from "ogive/charts/sweep.js";
+import { command } from "ogive/command.js";
+import { card, choices, h, menu, notice, redraw, redrawing, stack } from "ogive/dom.js";
+import { list, wallClock } from "ogive/format.js";
+import { loading } from "ogive/latest.js";
+import { answerCards, lawNames } from "ogive/views/answer.js";
 import { controlInput } from "ogive/views/controls.js";
+import { askedRow, isTimePart, moved, oneMoved, sift, typicalSettings } from "ogive/views/settings.js";
 
 /**
- * Returns the view's element, and show(explorer) for each version of the model.
+ * Returns the view's element, open(params), and show(explorer, info), which asks again.
  *
- * The source answers at(row) and along(name, row), where the row has a value for
- * each control. A recorded source has answers only for one moved control at a
- * time, among its first `movable`.
+ * The source answers at(question) and along(name, question), where a question is {row, portfolio}.
+ * Its model is the words that name it in a command. A recorded source has answers only for one
+ * moved control at a time, and says so in its limit.
  */
 export function exploreView(source) {
-  const moved = new Map();
-  const [panel, pickers, fault, densities, fan] = [h("div", { class: "controls" }), h("div", { class: "choices" }), h("div", { class: "fault" }), stack(), h("div")];
-  const reset = h("button", { onclick: () => move() }, "Reset");
-  const hint = h("p", { class: "soft small" }, "Move one, and the plots follow.");
-  const sides = [
-    card({ title: "Features", action: reset }, panel, hint),
-    card({ title: "Along one feature", hint: source.recorded ? "The others are at typical values." : "The others stay as they are set.", action: pickers }, fan),
-  ];
-  const element = h("div", { class: "explore" }, sides[0], stack(fault, densities, sides[1]));
-  let explorer, typical, along, inputs = [], measure = 0;
+  const [panel, fault, results] = [h("div", { class: "panel" }), h("div", { class: "fault" }), stack()];
+  const element = h("div", { class: "explore" }, panel, stack(fault, results));
+  let params = new URLSearchParams();
+  let explorer, cursor, settings, weights, along, measure, answered, drawn, dropped = [];
 
-  const draw = latest(async () => {
-    const { description: { targets }, controls } = explorer;
-    const row = settings(controls, moved);
-    try {
-      typical ??= source.at(settings(controls, new Map()));
-      const [reference, slice, sweep] = await Promise.all([typical, moved.size > 0 && source.at(row), along && source.along(along, row)]);
-      fill(densities, slice ? sliceCards(targets, slice, reference) : sliceCards(targets, reference));
-      fill(fan, sweep && sweepChart(targets, measure, sweep, row[sweep.control.name]));
-      fill(fault);
-    } catch (error) {
-      typical = undefined;
-      fill(fault, notice(error.message, "bad"));
-    }
+  const questionOf = (row, portfolio) => ({
+    row: Object.fromEntries(row),
+    portfolio: portfolio && Object.fromEntries(Object.entries(portfolio).map(([target, weight]) => [target, Number(weight) || 0])),
   });
 
-  /** Moves one control, or with none puts them all back. */
-  function move(control, value) {
-    if (!control || source.recorded) moved.clear();
-    if (control) moved.set(control.name, value);
-    refresh();
-  }
-
-  function refresh() {
-    const row = settings(explorer.controls, moved);
-    for (const { control, show } of inputs) show(row[control.name]);
-    reset.disabled = moved.size === 0;
+  // Any row can change a live answer, so each poll asks for it. The rest is asked again only if something has moved.
+  const ask = loading(fault, async () => {
+    const { controls, description } = explorer;
+    const [asked, question, feature] = [settings, questionOf(settings, weights), along];
+    const slice = await source.at(question);
+    const state = JSON.stringify([question, feature, slice, cursor]);
+    if (state !== answered?.state || controls !== answered.controls) {
+      const typical = questionOf(typicalSettings(controls), weights);
+      const isTypical = JSON.stringify(Object.entries(typical.row).sort()) === JSON.stringify([...asked].sort());
+      const [reference, sweep] = await Promise.all([!isTypical && source.at(typical), feature && source.along(feature, question)]);
+      answered = { state, controls, description, asked, question, slice, reference, sweep };
+    }
     draw();
+  });
+
+  const drawPanel = redrawing(panel, (moment) => {
+    const input = (control, i) => {
+      const reading = isTimePart(control) ? moment?.parts[control.kind] : "";
+      return controlInput(control, `control-${i}`, { value: settings.get(control.name), reading, free: !source.recorded }, (value) => move(control, value));
+    };
+    const controls = explorer.controls.filter(({ fixed }) => !fixed);
+    const action = h("div", { class: "choices" },
+      h("button", { onclick: () => set(typicalSettings(explorer.controls)), title: "Set every feature to a typical value" }, "Reset"),
+      !source.recorded && h("button", { onclick: () => set(new Map()), title: "Leave every feature missing" }, "Unset all"));
+    return [
+      controls.length > 0 && card({ title: "Features", action }, h("div", { class: "controls" }, controls.map(input)),
+        moment && moment.source !== "set" && h("p", { class: "small" }, momentText(moment, explorer.description)),
+        h("p", { class: "soft small" }, source.limit ?? "One that is unset is missing, as in a query that leaves it out.")),
+      weights && !source.recorded && card({ title: "Portfolio", hint: "The weight of each target." }, h("div", { class: "controls" }, Object.keys(weights).map(weightInput))),
+    ];
+  });
+
+  function weightInput(target, i) {
+    const change = ({ target: { value } }) => {
+      weights = { ...weights, [target]: value };
+      set(settings);
+    };
+    return h("div", { class: "control" }, h("label", { for: `weight-${i}` }, h("bdi", {}, target)),
+      h("input", { id: `weight-${i}`, type: "number", step: "any", placeholder: "0", value: weights[target], oninput: change }));
   }
 
-  function build() {
-    const { description, controls } = explorer;
-    const names = controls.map(({ name }) => name);
-    for (const name of moved.keys()) if (!names.includes(name)) moved.delete(name);
-    if (!names.includes(along)) along = leading(description, names);
-    inputs = controls.map((control, i) => {
-      const options = { free: !source.recorded, disabled: i >= source.movable };
-      return { control, ...controlInput(control, `control-${i}`, options, (value) => move(control, value)) };
-    });
-    fill(panel, inputs.map((input) => input.element));
-    if (source.recorded) fill(hint, "In a report, one feature moves at a time", controls.length > source.movable && `, of the first ${source.movable}`, ".");
-    const menu = h("select", { "aria-label": "Feature to go along", onchange: () => ((along = menu.value), draw()) },
-      names.map((name) => h("option", { value: name, selected: name === along }, name)));
-    const pair = description.targets.length === 2;
-    if (!pair) measure = 0;
-    fill(pickers, pair && choices([...description.targets, "τ"], (k) => ((measure = k), draw()), measure), menu);
-    for (const side of sides) side.hidden = controls.length === 0;
-    element.classList.toggle("bare", controls.length === 0);
+  function draw() {
+    drawPanel(answered?.slice.moment, explorer.controls, [...settings], weights);
+    if (!answered || (drawn?.answered === answered && drawn.measure === measure && drawn.dropped === dropped)) return;
+    drawn = { answered, measure, dropped };
+    const { description, controls, asked, question, slice, reference, sweep } = answered;
+    const names = lawNames(description, slice);
+    const measures = slice.joint ? [...names, "τ"] : names;
+    const k = measures.includes(measure) ? measures.indexOf(measure) : question.portfolio ? names.length - 1 : 0;
+    const picker = () => choices("What to show", measures, k, (chosen) => ((measure = measures[chosen]), set(settings)));
+    const features = sweepable(controls).map(({ name }) => name);
+    const alongMenu = menu("Feature to go along", features, features.indexOf(along), (i) => ((along = features[i]), set(settings)));
+    const flags = question.portfolio ? ["--portfolio", Object.entries(question.portfolio).map(([target, weight]) => `${target}=${weight}`).join(",")] : [];
+    redraw(results,
+      h("div", { class: "fault stack" }, dropped.length > 0 && notice(`Unset, since the served version does not know it: ${list(dropped.map((pair) => pair.join("=")))}.`, "warn"), cautions(slice)),
+      answerCards(description, slice, reference, k, picker),
+      sweep && card({ title: "Along one feature", hint: source.recorded ? "The others are at typical values." : "The others stay as they are set.", action: h("div", { class: "choices" }, picker(), alongMenu) },
+        sweepChart(names, k, sweep, asked.get(sweep.control.name) ?? (isTimePart(sweep.control) ? slice.moment.parts[sweep.control.kind] : undefined))),
+      card({ title: "The same question, as a command", hint: momentText(slice.moment, description) },
+        command("query", source.model, askedRow(asked, controls, slice.moment), [...flags, "--explain"])));
   }
 
-  function show(next) {
-    if (next === explorer && typical) return;
-    const layout = (e) => JSON.stringify([e?.description.targets, e?.controls.map((c) => [c.name, c.kind])]);
-    // A control that is in the reader's hand outlives the version that it was made for.
-    const keep = layout(next) === layout(explorer) && [panel, pickers].some((part) => part.matches(":focus-within, :active"));
-    [explorer, typical] = [next, undefined];
-    if (!keep) build();
-    refresh();
+  function move(control, value) {
+    const { controls } = explorer;
+    dropped = [];
+    set(source.recorded ? moved(typicalSettings(controls), controls, control, value) : moved(settings, controls, control, value, answered?.slice.moment));
   }
 
-  return { element, show };
+  function set(next) {
+    settings = next;
+    // A page that has been left must not write to the address of the one that is open.
+    if (element.isConnected) keepInAddress([...prefixed("set", settings), ...prefixed("weight", Object.entries(weights ?? {})), ["along", along ?? "none"], ["show", measure]]);
+    draw();
+    return ask();
+  }
+
+  /** An address that was written here has along, and every setting. Any other starts from typical values. */
+  function readParams() {
+    const given = unprefixed("set", params);
+    settings = new Map([...(params.has("along") ? [] : typicalSettings(explorer.controls)), ...given]);
+    const givenWeights = unprefixed("weight", params);
+    [weights, along, measure] = [givenWeights.length > 0 && !source.recorded ? Object.fromEntries(givenWeights) : undefined, params.get("along"), params.get("show")];
+  }
+
+  function show(next, info) {
+    [explorer, cursor] = [next, info?.cursor];
+    const { controls, portfolio } = explorer;
+    if (!settings || params?.size > 0) readParams();
+    params = undefined;
+    const [known, gone] = sift(settings, controls);
+    if (gone.length > 0) dropped = gone;
+    weights = portfolio && Object.fromEntries(explorer.description.targets.map((target) => [target, weights ? weights[target] ?? "" : portfolio[target]]));
+    if (!sweepable(controls).some(({ name }) => name === along)) along = d3.greatest(sweepable(controls), (c) => c.importance)?.name;
+    element.classList.toggle("bare", controls.every(({ fixed }) => fixed) && (!weights || source.recorded));
+    return set(source.recorded ? oneMoved(known, controls) : known);
+  }
+
+  return { element, show, open: (next) => (params = next) };
 }
 
-const settings = (controls, moved) => Object.fromEntries(controls.map((c) => [c.name, moved.get(c.name) ?? c.stops[c.typical]]));
+const sweepable = (controls) => controls.filter(({ kind, stops, fixed }) => kind !== "time" && stops.length > 0 && !fixed);
 
-/** The control that matters most, as far as the fit says. */
-function leading({ density, copula }, names) {
-  const ranked = density?.importance?.map((d) => d.feature) ?? d3.sort(Object.keys(copula?.beta ?? {}), (name) => -Math.abs(copula.beta[name]));
-  const controlOf = (feature) => feature.replace(/\.season_(sin|cos)$/, ".week").replace(/\.hour_(sin|cos)$/, ".hour");
-  return ranked.map(controlOf).find((name) => names.includes(name)) ?? names[0];
-}
-
-function sliceCards(targets, slice, reference) {
-  const lawCard = (target, k) => {
-    const { mean, sd, band } = slice.laws[k];
-    const format = resolving(band[4] - band[0]);
-    return card({ title: `Distribution of ${target}` },
-      figures([["Median", format(band[2])], ["Central 90%", range(band[0], band[4], format)], ["Mean", format(mean)], ["SD", format(sd)]]),
-      densityChart(target, slice.laws[k], reference?.laws[k], slice.joint ? 190 : 250));
-  };
-  if (!slice.joint) return lawCard(targets[0], 0);
-  const [tau, low, high] = slice.tau;
-  const corners = { lower: "both low", upper: "both high", lower_upper: "low with high", upper_lower: "high with low" };
-  const tails = Object.entries(corners).filter(([corner]) => slice.tails?.[corner] >= 0.005);
+function cautions({ unseen, outside }) {
   return [
-    card({ title: `Joint density of ${targets.join(" and ")}`, hint: sentence(slice.note) },
-      figures([
-        ["Kendall’s τ", fixed(tau)],
-        ["95% credible", range(low, high, fixed)],
-        ...tails.map(([corner, name]) => [`Tail dependence, ${name}`, fixed(slice.tails[corner])]),
-      ]),
-      jointChart(targets, slice.joint, reference?.joint)),
-    columns(targets.map(lawCard)),
+    unseen && notice(`New to the model: the level of ${list(unseen)}.`, "warn"),
+    outside && notice(`Outside the range that the model was fitted to, so the answer is less sure: ${list(outside)}.`, "warn"),
   ];
 }
 
-const levels = { type: "band", place: String, format: String };
-const axes = {
-  number: { type: "linear", place: Number, format: number },
-  week: { type: "utc", place: (day) => new Date(day), format: (day) => day.toISOString().slice(0, 10) },
-  weekday: levels,
-  category: levels,
-};
-
-/** Draws target k along a sweep. The k past the last target is τ. */
-function sweepChart(targets, k, { control, slices }, value) {
-  const axis = { ...axes[control.kind], label: control.name };
-  const tau = k >= targets.length;
-  const current = axis.place(value);
-  let stops = slices.map((slice, i) => ({ x: axis.place(control.stops[i]), band: tau ? tauBand(...slice.tau) : slice.laws[k].band }));
-  if (control.kind === "category") {
-    const mostLevels = innerWidth < 700 ? 15 : 30;
-    if (stops.length > mostLevels) axis.label += ` (the ${mostLevels} commonest)`;
-    stops = d3.sort(stops.filter((d, i) => i < mostLevels || d.x === current), (d) => d.band[2]);
-  }
-  return fanChart(tau ? tauMeasure : targetMeasure(targets[k]), axis, stops, current);
+function momentText(moment, { spec }) {
+  if (!moment) return undefined;
+  const why = { now: ": now, since none is set", "next step": ": the step after the latest row, since none is set" }[moment.source] ?? "";
+  return `The time in use is ${moment.parts.weekday} ${wallClock(moment.time)}, ${spec.time_zone}${why}.`;
 }
