@@ -118,11 +118,12 @@ func examplesOf(rows *trainingSet, times []int64, e *forecast.Examples, columns 
 	if rows.numbers != nil {
 		first = slices.Min(rows.numbers)
 	}
+	offset := max(-first-int64(e.Rows[0]), 0) // keeps the numbers from being negative
 	for from, to := 0, 0; from < len(e.Rows); from = to {
 		for to < len(e.Rows) && e.Times[to] == e.Times[from] {
 			to++
 		}
-		number := max(first+int64(e.Rows[from]), 0)
+		number := first + int64(e.Rows[from])
 		if row := e.Rows[from]; row >= 0 {
 			begin, _ := slices.BinarySearch(times, times[row])
 			end, _ := slices.BinarySearch(times, times[row]+1)
@@ -130,7 +131,7 @@ func examplesOf(rows *trainingSet, times []int64, e *forecast.Examples, columns 
 				number = slices.Min(rows.numbers[begin:end])
 			}
 		}
-		s.numbers = append(s.numbers, slices.Repeat([]int64{number}, to-from)...)
+		s.numbers = append(s.numbers, slices.Repeat([]int64{offset + number}, to-from)...)
 	}
 	s.weights, s.counts = takeOrOne(rows.weights, e.Rows), takeOrOne(rows.counts, e.Rows)
 	if columns.Margins != nil {

@@ -54,16 +54,19 @@ type HistoryDescription struct {
 	Length int `json:"length"`
 	// Fields names the features whose own past is used.
 	Fields []string `json:"fields,omitempty"`
+	// Learns says what each target's density describes: the "scaled error" of a
+	// first forecast, its plain "error", or the target's own "value".
+	Learns []string `json:"learns"`
 	// Dates counts the recurring dates, such as holidays, that have an effect.
 	Dates int `json:"dates,omitempty"`
 	// Errors holds the first target's held-out errors, by rising step.
 	Errors []StepError `json:"errors,omitempty"`
 }
 
-// StepError is the mean absolute error of forecasts so many steps ahead.
+// StepError is the typical absolute error of forecasts about so many steps ahead.
 type StepError struct {
 	Step int `json:"step"`
-	// Model is the error of the model's central forecast, and SeasonalNaive
+	// Model is the error of the model's first forecast, from the history alone, and SeasonalNaive
 	// that of the value one season earlier.
 	Model         float64 `json:"model"`
 	SeasonalNaive float64 `json:"seasonal_naive"`

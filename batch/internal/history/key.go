@@ -34,6 +34,9 @@ const (
 	minChanceRepeats = 10
 	// maxKeyRepeats is the share of rows that may still repeat a time under a key.
 	maxKeyRepeats = 0.05
+	// Unless a key gives regular series, crowdedShare of the rows must repeat a time
+	// without it. Where times seldom coincide, many fields would part them.
+	crowdedShare = 0.3
 	// explainedRows is how many rows are enough to rank the categories.
 	explainedRows = 20_000
 )
@@ -47,6 +50,7 @@ func FindKey(rows Rows, candidates []Candidate, zone *time.Location) (key []int,
 	}
 	f := keyFinder{rows: rows, candidates: candidates, zone: zone}
 	whole := FindSpacing(f.group(nil), zone)
+	f.crowded = float64(whole.Repeats) > crowdedShare*float64(len(rows.Y))
 	if float64(whole.Repeats) > maxKeyRepeats*float64(len(rows.Y)) {
 		if key = f.makingUnique(); key != nil {
 			return key, true
@@ -72,6 +76,7 @@ type keyFinder struct {
 	rows       Rows
 	candidates []Candidate
 	zone       *time.Location
+	crowded    bool
 }
 
 // group returns the rows with the entities that a key gives them.
@@ -166,7 +171,7 @@ func (f *keyFinder) try(fields []int) (t trialKey, useful bool) {
 	}
 	chance := chanceRepeats(rows)
 	t.unique = float64(t.repeats) <= min(maxKeyRepeats*float64(len(rows.Y)), chanceShare*chance) && chance >= minChanceRepeats &&
-		(labels || Clock{Spacing: spacing.Step}.Regular())
+		(labels && f.crowded || Clock{Spacing: spacing.Step}.Regular())
 	return t, true
 }
 

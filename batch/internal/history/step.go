@@ -102,8 +102,8 @@ func commonestStep(gaps []int64) schemas.Spacing {
 	gap := cluster[len(cluster)/2]
 	spread := cluster[len(cluster)*9/10] - cluster[len(cluster)/10]
 	// Four weeks, 13 weeks and 30 days do not vary as months do.
-	months := int64(math.Round(float64(gap) / float64(month)))
-	if months > 0 && max(gap-months*month, months*month-gap) < 3*Day && (spread > 2*Hour || gap%Week != 0 && gap != 30*Day) {
+	months, days := (gap+month/2)/month, (gap+Day/2)/Day
+	if months > 0 && max(gap-months*month, months*month-gap) < 3*Day && (spread > 2*Hour || days%7 != 0 && days != 30) {
 		return schemas.Spacing{Months: int(months)}
 	}
 	// With jitter, the step is the roundest length within reach.

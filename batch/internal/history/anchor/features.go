@@ -2,7 +2,6 @@ package anchor
 
 import (
 	"math"
-	"slices"
 	"strconv"
 )
 
@@ -32,11 +31,10 @@ func FeatureNames(seasons []Season) []string {
 	return names
 }
 
-// spreadFeatures are those that say something of a memoryless series.
-var spreadFeatures = []string{FeatureVolatility, FeatureSurprise, "recent_error", "change", "length", "zeros"}
-
-// DescribesSpread reports whether a feature is of use where the level has no memory.
-func DescribesSpread(name string) bool { return slices.Contains(spreadFeatures, name) }
+// Outlasts reports whether a feature still says something of a memoryless series,
+// whose scale has taken all that its volatility has to tell. On daily returns the
+// others only add noise to the tails.
+func Outlasts(name string) bool { return name == "length" || name == "zeros" }
 
 // CountFeatures is the number of features of a series with so many seasons.
 func CountFeatures(seasons int) int { return len(plainFeatures) + seasons*len(seasonFeatures) }

@@ -128,12 +128,12 @@ func (v *variogram) at(lag, samples, trend int) (change, standardError float64) 
 const minAges = 200
 
 // dip returns the share by which the change over a cycle falls short of the
-// changes over lags to either side. Those keep the phase of a shorter season.
-// It also returns that share's standard error.
+// changes over lags half a cycle to either side, and that share's standard error.
+// Those lags keep the phase of a shorter season that fits into the cycle.
 func (v *variogram) dip(length float64, shorter []float64) (gain, standardError float64) {
 	unit := 1
 	for _, other := range shorter {
-		if other < length && other == math.Round(other) {
+		if other < length && other == math.Round(other) && (math.Mod(length, other) == 0 || 8*other < length) {
 			unit = int(other)
 		}
 	}
@@ -144,14 +144,25 @@ func (v *variogram) dip(length float64, shorter []float64) (gain, standardError 
 	}
 	// Under a strong trend, a season shows only in the one-step changes.
 	for trend := range 2 {
-		here, err := v.at(lag, lagSamples, trend)
-		before, errBefore := v.at(lag-aside, lagSamples, trend)
-		after, errAfter := v.at(lag+aside, lagSamples, trend)
-		if dip := 1 - 2*here/(before+after); dip > gain {
-			gain, standardError = dip, math.Hypot(2*err, math.Hypot(errBefore, errAfter))/(before+after)
+		dip, err := v.dipAmong(lag, aside, trend)
+		// On the slope toward another cycle's dip, nearer lags show no dip of their own.
+		if near := aside / 3 / unit * unit; dip > gain && near > 0 {
+			if nearDip, nearErr := v.dipAmong(lag, near, trend); nearDip < -nearErr {
+				return 0, 0
+			}
+		}
+		if dip > gain {
+			gain, standardError = dip, err
 		}
 	}
 	return gain, standardError
+}
+
+func (v *variogram) dipAmong(lag, aside, trend int) (gain, standardError float64) {
+	here, err := v.at(lag, lagSamples, trend)
+	before, errBefore := v.at(lag-aside, lagSamples, trend)
+	after, errAfter := v.at(lag+aside, lagSamples, trend)
+	return 1 - 2*here/(before+after), math.Hypot(2*err, math.Hypot(errBefore, errAfter)) / (before + after)
 }
 
 // search returns the length of a cycle that the known seasons do not account

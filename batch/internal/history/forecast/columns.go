@@ -54,7 +54,7 @@ func (m *Model) layOut() Columns {
 	}
 	addOwn := func(k int, prefix, name string) int {
 		j := add("%s%s", prefix, name)
-		if m.Targets[k].Regression.Memoryless && !m.Covariates && m.Targets[k].Frame == Scaled && !anchor.DescribesSpread(name) && name != "anchor" && name != "scale" {
+		if m.memoryless(k) && !anchor.Outlasts(name) && name != "anchor" && name != "scale" {
 			c.hidden = append(c.hidden, j)
 		}
 		return j
@@ -92,7 +92,10 @@ func (m *Model) layOut() Columns {
 	volatility := add(anchor.FeatureVolatility)
 	c.Tau = append(c.Tau, volatility)
 	for k, own := range c.Margins {
-		c.Margins[k] = slices.DeleteFunc(slices.Sorted(slices.Values(slices.Concat(shared, own, []int{volatility}))), isHidden)
+		if !m.memoryless(k) {
+			own = append(own, volatility)
+		}
+		c.Margins[k] = slices.DeleteFunc(slices.Sorted(slices.Values(slices.Concat(shared, own))), isHidden)
 	}
 	for r := range comovementRates {
 		c.Comovement = append(c.Comovement, nil)

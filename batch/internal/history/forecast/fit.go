@@ -194,7 +194,11 @@ func (f *fitter) fitCold(supports []Support) error {
 	if useful, err := f.chooseFrames(examples); !useful {
 		return cmp.Or(err, ErrNoUse)
 	}
-	if m.Memoryless() {
+	memoryless := true
+	for k := range m.Targets {
+		memoryless = memoryless && m.memoryless(k)
+	}
+	if memoryless {
 		m.Sampling.First, m.Sampling.Most = memorylessFirstShare, memorylessExamples
 	}
 	return f.fitDependence()

@@ -96,13 +96,15 @@ func (f *fitter) tryFrames(examples []example, optional bool) (useful bool, err 
 	if err := f.pool.All(jobs...); err != nil {
 		return false, err
 	}
+	// The best of several losses gains about this much by chance.
+	chance := 0.7 / math.Sqrt(pilotHeldOut*float64(len(examples)))
 	for k, loss := range losses {
 		t := &f.model.Targets[k]
 		if t.Frame != Plain {
 			loss[0] -= frameMargin
 			t.Frame = frames[slices.Index(loss[:], slices.Min(loss[:len(frames)]))]
 		}
-		useful = useful || !optional || losses[k][slices.Index(frames, t.Frame)] < loss[len(frames)]-frameMargin
+		useful = useful || !optional || losses[k][slices.Index(frames, t.Frame)] < loss[len(frames)]-frameMargin-chance
 	}
 	return useful, nil
 }

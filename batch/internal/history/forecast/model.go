@@ -162,10 +162,10 @@ func (m *Model) FeaturesLead() bool {
 	return m.Covariates && slices.ContainsFunc(m.Targets, func(t Target) bool { return t.Frame != Scaled })
 }
 
-// Memoryless reports whether the history says nothing of any target but its
+// memoryless reports whether the history says nothing of target k but its
 // volatility, and there are no covariates either.
-func (m *Model) Memoryless() bool {
-	return !m.Covariates && !slices.ContainsFunc(m.Targets, func(t Target) bool { return !t.Regression.Memoryless || t.Frame != Scaled })
+func (m *Model) memoryless(k int) bool {
+	return !m.Covariates && m.Targets[k].Regression.Memoryless && m.Targets[k].Frame == Scaled
 }
 
 // FieldNames names the values that an entity's history holds after the targets.
@@ -226,11 +226,13 @@ func (m *Model) AddSteps(s *history.Series, t time.Time, n int) time.Time {
 	return m.clock.Time(t.UnixMicro() + int64(n)*int64(math.Ceil(gap)))
 }
 
+var learns = map[Frame]string{Scaled: "scaled error", Shifted: "error", Plain: "value"}
+
 // Describe says what the fit chose.
 func (m *Model) Describe() *schemas.HistoryDescription {
 	d := &schemas.HistoryDescription{Step: m.Step, Seasons: m.cycles, Horizon: m.Horizon, Length: m.Reach, Fields: m.FieldNames(), Errors: m.Errors}
 	for _, t := range m.Targets {
-		if t.Dates != nil {
+		if d.Learns = append(d.Learns, learns[t.Frame]); t.Dates != nil {
 			d.Dates += len(t.Dates.Rules)
 		}
 	}
