@@ -1,8 +1,8 @@
 // Package learn defines the regression learners behind a density: what they
 // are asked (Task), what they return (Model), and how they are found by name.
 //
-// The built-in learners live in the sub-packages boost, forest, lasso and mlp,
-// and register themselves when imported. Call Register to add another.
+// Package batch registers the built-in learners: boost, forest, lasso and mlp.
+// Call Register to add another.
 package learn
 
 import (

@@ -180,19 +180,6 @@ func Dot(x, y []float32) float32 {
 	return (s0 + s1) + (s2 + s3)
 }
 
-// Excess returns the sum of max(v − level, 0) over x, and how many v are at the level or above.
-func Excess(x []float32, level float32) (sum, count float32) {
-	if vector {
-		return excess(x, level)
-	}
-	var above uint32
-	for _, v := range x {
-		bits := math.Float32bits(v - level)
-		sum, above = sum+math.Float32frombits(bits&-(^bits>>31)), above+^bits>>31
-	}
-	return sum, float32(above)
-}
-
 // Orthonormalise applies Gram-Schmidt to the rows of a matrix. A row that
 // depends on the earlier ones becomes zero.
 func Orthonormalise(rows []float32, width int) {

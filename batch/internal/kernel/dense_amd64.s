@@ -339,34 +339,3 @@ term:
 	VMOVUPS     Y7, 224(DI)
 	VZEROUPPER
 	RET
-
-// func excess(x []float32, level float32) (sum, count float32)
-TEXT ·excess(SB), NOSPLIT, $0-40
-	MOVQ         x_base+0(FP), DI
-	MOVQ         x_len+8(FP), CX
-	VBROADCASTSS level+24(FP), Y4
-	VXORPS       Y0, Y0, Y0
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y5, Y5, Y5
-	JMP          next
-
-loop:
-	VMOVUPS (DI)(CX*4), Y2
-	VSUBPS  Y4, Y2, Y2
-	VCMPPS  $5, Y5, Y2, Y3 // not less, so that NaN reaches the sum
-	VANDPS  Y3, Y2, Y2
-	VADDPS  Y2, Y0, Y0
-	VPSUBD  Y3, Y1, Y1
-
-next:
-	SUBQ         $8, CX
-	JGE          loop
-	VCVTDQ2PS    Y1, Y1
-	VHADDPS      Y1, Y0, Y0
-	VHADDPS      Y0, Y0, Y0
-	VEXTRACTF128 $1, Y0, X1
-	VADDPS       X1, X0, X0
-	VMOVSS       X0, sum+32(FP)
-	VEXTRACTPS   $1, X0, count+36(FP)
-	VZEROUPPER
-	RET

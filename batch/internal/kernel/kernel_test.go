@@ -78,10 +78,6 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 		Combine(x, 0.3, -2, normals(rng, 8*n))
 		return append(x, Dot(x, normals(rng, 8*n)))
 	},
-	"Excess": func(rng *rand.Rand, n int) []float32 {
-		sum, count := Excess(normals(rng, 8*n), 0.3)
-		return []float32{sum, count}
-	},
 	"Adam": func(rng *rand.Rand, n int) []float32 {
 		x := append(normals(rng, 8*n), make([]float32, 16*n)...)
 		for range 3 {
@@ -202,8 +198,8 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 
 // without runs f with a processor feature turned off.
 func without(feature *bool, f func()) {
+	defer func(was bool) { *feature = was }(*feature)
 	*feature = false
-	defer func() { *feature = true }()
 	f()
 }
 

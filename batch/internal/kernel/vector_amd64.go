@@ -25,9 +25,6 @@ func matMul1x16(c, a, b, bias *float32, k, n, columnStep int)
 func matMul1x64(c, a, b, bias *float32, k, n, columnStep int)
 
 //go:noescape
-func excess(x []float32, level float32) (sum, count float32)
-
-//go:noescape
 func activate(x, slope []float32)
 
 //go:noescape

@@ -9,7 +9,6 @@ const noAssembly = "kernel: no assembly in this build"
 
 func matMul4x32(c, a, b, bias *float32, m, k, n, rowStep, columnStep int) { panic(noAssembly) }
 func matMul1x64(c, a, b, bias *float32, k, n, columnStep int)             { panic(noAssembly) }
-func excess(x []float32, level float32) (sum, count float32)              { panic(noAssembly) }
 func activate(x, slope []float32)                                         { panic(noAssembly) }
 func multiply(dst, x []float32)                                           { panic(noAssembly) }
 func combine(dst, x []float32, a, b float32)                              { panic(noAssembly) }

@@ -1,10 +1,6 @@
 package series
 
-import (
-	"math"
-
-	"github.com/ogive-project/ogive/batch/internal/kernel"
-)
+import "math"
 
 // waterLevel is the P-algorithm: it returns the c for which max(f − c, 0)
 // integrates to 1, given f at evenly spaced knots. That function is the density
@@ -30,12 +26,18 @@ func waterLevel(f []float32) (c float32, ok bool) {
 }
 
 // above returns, in cells and by the trapezoid rule, the integral of
-// max(f − c, 0) and the length on which it is positive.
+// max(f − c, 0) and the length on which it is positive. The order of the sums
+// sets the last digits of stored models' answers.
 func above(f []float32, c float32) (area, width float32) {
+	var even, odd float32
+	var count uint32
 	last := len(f) - 1
-	area, width = kernel.Excess(f[:last], c)
+	for i := 1; i < last; i += 2 {
+		a, b := f[i]-c, f[i+1]-c
+		even, odd, count = even+positive(a), odd+positive(b), count+isPositive(a)+isPositive(b)
+	}
 	first, end := f[0]-c, f[last]-c
-	return area + (positive(end)-positive(first))/2, width + (float32(isPositive(end))-float32(isPositive(first)))/2
+	return even + odd + (positive(first)-positive(end))/2, float32(count) + (float32(isPositive(first))-float32(isPositive(end)))/2
 }
 
 // positive is max(v, 0), and isPositive is 1 or 0, both without a branch.
