@@ -139,7 +139,7 @@ func (f *forecaster) write(ctx context.Context, entities []schemas.Row) (err err
 		}
 	}
 	f.answers.named = true // a forecast always describes each target
-	lines := forecastLines{columns: f.answers.columns(d.Targets), keyFields: f.keyFields(), query: &f.query}
+	lines := forecastLines{columns: f.answers.columns(d.Targets), keyFields: f.keyFields(), query: &f.query, daily: isDaily(d.History.Step)}
 	// The first is asked alone, so that a mistake shows before any output.
 	first, err := f.forecast(entities[0])
 	if err != nil {

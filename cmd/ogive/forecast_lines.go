@@ -3,6 +3,8 @@ package main
 import (
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -16,6 +18,8 @@ type forecastLines struct {
 	columns   batch.Columns
 	keyFields schemas.Names
 	query     *schemas.Query
+	// daily says that the step is whole days or more.
+	daily bool
 }
 
 // header names the columns, given the model's time fields. A date and a clock
@@ -47,7 +51,7 @@ func (l forecastLines) append(b []byte, entity schemas.Row, f *schemas.Forecast)
 		for _, path := range paths {
 			numbers = append(numbers, floats.Sum(path[from:to]))
 		}
-		texts[len(l.keyFields)] = f.Times[to-1]
+		texts[len(l.keyFields)] = l.time(f.Times[to-1])
 		b = output.AppendLine(b, texts, numbers)
 	}
 	if l.query.Sum {
@@ -67,4 +71,17 @@ func (l forecastLines) paths(f *schemas.Forecast) [][]float64 {
 		paths = append(paths, f.TargetPaths[target]...)
 	}
 	return paths
+}
+
+// time writes a midnight of a daily series as its date, as files of such series do.
+func (l forecastLines) time(at string) string {
+	if date, clock, _ := strings.Cut(at, "T"); l.daily && strings.HasPrefix(clock, "00:00:00") {
+		return date
+	}
+	return at
+}
+
+func isDaily(step schemas.Step) bool {
+	spacing, err := step.Spacing()
+	return err == nil && step != "" && spacing.Duration%(24*time.Hour) == 0
 }

@@ -20,7 +20,7 @@ func Description(w io.Writer, d schemas.Description) {
 	Fields(w, d.Fields, d.Skipped)
 	entities(w, d.Key, d.History)
 	if d.Density != nil {
-		density(w, d.Targets[0], d.Density)
+		density(w, d.Targets[0], learned(d.History, 0), d.Density)
 	}
 	if d.Copula != nil {
 		copula(w, d.Copula)
@@ -28,9 +28,9 @@ func Description(w io.Writer, d schemas.Description) {
 	if d.Vine != nil {
 		vine(w, d.Vine)
 	}
-	for _, margin := range d.Margins {
+	for k, margin := range d.Margins {
 		if margin.Density != nil {
-			density(w, margin.Target, margin.Density)
+			density(w, margin.Target, learned(d.History, k), margin.Density)
 		} else if len(margin.Importance) > 0 {
 			fmt.Fprintf(w, "\nGaussian margin of %s\n", margin.Target)
 			importance(w, margin.Importance)
@@ -84,6 +84,9 @@ func entities(w io.Writer, key *schemas.KeyDescription, h *schemas.HistoryDescri
 		t.fact("seasons", "%s steps", list(strings.Fields(strings.Trim(fmt.Sprint(h.Seasons), "[]"))))
 	}
 	t.fact("horizon", "%s, from each entity's last %s", Count(h.Horizon, "step"), whole(h.Length))
+	if h.Dates > 0 {
+		t.fact("recurring dates", "%s that differ from their neighbours", Count(h.Dates, "day"))
+	}
 	if len(h.Fields) > 0 {
 		t.row("also the past of", some(h.Fields, 5, len(h.Fields)))
 	}
@@ -95,12 +98,23 @@ func entities(w io.Writer, key *schemas.KeyDescription, h *schemas.HistoryDescri
 	t.end()
 }
 
-func density(w io.Writer, target string, d *schemas.DensityDescription) {
-	fmt.Fprintf(w, "\nDensity of %s\n", target)
+// learned returns what target k's density describes, if that is not its value.
+func learned(h *schemas.HistoryDescription, k int) string {
+	if h == nil || k >= len(h.Learns) || h.Learns[k] == "value" {
+		return ""
+	}
+	return h.Learns[k]
+}
+
+func density(w io.Writer, target, learned string, d *schemas.DensityDescription) {
 	t := newTable(w, "  ")
-	t.row("values", values(d))
-	if d.Transform != "" && d.Transform != "none" {
-		t.fact("scale", "%s", d.Transform)
+	if learned != "" {
+		fmt.Fprintf(w, "\nDensity of the %s of a simple forecast of %s\n", learned, target)
+	} else {
+		fmt.Fprintf(w, "\nDensity of %s\n", target)
+		if t.row("values", values(d)); d.Transform != "" && d.Transform != "none" {
+			t.fact("scale", "%s", d.Transform)
+		}
 	}
 	folds := fmt.Sprintf("%d folds", d.Folds)
 	if d.Block > 1 {
