@@ -40,14 +40,20 @@ func (f *follower) adopt(ctx context.Context) error {
 	if f.replaying() || time.Now().Before(f.loadAgain) {
 		return nil
 	}
-	if switched, err := f.serve(ctx, f.head.Version); switched {
-		recent := f.switches[max(len(f.switches)-store.KeptVersions, 0):]
-		f.switches = append(slices.Clone(recent), store.Switch{Cursor: cursor, Version: f.head.Version})
-	} else if err != nil { // rows are counted all the same, under the model before
+	switched, err := f.serve(ctx, f.head.Version)
+	if err != nil { // rows are counted all the same, under the model before
 		f.Fault(metrics.Follower, f.model, err)
 		f.loadAgain = time.Now().Add(loadRetryInterval)
 	}
-	return nil
+	if !switched {
+		return nil
+	}
+	recent := f.switches[max(len(f.switches)-store.KeptVersions, 0):]
+	f.switches = append(slices.Clone(recent), store.Switch{Cursor: cursor, Version: f.head.Version})
+	// The switch is stored before any row is scored under it, so that a replay repeats
+	// every score and event that was sent. Queries also wait for the version's correction.
+	f.share()
+	return f.publishNow(ctx)
 }
 
 // serve reports whether the loop has moved on to the version.
@@ -70,7 +76,6 @@ func (f *follower) serve(ctx context.Context, number uint64) (bool, error) {
 	f.loop.Serve(number, fitted, version.Reason == schemas.ReasonRefit)
 	f.nextRoutine = time.Now().Add(min(time.Duration(refitPauseFactor*version.Seconds*float64(time.Second)), maxRefitPause))
 	f.published.stale, f.notified = true, false
-	f.awaited.Store(true) // queries wait for the new version's correction
 	return true, nil
 }
 

@@ -76,6 +76,9 @@ func (f *follower) publish(ctx context.Context) (wake time.Time, err error) {
 
 // publishNow stores the status if it is stale, without waiting until that is due.
 func (f *follower) publishNow(ctx context.Context) error {
+	if err := f.sendScores(ctx); err != nil {
+		return err
+	}
 	f.published.at = time.Time{}
 	_, err := f.publish(ctx)
 	return err
