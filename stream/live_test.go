@@ -76,7 +76,7 @@ func TestAnAlertIsRaisedOnceAndNeverByAnImport(t *testing.T) {
 	spec.AlertTail, spec.AlertRate = "upper", 1e-5
 	r.fitted("m", spec, 500)
 	spike := func(y float64) schemas.Row {
-		return schemas.Row{schemas.NumberField("x", 0.5), schemas.NumberField("y", y)}
+		return schemas.Row{schemas.NumberField("x", 0.5), schemas.TextField("kind", "a"), schemas.NumberField("y", y)}
 	}
 	check(r.Import(r.ctx, "m", "history", 0, schemas.TableOf(spike(400))))
 	r.send("m", 100)
