@@ -61,6 +61,8 @@ type Data struct {
 
 	// scaler, if set, standardises the first covariates. A vine's edges share it.
 	scaler gp.Scaler
+	// correlations is how many of the last covariates are an edge's running correlations.
+	correlations int
 }
 
 // Calibration says how τ depends on the covariates.

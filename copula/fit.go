@@ -131,6 +131,7 @@ func Fit(ctx context.Context, data Data, options Options) (*Posterior, error) {
 // startSearch returns a search of all the rows, which has resumed if it could.
 func (f *fitter) startSearch(ctx context.Context, whole *problem) (*search, error) {
 	s := &search{problem: whole, pool: f.pool, families: familiesOf(f.Families), rng: f.random(searchStream, 0), previous: f.previousState()}
+	s.correlations = f.correlations
 	p := f.Previous
 	if p == nil || !p.Search.Stands(whole.rows()) || len(p.Margins) != len(f.bases) {
 		return s, nil

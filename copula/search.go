@@ -28,6 +28,8 @@ type search struct {
 	// and axesFirst that no other is sought unless a single covariate comes near.
 	screens, axesFirst bool
 	leastWorth         float64
+	// correlations is as in [Data].
+	correlations int
 	// resumed says that the previous posterior's choices were kept.
 	resumed bool
 
@@ -68,12 +70,19 @@ func (s *search) climbAll(ctx context.Context, from []float64, attempts ...attem
 // half the covariates matter, the others probably do too, and enter free. A vine
 // has many edges on which to pick up noise, so there a covariate costs Schwarz's penalty.
 func (s *search) penalty(m *mode) float64 {
-	counted := min(len(m.Columns), max(s.x.Rows/2, 3))
+	counted := min(s.distinctColumns(m), max(s.x.Rows/2, 3))
 	perColumn := max(1, math.Log(float64(s.x.Rows)/4))
 	if s.screens {
 		perColumn = max(perColumn, math.Log(float64(s.rows()))/2)
 	}
 	return nuPenalty(m.family) + twinPenalty(m.family, m.Level, s.families) + float64(counted)*perColumn
+}
+
+// distinctColumns counts a model's covariates. Running correlations count as one:
+// they measure one thing at several speeds, and their blend is what predicts.
+func (s *search) distinctColumns(m *mode) int {
+	others := len(slices.DeleteFunc(slices.Clone(m.Columns), func(j int) bool { return j >= s.x.Rows-s.correlations }))
+	return min(len(m.Columns), others+1)
 }
 
 // penalized is the score by which models are ranked.
@@ -88,7 +97,7 @@ func (s *search) logWeight(m *mode) float64 {
 	if len(m.Columns) == 0 {
 		return evidence
 	}
-	return evidence - math.Log(d) - combin.LogGeneralizedBinomial(d, float64(len(m.Columns)))
+	return evidence - math.Log(d) - combin.LogGeneralizedBinomial(d, float64(s.distinctColumns(m)))
 }
 
 func (s *search) byWeight(a, b *mode) int { return cmp.Compare(s.logWeight(b), s.logWeight(a)) }

@@ -61,7 +61,7 @@ func (v *vineFitter) edgeData(l *link) Data {
 	n := v.rows()
 	d := Data{
 		Names: slices.Concat(v.Names, v.Correlations), Y: [2][]float64{make([]float64, n), make([]float64, n)},
-		Scores: true, Weights: make([]float64, n), Timed: v.Timed, scaler: v.scaler,
+		Scores: true, Weights: make([]float64, n), Timed: v.Timed, scaler: v.scaler, correlations: len(v.Correlations),
 	}
 	d.X = make([]float64, n*len(d.Names))
 	x, own := v.covariates(), d.covariates()
