@@ -189,7 +189,7 @@ func (f *fitter) chooseRows() {
 	// targets, or whose outcome an earlier example has.
 	teaches := make([]float64, f.X.Rows)
 	for i := range teaches {
-		if u := f.Uses; u != nil && i > 0 && (u.Outcomes == nil && f.Numbers[i] == f.Numbers[i-1] || u.Outcomes != nil && u.Outcomes[i] == u.Outcomes[i-1]) {
+		if u := f.Uses; u != nil && i > 0 && u.Outcomes[i] == u.Outcomes[i-1] {
 			teaches[i] = math.NaN()
 		} else if len(f.Y) == 2 {
 			teaches[i] = f.Y[0][i] + f.Y[1][i]
