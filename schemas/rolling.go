@@ -76,9 +76,10 @@ type ScoredPeriod struct {
 // KeyScores is how one entity of a live model has fared.
 type KeyScores struct {
 	Key Key `json:"key"`
-	// Rows counts its scored rows, and Last is the time of the latest.
+	// Rows counts its scored rows, and Last is the time of the latest. Without
+	// any, the scores mean nothing.
 	Rows int64     `json:"rows"`
-	Last time.Time `json:"last"`
+	Last time.Time `json:"last,omitzero"`
 	// Coverage is the share of its values inside the 90% interval, and CRPS their
 	// mean score. Both are over all targets, and about its last 200 rows.
 	Coverage float64 `json:"coverage"`

@@ -63,11 +63,14 @@ func TestTheTableOfKeysIsSortedAndPaged(t *testing.T) {
 		{schemas.KeysQuery{Sort: schemas.SortByIncident}, 120, 50, "h77"},
 		{schemas.KeysQuery{Sort: schemas.SortByRows, Reverse: true}, 120, 50, "h5"},
 	} {
-		if page := r.Keys(c.q); page.Total != c.total || len(page.Keys) != c.rows || page.Keys[0].Key["host"] != c.first {
+		if page := r.keys(c.q); page.Total != c.total || len(page.Keys) != c.rows || page.Keys[0].Key["host"] != c.first {
 			t.Errorf("%+v gave %d of %d keys, first %+v", c.q, len(page.Keys), page.Total, page.Keys[0])
 		}
 	}
-	if page := r.Keys(schemas.KeysQuery{Offset: math.MaxInt}); len(page.Keys) != 0 {
+	if page := r.keys(schemas.KeysQuery{}, "h1", "a new one"); page.Total != 121 || page.Keys[0].Key["host"] != "a new one" || page.Keys[0].Rows != 0 {
+		t.Errorf("with a key that has no scores, got %d keys, first %+v", page.Total, page.Keys[0])
+	}
+	if page := r.keys(schemas.KeysQuery{Offset: math.MaxInt}); len(page.Keys) != 0 {
 		t.Errorf("past the end, got %+v", page)
 	}
 }

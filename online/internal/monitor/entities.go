@@ -26,6 +26,7 @@ type entities struct {
 
 // entity is stored as an array, since a checkpoint may hold very many.
 type entity struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack struct{} `msgpack:",as_array"`
 	Key      string
 	// Used is the entities' Clock at its latest row.
@@ -49,6 +50,7 @@ type entity struct {
 
 // track is what is kept for one target of one entity.
 type track struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack struct{} `msgpack:",as_array"`
 	Watch    incident.Watch
 	// Open is the incident of the watch's run, or nil if that has opened none.
@@ -115,16 +117,21 @@ func (s *entities) label(key string) string {
 	return " for " + strings.Join(pairs, ", ")
 }
 
-// entity returns the entity with a key, which it adds if need be.
-func (m *Monitor) entity(key string) *entity {
-	s := &m.Entities
+// find returns the entity with a key, or nil.
+func (s *entities) find(key string) *entity {
 	if s.byKey == nil {
 		s.byKey = make(map[string]*entity, len(s.List))
 		for _, e := range s.List {
 			s.byKey[e.Key] = e
 		}
 	}
-	e := s.byKey[key]
+	return s.byKey[key]
+}
+
+// entity returns the entity with a key, which it adds if need be.
+func (m *Monitor) entity(key string) *entity {
+	s := &m.Entities
+	e := s.find(key)
 	if e == nil {
 		if len(s.List) >= schemas.MaxKeys {
 			m.evict()
@@ -167,7 +174,7 @@ func (m *Monitor) WorstKeys() []schemas.KeyScores {
 			worst = slices.Insert(worst[:min(len(worst), worstKeys-1)], at, e)
 		}
 	}
-	keys := m.scoresOf(worst)
+	keys := m.Entities.scoresOf(worst)
 	for _, key := range keys {
 		if key.Incident != nil {
 			*key.Incident = brief(*key.Incident)
@@ -176,15 +183,26 @@ func (m *Monitor) WorstKeys() []schemas.KeyScores {
 	return keys
 }
 
-// Keys returns a page of the table of entities, for a valid query.
+// Keys is [Monitor.Page] for the scored entities alone.
 func (m *Monitor) Keys(q schemas.KeysQuery) schemas.KeysPage {
+	return m.Page(q, m.Entities.Fields, nil)
+}
+
+// Page returns a page of the table of entities, for a valid query. The served
+// model's key has the given fields. Of the keys that it knows, those with no
+// scored row yet are listed too.
+func (m *Monitor) Page(q schemas.KeysQuery, fields schemas.Names, known []string) schemas.KeysPage {
 	s := &m.Entities
-	var found []*entity
-	for _, e := range s.List {
-		if len(s.Fields) > 0 && (q.Search == "" || holds(s.spell(e.Key), q.Search)) {
-			found = append(found, e)
+	if !slices.Equal(fields, s.Fields) { // no row has come since they changed
+		s = &entities{Fields: fields}
+	}
+	found := slices.Clone(s.List)
+	for _, key := range known {
+		if s.find(key) == nil {
+			found = append(found, &entity{Key: key})
 		}
 	}
+	found = slices.DeleteFunc(found, func(e *entity) bool { return len(fields) == 0 || q.Search != "" && !holds(s.spell(e.Key), q.Search) })
 	slices.SortFunc(found, func(a, b *entity) int {
 		return cmp.Or(cmp.Compare(a.rank(q.Sort), b.rank(q.Sort)), cmp.Compare(a.Key, b.Key))
 	})
@@ -193,7 +211,7 @@ func (m *Monitor) Keys(q schemas.KeysQuery) schemas.KeysPage {
 	}
 	page := found[min(q.Offset, len(found)):]
 	page = page[:min(cmp.Or(q.Limit, schemas.DefaultKeysPage), len(page))]
-	return schemas.KeysPage{Fields: s.Fields, Total: len(found), Keys: m.scoresOf(page)}
+	return schemas.KeysPage{Fields: s.Fields, Total: len(found), Keys: s.scoresOf(page)}
 }
 
 func holds(key schemas.Key, text string) bool {
@@ -231,11 +249,14 @@ func (e *entity) oldestIncident() (oldest *open) {
 	return oldest
 }
 
-func (m *Monitor) scoresOf(list []*entity) []schemas.KeyScores {
+func (s *entities) scoresOf(list []*entity) []schemas.KeyScores {
 	keys := make([]schemas.KeyScores, len(list))
 	for i, e := range list {
-		key := m.Entities.spell(e.Key)
-		keys[i] = schemas.KeyScores{Key: key, Rows: e.Rows, Last: fromMillis(e.Time), Coverage: e.Scores.Coverage, CRPS: e.Scores.CRPS}
+		key := s.spell(e.Key)
+		keys[i] = schemas.KeyScores{Key: key, Rows: e.Rows, Coverage: e.Scores.Coverage, CRPS: e.Scores.CRPS}
+		if e.Row > 0 {
+			keys[i].Last = fromMillis(e.Time)
+		}
 		if e.Drift != nil {
 			keys[i].Drift = new(*e.Drift)
 			keys[i].Drift.Key = key

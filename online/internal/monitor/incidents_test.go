@@ -120,7 +120,7 @@ func TestAFleetWideFaultFloodsNobody(t *testing.T) {
 		if len(r.alerts) != 26 || open.Open != hosts || len(open.List) != 26 || open.List[0].What != schemas.AlertFleet || open.List[0].Incidents != hosts-25 {
 			t.Errorf("%s made %d events for %d incidents, first %+v", name, len(r.alerts), open.Open, open.List[0])
 		}
-		if page := r.Keys(schemas.KeysQuery{Search: "h499"}); page.Keys[0].Incident == nil {
+		if page := r.keys(schemas.KeysQuery{Search: "h499"}); page.Keys[0].Incident == nil {
 			t.Errorf("%s: the table lacks an incident that was not announced", name)
 		}
 		r.run(50, steady)

@@ -137,6 +137,10 @@ func (r *rig) describe(index int, explain bool) (schemas.Row, []*schemas.Explana
 	return fields, []*schemas.Explanation{{Base: 1}}
 }
 
+func (r *rig) keys(q schemas.KeysQuery, known ...string) schemas.KeysPage {
+	return r.Page(q, schemas.Names{"host"}, known)
+}
+
 func (r *rig) stored() []byte {
 	b, err := schemas.MarshalMsgpack(&r.Monitor)
 	if err != nil {

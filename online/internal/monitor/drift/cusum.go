@@ -62,6 +62,7 @@ const (
 
 // sum is one CUSUM, with the moments of the rows since it last stood at 0.
 type sum struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack                   struct{} `msgpack:",as_array"`
 	Since                      int64
 	Height, Rows               float32
@@ -95,6 +96,7 @@ func moments(rows, first, second float32) (mean, sd float64) {
 // sums is the state of one test. Gentle decides. It may have risen by chance
 // before a large change began, so Steep, with a larger allowance, dates those.
 type sums struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack      struct{} `msgpack:",as_array"`
 	Gentle, Steep sum
 	// Calm counts the rows since the last one that was far out, up to calmRows.

@@ -78,6 +78,7 @@ func bothSides(what string, tests *[2]test, s *[2]sums, statistic float64, v Val
 
 // Margin watches the level and the spread of one target.
 type Margin struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack      struct{} `msgpack:",as_array"`
 	Level, Spread [2]sums
 }
@@ -113,6 +114,7 @@ func (m *Margin) Restart() {
 // Density watches all of one target's distribution. It needs more rows than
 // most entities have.
 type Density struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack struct{} `msgpack:",as_array"`
 	Margin   Margin
 	Cosines  [2][2]sums
@@ -128,6 +130,7 @@ func (d *Density) Add(v Value, u, caution float64) *Change {
 
 // Pair watches the dependence of two targets.
 type Pair struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack struct{} `msgpack:",as_array"`
 	Sums     [2]sums
 }
@@ -150,6 +153,7 @@ const (
 // Step finds a jump in level that stays. A model with history follows a jump
 // within a few rows, so the cumulative sums never see one.
 type Step struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack struct{} `msgpack:",as_array"`
 	Since    int64
 	// Median and SD were predicted for the row that jumped.

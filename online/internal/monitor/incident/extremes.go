@@ -40,6 +40,7 @@ var horizons = [...]float64{1, 5, 25}
 
 // envelope is a running mean, and the range that it has kept to.
 type envelope struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack     struct{} `msgpack:",as_array"`
 	Mean, Lo, Hi float64
 }
@@ -78,6 +79,7 @@ func (e *envelope) add(x, horizon, row, decay float64) (tail Tail, excess float6
 // The levels show a step or a creep that the predictions follow. The scores add up
 // mild surprises, as when a daily rise fails to come.
 type extremes struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack       struct{} `msgpack:",as_array"`
 	Rows           int64
 	Levels, Scores [len(horizons)]envelope

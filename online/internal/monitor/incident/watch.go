@@ -8,6 +8,7 @@ import (
 
 // Watch is the state of one entity's alerts on one target.
 type Watch struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack struct{} `msgpack:",as_array"`
 	Usual    usual
 	Extremes extremes
@@ -171,6 +172,7 @@ const (
 // usual holds exponential moving averages of an entity's levels, outside its
 // incidents.
 type usual struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack       struct{} `msgpack:",as_array"`
 	Rows           int64
 	Mean, Variance float64
@@ -216,6 +218,7 @@ const (
 
 // repeats follows how often an entity's value stays exactly the same.
 type repeats struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack struct{} `msgpack:",as_array"`
 	Value    float64
 	// Length counts the repeats of Value so far, and Longest is the most that any

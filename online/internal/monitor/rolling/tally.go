@@ -125,6 +125,7 @@ const recentValues = 200
 // Recent holds one entity's scores as exponential moving averages, which take
 // far less room than a [Record]. The zero value is empty.
 type Recent struct {
+	//lint:ignore U1000 the encoder reads its tag
 	_msgpack struct{} `msgpack:",as_array"`
 	Values   int64
 	// Coverage is that of the 90% interval.
