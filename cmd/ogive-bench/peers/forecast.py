@@ -3,8 +3,9 @@
 Usage: forecast.py TASK.csv.gz HORIZON WINDOWS
 
 There is one LightGBM model for each decile, with its defaults. The features are the
-last few values, those of past cycles, two rolling means and the calendar. The models
-are fitted once, and each later window gets the new history.
+last few values, those of past cycles, two rolling means and the calendar. Each series
+is standardised, unless most values are zero. The models are fitted once, and each later
+window gets the new history.
 """
 
 import json
@@ -17,6 +18,7 @@ import numpy as np
 import pandas as pd
 from mlforecast import MLForecast
 from mlforecast.lag_transforms import RollingMean
+from mlforecast.target_transforms import LocalStandardScaler
 
 LEVELS = np.arange(1, 10) / 10
 # For steps of up to so many seconds: the season's length, and the parts of the calendar.
@@ -46,6 +48,7 @@ def main() -> None:
         lags=lags,
         lag_transforms={1: [RollingMean(4, min_samples=1), RollingMean(season, min_samples=1)]},
         date_features=calendar,
+        target_transforms=[] if rows["y"].median() == 0 else [LocalStandardScaler()],
     )
     peer.fit(rows[left >= horizon * windows].dropna())
     forecasts = [peer.predict(horizon, new_df=rows[left >= horizon * w].dropna()) for w in range(windows, 0, -1)]

@@ -3,6 +3,8 @@ package anchor
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // analogCycles is how many past cycles are searched for ones that began as the
@@ -81,9 +83,7 @@ func (s *season) extend(w *Window, bases []base, ages int) {
 		lag, end := s.lag(cycles), done[profiles-1]
 		total := s.total[:end-from]
 		if s.blur == 0 {
-			for i, v := range w.y[from+lag : end+lag] {
-				total[i] += v
-			}
+			floats.Add(total, w.y[from+lag:end+lag])
 		} else {
 			for i := range total {
 				total[i] += s.value(w, from+i+lag)
