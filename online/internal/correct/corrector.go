@@ -105,6 +105,7 @@ func (c *Corrector) Begin(asked int64) *Round {
 			v = c.Past[0].Estimates[k]
 		}
 		r.tallies[k], r.correction.Margins[k] = v.Tally(), v.Margin
+		r.tallies[k].delayed = asked < c.Row
 	}
 	return r
 }
@@ -200,8 +201,11 @@ func (r *Round) End(row, delay int64) (changed []string) {
 // share is as in [Estimator.Rebase].
 func (c *Corrector) Rebase(gaps [][]Gap, keyGaps map[string][]Gap, share float64) {
 	for k := range c.Shared {
-		before := c.Shared[k].Estimate()
-		c.Shared[k].Rebase(gaps[k], share)
+		before, misses := c.Shared[k].Estimate(), c.Shared[k].Misses
+		if c.Shared[k].Rebase(gaps[k], share); len(c.Past) > 0 {
+			// With delayed outcomes the new model is no better prepared for the next spell.
+			c.Shared[k].Misses = misses
+		}
 		after := c.Shared[k].Estimate()
 		for i := range c.Past {
 			c.Past[i].Estimates[k].follow(before, after)

@@ -61,14 +61,15 @@ const (
 	toleratedMisses = 0.105
 	// freeMisses is the excess of misses, in rows, that widens nothing.
 	freeMisses = 8
-	// spellMisses is an excess that only a spell of misses reaches. Spells come in
-	// clusters, and when outcomes are delayed one is over before it is seen. So
-	// past this excess only toleratedAfterSpell is tolerated, and the
-	// distribution stays wide for longer.
-	spellMisses         = 28
-	toleratedAfterSpell = 0.075
-	// maxMisses bounds the excess, in rows. It widens by a factor of 2.4.
-	maxMisses = 80
+	// maxMisses bounds that excess, in rows, so that it is soon worked off.
+	maxMisses = 28
+	// When outcomes are delayed, a spell of misses is over before it is seen, and
+	// spells come in clusters. The excess may then reach maxDelayedMisses, which
+	// widens by a factor of 2.4. Past spellMisses, which steady rows seldom reach,
+	// only toleratedAfterSpell is tolerated, so answers stay wide for longer.
+	maxDelayedMisses    = 80
+	spellMisses         = 22
+	toleratedAfterSpell = 0.065
 	// wideningPerMiss is what each further miss adds to the log scale, as in
 	// adaptive conformal inference.
 	wideningPerMiss = 0.012
@@ -131,6 +132,8 @@ func shrink(x, least float64) float64 {
 type Tally struct {
 	estimate Estimate
 	scale    float64
+	// delayed says that later rows had been learned when these were scored.
+	delayed bool
 	// seen counts them all, and missed those outside the 90% interval.
 	seen, missed float64
 	// rows counts those that a move can reach, and the rest are their sums.
@@ -216,11 +219,11 @@ func (e *Estimator) move(t *Tally, z float64) {
 // Close ends a tally, and weighs the speeds anew.
 func (e *Estimator) Close(t *Tally) {
 	if t.seen > 0 {
-		tolerated := toleratedMisses
-		if e.Misses > spellMisses {
-			tolerated = toleratedAfterSpell
+		tolerated, most := toleratedMisses, float64(maxMisses)
+		if t.delayed && e.Misses > spellMisses {
+			tolerated, most = toleratedAfterSpell, maxDelayedMisses
 		}
-		e.Misses = clamp(e.Misses+(t.missed/t.seen-tolerated)*min(t.seen, calibrationRowsPerMessage), 0, maxMisses)
+		e.Misses = clamp(e.Misses+(t.missed/t.seen-tolerated)*min(t.seen, calibrationRowsPerMessage), 0, most)
 	}
 	if t.rows == 0 {
 		return
