@@ -178,7 +178,13 @@ func (l *Loop) Announced() []schemas.Alert { return l.monitor.Announced() }
 func (l *Loop) WorstKeys() []schemas.KeyScores { return l.monitor.WorstKeys() }
 
 // Keys returns a page of the entities.
-func (l *Loop) Keys(q schemas.KeysQuery) schemas.KeysPage { return l.monitor.Keys(q) }
+func (l *Loop) Keys(q schemas.KeysQuery) schemas.KeysPage {
+	var known []string
+	if l.state != nil {
+		known = l.state.Keys()
+	}
+	return l.monitor.Page(q, l.keyFields(), known)
+}
 
 // Bytes is about how much memory the loop takes, apart from its models and the
 // entities' history.
