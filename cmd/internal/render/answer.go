@@ -188,35 +188,21 @@ func plusOrMinus(errors []float64, k int) string {
 	return fmt.Sprintf(" ± %.2g", errors[k])
 }
 
-// shownEffects is how many fields an explanation lists.
-const shownEffects = 10
-
 func explanation(w io.Writer, e *schemas.Explanation, sd float64) {
 	fmt.Fprintf(w, "\n  A typical row has a median of %s. From there:\n", within(e.Base, sd))
 	t := newTable(w, "  ")
 	t.row("field", "moves it by", "widens it by")
-	line := func(label string, shift, spread float64) {
-		// A thousandth of the deviation is as fine as a shift is worth showing.
-		decimals := min(max(3-int(math.Floor(math.Log10(cmp.Or(sd, 1)))+1), 0), 12)
-		text := fixed(shift, decimals)
-		if text[0] != '-' {
-			text = "+" + text
+	// Three digits of the deviation are as fine as a shift is worth showing.
+	decimals := min(max(2-int(math.Floor(math.Log10(cmp.Or(sd, 1)))), 0), 12)
+	for _, effect := range e.Brief().Effects {
+		label, shift := effect.Field, fixed(effect.Shift, decimals)
+		if effect.Value.Kind != schemas.Missing {
+			label += "=" + effect.Value.String()
 		}
-		t.row(label, text, "×"+fixed(spread, 2))
-	}
-	shift, spread := 0.0, 1.0
-	for k, effect := range e.Effects {
-		switch {
-		case k >= shownEffects:
-			shift, spread = shift+effect.Shift, spread*effect.Spread
-		case effect.Value.Kind == schemas.Missing:
-			line(effect.Field, effect.Shift, effect.Spread)
-		default:
-			line(effect.Field+"="+effect.Value.String(), effect.Shift, effect.Spread)
+		if shift[0] != '-' {
+			shift = "+" + shift
 		}
-	}
-	if rest := len(e.Effects) - shownEffects; rest > 0 {
-		line(Count(rest, "other field"), shift, spread)
+		t.row(label, shift, "×"+fixed(effect.Spread, 2))
 	}
 	t.end()
 }
