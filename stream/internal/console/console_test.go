@@ -103,6 +103,7 @@ func (f fixture) console(t *testing.T) {
 	p.press(hostileField, kb.ArrowUp, "density")
 	p.awaitMedianAbove("12")
 	p.namesStayText()
+	p.awaitText("its name holds an equals sign")
 	p.awaitText("version 1")
 
 	more := rows(600, 3)
@@ -186,26 +187,34 @@ func (f fixture) reports(t *testing.T) {
 
 // settings checks that the address, the controls and the command hold one question.
 func (f fixture) settings(t *testing.T) {
-	const box = `[aria-label="x, exactly"]`
-	p := openTab(t, f.browser, f.url+"/#/one")
+	// The shell would change these, if they were not quoted, and a command would take the first for a flag.
+	const field, level, box = "-it's $HOME", `a "b" & c's`, `[aria-label="x, exactly"]`
+	table, base := new(schemas.Table), rows(300, 1)
+	for i := range base.Rows {
+		table.Append(schemas.Row{
+			schemas.TextField(field, []string{"plain", "plain", level}[i%3]),
+			schemas.NumberField("x", base.Column("x").Value(i).Number),
+			schemas.NumberField("y", base.Column("y").Value(i).Number+float64(5*(i%3/2))),
+		})
+	}
+	f.Fit(t, "odd", quick(schemas.Spec{Target: schemas.Names{"y"}, By: schemas.Names{schemas.None}}), table)
+	p := openTab(t, f.browser, f.url+"/#/odd")
 	p.enter(box, "0.125")
-	p.click("Unset " + hostileField)
-	asked := p.command("img", false)
-	if asked != "ogive query one x=0.125 --explain" {
+	p.click("Unset " + field)
+	asked := p.command("HOME", false)
+	if asked != "ogive query odd x=0.125 --explain" {
 		t.Errorf("the command is %q", asked)
 	}
-	link := p.await(`location.hash.includes("0.125") && !location.hash.includes("img") && location.href`)
+	link := p.await(`location.hash.includes("0.125") && !location.hash.includes("HOME") && location.href`)
 	if p = openTab(t, f.browser, link); p.command("ogive", true) != asked {
 		t.Errorf("the link %s asks %q, not %q", link, p.command("ogive", true), asked)
 	}
 	p.enter(box, "")
 	f.awaitAnswer(p, p.command("x=", false), "y")
+	p.enter(p.control(field), level)
+	f.awaitAnswer(p, p.command("HOME", true), "y")
 
-	// The level becomes part of a shell command, and must stay one word of it.
-	p.enter(p.control(hostileField), hostileLevel)
-	f.awaitAnswer(p, p.command("window.ran", true), "y")
-
-	p = openTab(t, f.browser, f.url+"/#/one?along=x&"+url.Values{"set." + hostileField: {"gone"}}.Encode())
+	p = openTab(t, f.browser, f.url+"/#/odd?along=x&"+url.Values{"set." + field: {"gone"}}.Encode())
 	p.awaitText("does not know it")
 	p.command("gone", false)
 }

@@ -18,6 +18,8 @@ type Explorer struct {
 	Controls    []Control            `json:"controls"`
 	// Portfolio holds the weights to start from. It comes with three targets or more.
 	Portfolio map[string]float64 `json:"portfolio,omitempty"`
+	// Horizon is how many steps a forecast starts with: the model's own, if one reply can hold them.
+	Horizon int `json:"horizon,omitempty"`
 
 	ask func(*schemas.Query) (*schemas.Reply, error)
 	now time.Time
@@ -32,6 +34,13 @@ func NewExplorer(d *schemas.Description, now time.Time, ask func(*schemas.Query)
 		for _, target := range d.Targets {
 			e.Portfolio[target] = roundTo(1/float64(len(d.Targets)), 1/precision)
 		}
+	}
+	if d.History != nil {
+		q := schemas.Query{Row: schemas.Row{}, Quantiles: bandLevels, Horizon: max(d.History.Horizon, 1)}
+		for q.Horizon > 1 && q.Validate(len(d.Targets)) != nil {
+			q.Horizon /= 2
+		}
+		e.Horizon = q.Horizon
 	}
 	return e
 }

@@ -100,7 +100,7 @@ func (f fixture) tlsProxy(t *testing.T) {
 	proxy.EnableHTTP2, proxy.Config.ErrorLog = true, log.New(io.Discard, "", 0) // the browser first refuses its certificate
 	proxy.StartTLS()
 	t.Cleanup(proxy.Close)
-	p := openTab(t, f.browser, proxy.URL+"/tools/ogive/#/one?set.x=0.25")
+	p := openTab(t, f.browser, proxy.URL+"/tools/ogive/#/two?set.x=0.25&along=x")
 	paste := func(token string) {
 		p.enter("[type=password]", token)
 		p.do(chromedp.SendKeys(chromedp.CSS("[type=password]"), "\n"))
@@ -110,8 +110,8 @@ func (f fixture) tlsProxy(t *testing.T) {
 	paste("wrong")
 	p.awaitText("That token was refused.")
 	paste(" Bearer s3cret ")
-	f.awaitAnswer(p, p.command("x=0.25", true), "y")
-	p.follow("#/one/activity")
+	f.awaitAnswer(p, p.command("x=0.25", true), "y", "z")
+	p.follow("#/two/activity")
 	p.await(`document.querySelector(".events li") && !(location.href + document.cookie).includes("s3cret")`)
 	p.awaitState("live")
 }

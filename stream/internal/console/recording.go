@@ -114,7 +114,7 @@ func (r *recording) recordForecasts(model *batch.Model, keys []schemas.Key) erro
 		if err != nil {
 			return err
 		}
-		forecast, err := model.Forecast(&schemas.Query{Row: rowOf(keys[0]), Quantiles: bandLevels}, nil, r.now)
+		forecast, err := model.Forecast(&schemas.Query{Row: rowOf(keys[0]), Quantiles: bandLevels, Horizon: r.Horizon}, nil, r.now)
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,8 +63,8 @@ func (f fixture) entities(t *testing.T) {
 	page, err := f.Client.Keys(t.Context(), "fleet", schemas.KeysQuery{Search: "h-07"})
 	must(t, err)
 	worst := page.Keys[0]
-	if got, want := p.lines("Entities")[0], fmt.Sprintf("host=h-07 %d %.1f%% %.4g ", worst.Rows, 100*worst.Coverage, worst.CRPS); !strings.HasPrefix(got, want) {
-		t.Errorf("the worst entity reads %q, want %q", got, want)
+	if got, want := p.lines("Entities")[0], fmt.Sprintf(`^host=h-07 outlier %.1f%% .+ %.4g %d `, 100*worst.Coverage, worst.CRPS, worst.Rows); !regexp.MustCompile(want).MatchString(got) {
+		t.Errorf("the worst entity reads %q, want %s", got, want)
 	}
 	p.follow("#/fleet/incidents?key.host=h-07")
 	p.awaitFigure("Open for host=h-07", "Value", fmt.Sprintf("%.4g", worst.Incident.Value))

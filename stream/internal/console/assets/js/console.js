@@ -43,7 +43,7 @@ function modelTable(found, total) {
     updated,
   ];
   const content = total > 0
-    ? table(["Model", "Target", "Version", "Rows", "Rejected", "Updated"], found.map(line), { keys: found.map(({ model }) => model) })
+    ? table(["Model", "Target", "Version", "Rows", "Rejected", "Updated"], found.map(line), { keys: found.map(({ model }) => model), style: "listing" })
     : empty("No models yet", "Declare one and give it rows. It appears here by itself.",
       h("pre", {}, "ogive dataset flights > flights.csv\nogive create delay --target arr_delay --time scheduled\nogive import delay flights.csv"));
   return [h("header", { class: "title" }, h("h1", {}, "Models"), total > 0 && badge(count(total, "model"))), h("section", { class: "card" }, content)];

@@ -43,6 +43,9 @@ export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, 
 export const notice = (text, tone) => h("p", { class: `notice ${tone}`, role: "status" }, text);
 export const soft = (...text) => h("p", { class: "soft" }, text);
 
+/** A name that, where it must, wraps after a dot or an underscore. */
+export const wrapping = (name) => name.split(/(?<=[._])(?=\D)/).map((part, i) => [i > 0 && h("wbr"), part]);
+
 /** Says why there is nothing to show, and what to do about it. */
 export function empty(title, advice, ...more) {
   return h("div", { class: "empty" }, h("h2", {}, title), h("p", {}, advice), more);
@@ -56,8 +59,8 @@ export function figures(pairs, style = "") {
 
 /** A heading may be a whole th. Keys, if given, let a row keep the focus when it moves. */
 export function table(headings, rows, { keys = [], style = "" } = {}) {
-  const head = h("tr", {}, headings.filter((cell) => cell !== false).map((cell) => (cell.nodeName === "TH" ? cell : h("th", {}, cell))));
-  const line = (cells, i) => h("tr", { "data-key": keys[i] }, cells.filter((cell) => cell !== false).map((cell) => h("td", {}, cell)));
+  const head = h("tr", {}, headings.map((cell) => (cell.nodeName === "TH" ? cell : h("th", {}, cell))));
+  const line = (cells, i) => h("tr", { "data-key": keys[i] }, cells.map((cell) => h("td", {}, cell)));
   return h("div", { class: `scroll ${style}` }, h("table", {}, h("thead", {}, head), h("tbody", {}, rows.map(line))));
 }
 

@@ -9,11 +9,11 @@ const pageKeys = 50;
 /** Each order of the server starts with what most needs a look, which may be the least or the greatest. */
 const orders = [
   { sort: "key", label: "Key", rising: true },
-  { sort: "rows", label: "Rows scored" },
+  { sort: "incident", label: "Incident" },
   { sort: "coverage", label: "90% coverage", rising: true },
-  { sort: "crps", label: "CRPS" },
   { sort: "drift", label: "Latest drift" },
-  { sort: "incident", label: "Open incident" },
+  { sort: "crps", label: "CRPS" },
+  { sort: "rows", label: "Rows scored" },
 ];
 
 export function entitiesView(model, ask) {
@@ -22,7 +22,7 @@ export function entitiesView(model, ask) {
 
   const drawFinder = redrawing(finder, (search) => searchBox("Find a key", search, (text) => turn({ search: text })));
   const draw = redrawing(body, ({ keys, total }, { offset }, view) => {
-    if (total === 0) return soft(page.search ? "No key holds that text." : "No entity has sent a row yet.");
+    if (total === 0) return soft(page.search ? "No key holds that text." : "No row has been scored yet. Each entity appears with its first.");
     const step = (label, to) => h("button", { disabled: to < 0 || to >= total, onclick: () => turn({ offset: to }) }, label);
     return [
       table([...orders.map(heading), "Last scored"], keys.map((scores) => entityLine(model, view, scores)), { keys: keys.map(({ key }) => keyText(key)), style: "unbroken" }),
@@ -73,11 +73,11 @@ function entityLine(model, view, { key, rows, last, coverage, crps, drift, incid
   const scored = (text) => (rows > 0 ? text : "–");
   return [
     link(view, view === "explore" ? "set" : "key", keyText(key)),
-    whole(rows),
-    scored(percent(coverage)),
-    scored(number(crps)),
-    drift ? h("span", { title: drift.message }, badge(drift.what, "warn"), ` at row ${whole(drift.row)}`) : "–",
     incident ? link("incidents", "key", badge(incident.what, "bad")) : "–",
+    scored(percent(coverage)),
+    drift ? h("span", { title: drift.message }, badge(drift.what, "warn"), ` at row ${whole(drift.row)}`) : "–",
+    scored(number(crps)),
+    whole(rows),
     scored(moment(last)),
   ];
 }

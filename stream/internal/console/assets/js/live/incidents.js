@@ -50,7 +50,7 @@ export function incidentDetail(alert, history) {
   const part = (title, ...body) => h("section", {}, h("h3", {}, title), body);
   return h("div", { class: "detail" },
     figures([
-      alert.row > 0 && ["Row", whole(alert.row)],
+      alert.row > 0 && [alert.state === "resolved" ? "Worst row" : "Row", whole(alert.row)],
       quantiles && ["Value", format(value)],
       quantiles && ["Median", format(quantiles[2])],
       quantiles && ["Central 90%", range(quantiles[0], quantiles[4], format)],

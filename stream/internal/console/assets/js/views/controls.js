@@ -1,5 +1,5 @@
 // The inputs that set a model's features. Values are strings, and "" is unset.
-import { h } from "ogive/dom.js";
+import { h, wrapping } from "ogive/dom.js";
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 
@@ -12,7 +12,7 @@ export function controlInput(control, id, { value = "", reading = "", free }, on
   const typed = (attributes) => h("input", { value, placeholder: "unset", oninput: ({ target }) => onChange(target.value), ...attributes });
   const input = { category: levelInput, time: timeInput }[kind] ?? slider;
   return h("div", { class: `control ${value || reading ? "" : "unset"}`, "data-key": name },
-    h("label", { for: id }, h("bdi", {}, name)),
+    h("label", { for: id }, h("bdi", {}, wrapping(name))),
     h("button", { class: "clear", "aria-label": `Unset ${name}`, title: "Unset", "aria-disabled": String(!value), onclick: () => value && onChange("") }, "×"),
     input(control, { id, value: value || reading, typed: free && typed, onChange }));
 }

@@ -1,7 +1,7 @@
 // How targets depend on each other: in words, along the index, and the evidence.
 import { fanChart, tauBand, tauMeasure } from "ogive/charts/bands.js";
 import { tauMatrix } from "ogive/charts/matrix.js";
-import { badge, bar, card, columns, disclosure, figures, h, notice, stack, table } from "ogive/dom.js";
+import { badge, bar, card, columns, disclosure, figures, h, notice, stack, table, wrapping } from "ogive/dom.js";
 import { capital, fixed, list, number, range, sentence, some, tau, whole } from "ogive/format.js";
 
 function familyName({ family, rotation, nu }) {
@@ -19,7 +19,7 @@ function copulaCards(copula) {
   const varies = copula.calibration === "index";
   return [
     warningsOf(copula),
-    card({ title: varies ? "The copula" : "The copula is constant", hint: sentence(copula.reason) },
+    card({ title: varies ? "The copula" : "The copula is constant", hint: `${varies ? "τ varies with the features" : "τ is the same at every row"}: ${copula.reason}.` },
       h("p", { class: "lead" }, copula.summary),
       figures([
         ["Family", familyName(copula)],
@@ -49,7 +49,7 @@ function copulaCards(copula) {
 function betaTable(loadings) {
   const place = d3.scaleLinear([-1, 1], [0, 1]).clamp(true);
   return table(["Feature", "β", "95% credible"], loadings.map(({ feature, beta, lo, hi }) => [
-    feature,
+    wrapping(feature),
     bar(fixed(beta, 3), { from: place(lo), to: place(hi), origin: place(0), dot: place(beta) }),
     range(lo, hi, (value) => fixed(value, 3)),
   ]), { style: "bars" });

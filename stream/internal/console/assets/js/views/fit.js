@@ -1,7 +1,7 @@
 // What a fit chose: cutoffs, starts, learners and the types of its fields.
 import { riskChart } from "ogive/charts/scores.js";
-import { bar, card, columns, figures, h, table } from "ogive/dom.js";
-import { count, exact, list, number, percent, range, sentence, some, whole, within } from "ogive/format.js";
+import { bar, card, columns, figures, h, table, wrapping } from "ogive/dom.js";
+import { capital, count, exact, list, number, percent, range, sentence, some, whole, within } from "ogive/format.js";
 
 /** Returns the cards of a model's description. */
 export function fitCards(description) {
@@ -32,9 +32,9 @@ function importanceCard(target, importance = []) {
   const tones = { location: "accent", spread: "second", shape: "warn" };
   const aspects = Object.keys(tones).filter((aspect) => importance.some((d) => d[aspect] > 0));
   const movers = importance.filter((d) => d.location + d.spread + d.shape >= 0.001);
-  const line = (d) => [d.feature, ...aspects.map((aspect) => bar(percent(d[aspect]), { to: d[aspect], tone: tones[aspect] }))];
+  const line = (d) => [wrapping(d.feature), ...aspects.map((aspect) => bar(percent(d[aspect]), { to: d[aspect], tone: tones[aspect] }))];
   return movers.length > 0 && card({ title: `What moves ${target}`, hint: `Each feature’s share in the density’s ${list(aspects)}.` },
-    table(["Feature", ...aspects], movers.map(line), { style: "bars" }));
+    table(["Feature", ...aspects.map(capital)], movers.map(line), { style: "bars" }));
 }
 
 function blends(learners) {
@@ -69,7 +69,7 @@ function fieldsCard({ fields, spec, skipped = [] }) {
     : some(levels, 5, level_count));
   const parts = fields.filter(({ calendar }) => calendar).map(({ name }) => name.slice(spec.time.length + 1));
   const lines = [
-    ...fields.filter(({ calendar }) => !calendar).map((field) => [field.name, field.type, values(field)]),
+    ...fields.filter(({ calendar }) => !calendar).map((field) => [wrapping(field.name), field.type, values(field)]),
     ...(parts.length > 0 ? [[spec.time, "time", `gives ${parts.join(", ")}`]] : []),
     ...skipped.map(({ name, reason }) => [name, "left out", reason]),
   ];

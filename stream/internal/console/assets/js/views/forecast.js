@@ -19,7 +19,7 @@ const mostSteps = 1000;
 export function forecastView(source) {
   const [panel, fault, results] = [h("div", { class: "panel" }), h("div", { class: "fault" }), stack()];
   const element = h("div", { class: "explore" }, panel, stack(fault, results));
-  let description, key, target, search = "", horizon = "", found = { keys: [], total: 0 };
+  let description, usualSteps, key, target, search = "", horizon = "", found = { keys: [], total: 0 };
 
   const drawPanel = redrawing(panel, () => {
     const line = (other) => h("li", { "data-key": keyText(other) },
@@ -38,7 +38,7 @@ export function forecastView(source) {
     const action = h("div", { class: "choices" },
       choices("Target", targets, k, (chosen) => change(() => (target = targets[chosen]))),
       !source.recorded && h("label", {}, "Steps ", h("input", {
-        type: "number", min: 1, max: mostSteps, value: horizon, placeholder: history.horizon, oninput: (event) => change(() => (horizon = event.target.value)),
+        type: "number", min: 1, max: mostSteps, value: horizon, placeholder: usualSteps, oninput: (event) => change(() => (horizon = event.target.value)),
       })));
     return [
       h("div", { class: "fault" }, past.times.length === 0 && notice("This entity has no history, so its forecast rests on the others.", "warn")),
@@ -58,7 +58,7 @@ export function forecastView(source) {
     if (!key || Object.keys(key).length !== fields.length || !fields.every((field) => Object.hasOwn(key, field))) key = fields.length > 0 ? found.keys[0] : {};
     drawPanel(found, search, key, description.key);
     const asked = key ?? {};
-    const steps = Math.min(Math.max(Math.floor(horizon), 0), mostSteps) || description.history.horizon;
+    const steps = Math.min(Math.max(Math.floor(horizon), 0), mostSteps) || usualSteps;
     const answer = await source.forecast(asked, { horizon: steps, quantiles });
     draw(answer, asked, target, horizon, description.history);
   });
@@ -75,7 +75,7 @@ export function forecastView(source) {
   }
 
   function show(explorer) {
-    description = explorer.description;
+    [description, usualSteps] = [explorer.description, explorer.horizon];
     element.classList.toggle("bare", !description.key);
     return load();
   }
