@@ -35,6 +35,9 @@ const (
 	blendMemory = 1000
 	// levelRidge is the strength of levelPrior, in rows.
 	levelRidge = 4
+	// leastLevelRows is the least evidence behind the weights of the level, in rows.
+	// One row at maxScore then brings a shift of under half the spread, and not of two.
+	leastLevelRows = 100
 	// spreadRidge is the strength of spreadPrior, in rows.
 	spreadRidge = 2
 	// blendRowsPerMessage caps the rows that one message counts for in the
@@ -233,7 +236,13 @@ func (e *Estimator) Close(t *Tally) {
 	// Rows under a large shift count for less, or one step would outweigh all others.
 	reach := v.Shifts[0] / maxScore
 	e.Level.add(v.Shifts, v.Margin.Shift+t.scale*t.score/t.rows, worth/(t.scale*t.scale+reach*reach), worth/blendMemory)
-	e.Level.solve(levelPrior, levelRidge)
+	// Until rows have shown whether one says anything of the next, imagined ones say no.
+	imagined, level := max(leastLevelRows-e.Level.Gram[0][0], 0), e.Level
+	for i, rate := range levelRates {
+		level.Gram[i][i] += imagined * rate / (2 - rate) // the variance of that mean on steady rows
+	}
+	level.solve(levelPrior, levelRidge)
+	e.Level.Weights = level.Weights
 	e.Spread.add(v.LogScales, v.Margin.LogScale+t.size/t.rows-1, worth, worth/blendMemory)
 	e.Spread.solve(spreadPrior, spreadRidge)
 }

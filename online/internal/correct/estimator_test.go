@@ -128,6 +128,17 @@ func TestWildValuesLeaveAValidCorrection(t *testing.T) {
 	}
 }
 
+func TestOneWildRowAfterALargeMessageBarelyMovesTheLevel(t *testing.T) {
+	for seed := range uint64(20) {
+		f := newFollower(seed)
+		f.run(600, 600, f.normal(0, 1))
+		f.run(1, 1, func() float64 { return 10_000 })
+		if shift := f.Estimate().Margin.Shift; math.Abs(shift) > 0.5 {
+			t.Errorf("seed %d: the shift is %.2f", seed, shift)
+		}
+	}
+}
+
 func TestValuesThatNoMoveReachesDoNotWindTheShiftUp(t *testing.T) {
 	var e correct.Estimator
 	for range 500 {
