@@ -108,11 +108,6 @@ func (e *Evaluator) At(row schemas.Row, now time.Time) (*Prediction, error) {
 	return &e.prediction, nil
 }
 
-// Each is [Model.Each].
-func (e *Evaluator) Each(t *schemas.Table, now time.Time, visit func(i int, p *Prediction)) {
-	e.model.Each(t, now, visit)
-}
-
 func (b *block) clear() {
 	b.matrix.Rows, b.matrix.Values, b.placements, b.corrections = 0, b.matrix.Values[:0], b.placements[:0], b.corrections[:0]
 }

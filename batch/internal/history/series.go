@@ -60,7 +60,8 @@ func (s *Series) Before(at int64) int {
 
 const (
 	// A last row has a wild timestamp if it follows at least wildAfterRows rows,
-	// by more than wildSpans times the span of them all. Neither is tuned.
+	// by more than wildSpans times the span of all but the first of them, which
+	// may be wild too. Neither is tuned.
 	wildAfterRows = 8
 	wildSpans     = 10
 )
@@ -69,7 +70,7 @@ const (
 // entity that really returns after such a gap is believed from its second row.
 func (s *Series) Believed() int {
 	n := s.Len()
-	if n > wildAfterRows && (s.Time(n-1)-s.Time(n-2))/wildSpans > s.Time(n-2)-s.Time(0) {
+	if n > wildAfterRows && (s.Time(n-1)-s.Time(n-2))/wildSpans > s.Time(n-2)-s.Time(n/wildAfterRows) {
 		return n - 1
 	}
 	return n

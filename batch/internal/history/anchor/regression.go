@@ -148,7 +148,13 @@ func FitVolatility(examples []Example, seasons int) (r *Regression, anchors []fl
 
 // The scale's power of the lead lies between minGrowth, so that a far question
 // always widens, and that of a wrong slope.
-const minGrowth, maxGrowth = 0.1, 1
+const (
+	minGrowth = 0.1
+	maxGrowth = 1
+)
+
+// growthExamples is how many far examples it takes to believe half of that power.
+const growthExamples = 100
 
 // measureGrowth compares the scales near the last lead with those near a quarter of it.
 func (r *Regression) measureGrowth(examples []Example) {
@@ -165,5 +171,6 @@ func (r *Regression) measureGrowth(examples []Example) {
 	if math.IsNaN(r.Growth) {
 		r.Growth = 0.5 // a random walk's
 	}
-	r.Growth = min(max(r.Growth, minGrowth), maxGrowth)
+	// The power is followed to leads a thousand times as long, so a noisy one is shrunk.
+	r.Growth = min(max(r.Growth*counts[1]/(counts[1]+growthExamples), minGrowth), maxGrowth)
 }

@@ -92,6 +92,7 @@ func (w *Window) Set(values []float64, seasons []Season) {
 	}
 	w.sums = slices.Grow(w.sums[:0], len(values)+1)[:len(values)+1]
 	last, sum, least, most, sums := values[0], 0.0, 0.0, 0.0, w.sums[1:]
+	dropGlitches(values)
 	for age, v := range values {
 		v -= last
 		sum += v
@@ -118,6 +119,46 @@ func (w *Window) Set(values []float64, seasons []Season) {
 	w.measureVolatility()
 	w.measureShares()
 	w.best = w.errorsAt(0).best(len(w.bases))
+}
+
+const (
+	// A glitch lies glitchRanges times further from the latest value than nearly all
+	// of glitchSamples others do. More than maxGlitches are part of the series.
+	glitchRanges  = 30
+	glitchSamples = 32
+	maxGlitches   = 2
+)
+
+// dropGlitches replaces a lone wild value, such as a sensor's error code, by the one
+// after it. It would otherwise sway the means and the volatilities for as long as
+// it stayed in the window.
+func dropGlitches(values []float64) {
+	if len(values) < glitchSamples {
+		return
+	}
+	var farthest [maxGlitches + 1]float64 // falling
+	for k := range glitchSamples {
+		d := math.Abs(values[k*len(values)/glitchSamples] - values[0])
+		for j := range farthest {
+			if d > farthest[j] {
+				farthest[j], d = d, farthest[j]
+			}
+		}
+	}
+	limit, last := glitchRanges*farthest[maxGlitches], values[0]
+	var memory [maxGlitches]int
+	glitches := memory[:0]
+	for age, v := range values {
+		if math.Abs(v-last) > limit {
+			if len(glitches) == maxGlitches || limit == 0 {
+				return
+			}
+			glitches = append(glitches, age)
+		}
+	}
+	for _, age := range glitches {
+		values[age] = values[age-1]
+	}
 }
 
 // Len is the number of values.
