@@ -27,7 +27,7 @@ const (
 	profiles   = 3
 	fastCycles = 4
 	slowCycles = 16
-	maxCycles  = 48
+	maxCycles  = 64
 	// A base is the long mean or a profile. It gives four simple forecasts: as it
 	// is, and moved by the mean of its last 1, shortLevel or about longLevel
 	// residuals.

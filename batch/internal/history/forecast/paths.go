@@ -45,6 +45,15 @@ func (d *Dependence) valid() bool {
 	})
 }
 
+// persistence is the share of a far step's variance that the steps before it explain.
+func (d *Dependence) persistence() float64 {
+	if len(d.Steps) == 0 {
+		return 0
+	}
+	noise := d.Steps[len(d.Steps)-1].Noise
+	return 1 - noise*noise
+}
+
 // pathMemory is what one path remembers of its scores so far.
 type pathMemory struct{ last, second, running, mean float64 }
 
