@@ -28,7 +28,11 @@ func (f *fit) findEntities() (keys []string, entity []int32) {
 func (f *fit) fitHistory(s *trainingSet) error {
 	m := f.model
 	m.state = &State{layout: m.layout()}
-	wanted := f.times != nil && (m.spec.Horizon == nil || *m.spec.Horizon > 0)
+	// Gaussian-process margins cannot read a history, so asking for them chooses none.
+	wanted := f.times != nil && m.spec.Margins != "gp"
+	if m.spec.Horizon != nil {
+		wanted = f.times != nil && *m.spec.Horizon > 0
+	}
 	if !wanted && len(m.key.Fields) == 0 {
 		return nil
 	}

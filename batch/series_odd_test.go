@@ -55,3 +55,13 @@ func TestOddSeriesStillForecast(t *testing.T) {
 		})
 	}
 }
+
+func TestGaussianProcessMarginsChooseNoHistory(t *testing.T) {
+	t.Parallel()
+	spec := schemas.Spec{Target: two, Time: "at", Margins: "gp", Family: "gaussian", Calibration: "index"}
+	if fit(t, spec, drawn(60, func(i int, rng *rand.Rand) schemas.Row {
+		return timedRow(dayOf(i), rng.NormFloat64(), schemas.NumberField("z", rng.NormFloat64()))
+	})).UsesHistory() {
+		t.Error("the model uses history")
+	}
+}
