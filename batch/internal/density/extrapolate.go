@@ -35,13 +35,21 @@ const (
 // the range, in units of the distribution's own. Drift is the squared change at
 // the feature's mean slope, over at most one range.
 func (p *profile) influenceBeyond(v float32) (beyond, drift float64) {
-	if p.Step == 0 {
+	if p.Step == 0 || p.Influence <= leastInfluence {
 		return 0, 0
 	}
 	distance, span := float64(max(p.Min-v, v-p.Max)), float64(p.Max-p.Min)
 	// The effect need not be smooth, so a new value counts as several steps.
-	ranges, straight := (distance+roughSteps*min(distance, float64(p.Step)))/span, min(distance/span, 1)
+	ranges, straight := min((distance+roughSteps*min(distance, float64(p.Step)))/span, p.reach()), min(distance/span, 1)
 	return uniformSquares * p.Influence * ranges * ranges, uniformSquares * p.Influence * straight * straight
+}
+
+// reach is for how many ranges the feature's trend is followed. A weak trend may
+// be noise, which distance would magnify, so this falls with the share of the
+// variance that the feature explains. The power was set on the coverage benchmark.
+func (p *profile) reach() float64 {
+	explained := p.Influence / (1 + p.Influence)
+	return farthest * explained * math.Sqrt(explained)
 }
 
 // driftSD is the least error of an answer beyond the range. Learners flatten toward
@@ -91,10 +99,10 @@ func (b *block) extrapolate(x []float32, drift float64) (working, own continuati
 	b.direction = resized(b.direction, width)
 	for j, v := range x {
 		p := &m.Profiles[j]
-		if b.direction[j] = 0; p.Step > 0 && (v < p.Min || v > p.Max) {
+		if b.direction[j] = 0; p.Step > 0 && p.Influence > leastInfluence && (v < p.Min || v > p.Max) {
 			x[j] = min(max(v, p.Min), p.Max)
 			span, step := float64(p.Max-p.Min), float64(p.Step)
-			distance := min(math.Abs(float64(v-x[j])), farthest*span)
+			distance := min(math.Abs(float64(v-x[j])), p.reach()*span)
 			b.direction[j] = float32(math.Copysign(distance, float64(x[j]-v)))
 			length, longest = max(length, pathSteps*step/distance), min(longest, max(span/2, min(pathSteps*step, span))/distance)
 			ranges, steps = max(ranges, distance/span), max(steps, distance/step)

@@ -191,6 +191,12 @@ func TestBelowTheRangeAPositiveTargetStillFalls(t *testing.T) {
 	}
 }
 
+func TestAWeakTrendIsNotFollowedFar(t *testing.T) {
+	weak := func(x []float32, rng *rand.Rand) float64 { return float64(x[0]) + rng.NormFloat64() }
+	m := fit(t, simulate(weak, 300, 1), schemas.Spec{})
+	within(t, "the interval 100 ranges away, over the usual one", width90(at(m, 100, 100, 100))/3.29, 0.9, 3)
+}
+
 func TestNewShopNumbersAreNoContinuationOfTheLast(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	effect := func(shop int) float64 { return 5 * rand.New(rand.NewPCG(uint64(shop), 9)).NormFloat64() }
