@@ -10,8 +10,8 @@ import (
 const (
 	// jointDraws gives every share a standard error below 0.65 points.
 	jointDraws = 6000
-	// fewValues is the most values that a target may take for each to be drawn
-	// apart. Contours between so few would show what is not there.
+	// fewValues is the most values that the central 98% of a target may take for each
+	// to be drawn apart. Contours between so few would show what is not there.
 	fewValues = 12
 	// leastRegionDraws is the fewest draws from which regions get a shape.
 	leastRegionDraws = 100
@@ -105,7 +105,8 @@ func atomsOf(draws []float64) (atoms []float64) {
 		}
 		mass[len(mass)-1] += 1 / float64(len(draws))
 	}
-	if len(values) <= fewValues {
+	cut := len(draws) / 100
+	if central := slices.Compact(draws[cut : len(draws)-cut]); len(central) <= fewValues {
 		return values
 	}
 	for i, y := range values {

@@ -57,10 +57,19 @@ func Report(w io.Writer, model *batch.Model, options ReportOptions) error {
 	if err != nil {
 		return err
 	}
-	title := cmp.Or(options.Title, english.WordSeries(r.Description.Targets, "and"))
+	title := cmp.Or(options.Title, titleOf(r.Description.Targets))
 	p := newPage(title, "js/report.js", string(importMap), inline)
 	p.Policy, p.Recording = policy("data:", string(importMap)), template.JS(data)
 	return pageTemplate.Execute(w, p)
+}
+
+// titleOf names the targets, or counts them if they are too many for a line.
+func titleOf(targets []string) string {
+	const mostNamed = 6
+	if len(targets) > mostNamed {
+		return english.Plural(len(targets), "target", "")
+	}
+	return english.WordSeries(targets, "and")
 }
 
 // inline returns an asset as a data: address.

@@ -61,5 +61,5 @@ export function ago(time) {
 
 /** The targets, and what they are conditioned on. */
 export function formula({ targets, features, rows }) {
-  return `${list(targets)} given ${count(features.length, "feature")}, fitted to ${count(rows, "row")}`;
+  return `${targets.length > 6 ? some(targets, 4) : list(targets)} given ${count(features.length, "feature")}, fitted to ${count(rows, "row")}`;
 }

@@ -26,7 +26,7 @@ export function densityChart(target, law, reference, height) {
   return chart(`Distribution of ${target}`, (width) => ({
     height,
     x: { label: target, inset: stems.length > 0 ? 24 : 0, ...(!curved && stems.length <= fewStems && { ticks: stems.map((d) => d.y) }) },
-    y: curved ? { label: "density", ticks: 4, tickFormat: ".3~g", insetTop: stems.length > 0 ? 14 : 0 } : { label: "probability", ticks: 4, tickFormat: "~%" },
+    y: { ticks: 4, insetTop: stems.length > 0 ? 18 : 0, ...(curved ? { label: "density", tickFormat: ".3~g" } : { label: "probability", tickFormat: "~%" }) },
     marks: [
       Plot.areaY(shadow, { x: "y", y: "pdf", curve: "monotone-x", fill: color.soft, fillOpacity: opacity.outer }),
       Plot.ruleX(reference?.stems ?? [], { x: "y", y: stem, stroke: color.soft, strokeOpacity: opacity.outer, strokeWidth: 9 }),

@@ -21,6 +21,8 @@ export function jointChart(targets, { regions = [], spots = [] }, reference) {
   const title = ({ from, to, share }) =>
     [percent(share), ...targets.map((target, k) => `${target}: ${from[k] === to[k] ? exact(from[k]) : `${number(from[k])} to ${number(to[k])}`}`)].join("\n");
   const [x1, y1, x2, y2] = [(d) => d.from[0], (d) => d.from[1], (d) => d.to[0], (d) => d.to[1]];
+  const labels = (kind, offset) => Plot.text(spots.slice(0, labelledSpots).filter((spot) => spot.share >= leastLabelled && kind(spot)),
+    { x: x2, y: y2, text: (d) => `${wholePercent(d.share)}%`, fill: color.ink, stroke: color.card, ...offset });
   const keys = [
     shown.length > 0 && [`regions holding ${list(regions.map(({ share }) => wholePercent(share)).toReversed())}%`, "accent inner"],
     points.length > 0 && ["exactly these values", "second dot"],
@@ -38,8 +40,9 @@ export function jointChart(targets, { regions = [], spots = [] }, reference) {
       Plot.geo(shown, { fill: color.accent, fillOpacity: 0.17, stroke: color.accent, strokeOpacity: 0.55, title: (d) => `${wholePercent(d.share)}%`, ariaDescription: "contours" }),
       Plot.link(lines, { x1, y1, x2, y2, stroke: color.second, strokeOpacity: 0.75, strokeWidth: (d) => 1 + 9 * Math.sqrt(d.share), title, ariaDescription: "lines" }),
       Plot.dot(points, { x: x1, y: y1, r: (d) => 13 * Math.sqrt(d.share / largest), fill: color.second, fillOpacity: 0.85, title, ariaDescription: "points" }),
-      Plot.text(spots.slice(0, labelledSpots).filter(({ share }) => share >= leastLabelled),
-        { x: x2, y: y2, text: (d) => `${wholePercent(d.share)}%`, dy: -18, fill: color.ink, stroke: color.card }),
+      labels((spot) => spot.from[0] === spot.to[0] && !isPoint(spot), { dy: -10 }),
+      labels((spot) => spot.from[0] !== spot.to[0], { dx: 6, textAnchor: "start" }),
+      labels(isPoint, { dx: 10, dy: -14, textAnchor: "start" }),
     ],
   }), keys);
 }

@@ -69,18 +69,24 @@ export function modelPage(model, signal) {
   async function update() {
     const info = await api.get(`v1/models/${model}`);
     const served = `${info.epoch} ${info.version}`;
-    if (served !== explored) explorer = info.version > 0 ? await api.get(`console/${model}`) : undefined;
-    explored = served;
+    // A version that cannot be described still has a header, and events that may say why.
+    let failure;
+    if (served !== explored) explorer = info.version > 0 ? await api.get(`console/${model}`).catch((error) => void (failure = error)) : undefined;
+    explored = failure ? undefined : served;
     const offered = Object.keys(tabs).filter((name) => !tabs[name].offered || tabs[name].offered(explorer?.description, info));
     const name = offered.includes(wanted) ? wanted : "explore";
     drawHead(info, explorer && formula(explorer.description), info.versions[0] && ago(info.versions[0].time));
     drawNav(model, offered, name);
     content.hidden = false;
     const tab = explorer || tabs[name].unfitted ? tabs[name] : { element: waiting, show: () => drawWaiting(info) };
-    if (params) tab.open?.(params);
-    params = undefined;
+    body.hidden = failure && tab.element === waiting;
+    if (params && tab.element !== waiting) {
+      tab.open?.(params);
+      params = undefined;
+    }
     if (body.firstChild !== tab.element) fill(body, tab.element);
     await tab.show(explorer, info);
+    if (failure) throw failure;
   }
 
   const refresh = latest(async () => {
@@ -115,7 +121,7 @@ function summary({ model, spec, version, rows, pending, held, refits, scores, in
       held && badge("held by a rollback", "warn"),
       refits.running && badge("refitting", "second"),
       pending > fewPending && badge(`${count(pending, "message")} behind`, "warn"),
-      h("p", {}, about ? `${about} · updated ${updated}` : `${list(spec.target)}, not yet fitted`)),
+      h("p", {}, about ? `${about} · updated ${updated}` : `${list(spec.target)}${version > 0 ? "" : ", not yet fitted"}`)),
     lacks && notice(`The model is waiting for a process with the role ${lacks}.`, "warn"),
     refits.failure && notice(`The latest fit failed: ${refits.failure}`, "bad"),
     figures([

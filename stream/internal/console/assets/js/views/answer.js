@@ -20,17 +20,17 @@ export function answerCards(description, slice, reference, chosen, picker) {
   if (names.length === 1) return [law(0, { height: 250 }), why(0)];
   if (slice.joint) return [jointCard(names, slice, reference), columns([0, 1].map((k) => law(k, { height: 190 }))), columns([0, 1].map(why))];
   return [
-    law(chosen, { height: 250, action: picker() }),
+    law(chosen, { height: 250, action: picker(), hint: chosen === description.targets.length && "The sum of the targets, with the weights in the command below." }),
     why(chosen),
     card({ title: "Kendall’s τ of each pair", hint: "At 1 two targets always move together, and at −1 always apart." }, tauMatrix(description.targets, slice.taus)),
   ];
 }
 
-function lawCard(name, law, reference, uncorrected, { height, action }) {
+function lawCard(name, law, reference, uncorrected, { height, action, hint }) {
   const { mean, sd, band, error } = law;
   const format = within(sd);
   const text = (of) => `the median is ${format(of[2])}, and the central 90% is ${range(of[0], of[4], format)}`;
-  return card({ title: `Distribution of ${name}`, action },
+  return card({ title: `Distribution of ${name}`, hint, action },
     figures([["Median", format(band[2])], ["Central 90%", range(band[0], band[4], format)], ["Mean", format(mean)], ["SD", number(sd)]]),
     densityChart(name, law, reference, height),
     error > 0 && h("p", { class: "soft small" }, `This is simulated, and its quantiles are good to ±${number(Number(error.toPrecision(2)))}.`),
