@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/ogive-project/ogive/batch"
@@ -197,14 +198,12 @@ func (f fixture) settings(t *testing.T) {
 			schemas.NumberField("y", base.Column("y").Value(i).Number+float64(5*(i%3/2))),
 		})
 	}
-	f.Fit(t, "odd", quick(schemas.Spec{Target: schemas.Names{"y"}, By: schemas.Names{schemas.None}}), table)
+	f.Fit(t, "odd", quick(schemas.Spec{Target: schemas.Names{"y"}}), table)
 	p := openTab(t, f.browser, f.url+"/#/odd")
-	p.enter(box, "0.125")
+	p.enter(box, "")
+	p.do(chromedp.SendKeys(chromedp.CSS(box), "0.125")) // the page is redrawn after each key
 	p.click("Unset " + field)
-	asked := p.command("HOME", false)
-	if asked != "ogive query odd x=0.125 --explain" {
-		t.Errorf("the command is %q", asked)
-	}
+	asked := p.command("ogive query odd x=0.125 --explain", true)
 	link := p.await(`location.hash.includes("0.125") && !location.hash.includes("HOME") && location.href`)
 	if p = openTab(t, f.browser, link); p.command("ogive", true) != asked {
 		t.Errorf("the link %s asks %q, not %q", link, p.command("ogive", true), asked)

@@ -39,8 +39,12 @@ type Control struct {
 
 func controlsOf(d *schemas.Description) []Control {
 	controls := []Control{}
-	key := cmp.Or(d.Key, new(schemas.KeyDescription))
-	for _, name := range key.Fields {
+	var key []string
+	if d.Key != nil {
+		// Without history, a field of the key that is a feature is like any other.
+		key = slices.DeleteFunc(slices.Clone(d.Key.Fields), func(name string) bool { return d.History == nil && slices.Contains(d.Features, name) })
+	}
+	for _, name := range key {
 		c := Control{Name: name, Kind: schemas.FieldCategory, Stops: []string{}, Typical: unset, Partial: true}
 		if j := slices.Index(d.Features, name); j >= 0 && d.Fields[j].Levels != nil {
 			c = menu(d.Fields[j])
@@ -50,7 +54,7 @@ func controlsOf(d *schemas.Description) []Control {
 	}
 	for _, f := range d.Fields {
 		switch {
-		case f.Calendar || slices.Contains(key.Fields, f.Name):
+		case f.Calendar || slices.Contains(key, f.Name):
 		case f.Range != nil:
 			controls = append(controls, slider(f.Name, *f.Range))
 		case len(f.Levels) > 0:
@@ -63,7 +67,7 @@ func controlsOf(d *schemas.Description) []Control {
 		controls[k].Importance = shares[controls[k].Name]
 	}
 	if len(controls) > fewControls {
-		slices.SortStableFunc(controls[len(key.Fields):], byImportance)
+		slices.SortStableFunc(controls[len(key):], byImportance)
 	}
 	return controls
 }

@@ -50,12 +50,15 @@ func NewExplorer(d *schemas.Description, now time.Time, ask func(*schemas.Query)
 func (e *Explorer) OfferKeys(keys []schemas.Key) {
 	for k := range e.Controls {
 		c := &e.Controls[k]
+		if !c.Key {
+			continue
+		}
 		for i, key := range keys {
 			value := key[c.Name]
 			if value != "" && !slices.Contains(c.Stops, value) {
 				c.Stops = append(c.Stops, value)
 			}
-			if i == 0 && c.Key {
+			if i == 0 {
 				c.Typical = slices.Index(c.Stops, value)
 			}
 		}

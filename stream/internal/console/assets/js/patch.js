@@ -37,8 +37,8 @@ function update(old, node) {
 function copyAttributes(old, node) {
   for (const name of new Set([...old.getAttributeNames(), ...node.getAttributeNames()])) {
     const value = node.getAttribute(name);
-    // Whether a disclosure is open is the reader's choice.
-    if (name === "open" || value === old.getAttribute(name)) continue;
+    // An input's default value is left alone, since changing it would disturb what is being typed.
+    if (value === old.getAttribute(name) || (name === "value" && old.matches("input"))) continue;
     // The content security policy admits styles only through the object model.
     if (name === "style") old.style.cssText = node.style.cssText;
     else if (value === null) old.removeAttribute(name);

@@ -28,7 +28,7 @@ export function entitiesView(model, ask) {
       table([...orders.map(heading), "Last scored"], keys.map((scores) => entityLine(model, view, scores)), { keys: keys.map(({ key }) => keyText(key)), style: "unbroken" }),
       h("div", { class: "pager" },
         soft(`${whole(offset + 1)} to ${whole(offset + keys.length)} of ${count(total, "entity", "entities")}`),
-        total > pageKeys && [step("Previous", offset - pageKeys), step("Next", offset + pageKeys)]),
+        total > pageKeys && h("div", { class: "choices" }, step("Previous", offset - pageKeys), step("Next", offset + pageKeys))),
     ];
   });
 
@@ -48,6 +48,7 @@ export function entitiesView(model, ask) {
   function turn(change) {
     page = { ...page, offset: 0, ...change };
     drawFinder(page.search);
+    body.querySelector(".scroll")?.scrollTo({ top: 0 });
     keepInAddress(Object.entries(page));
     load();
   }

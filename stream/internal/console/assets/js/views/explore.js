@@ -45,7 +45,10 @@ export function exploreView(source) {
   const drawPanel = redrawing(panel, (moment) => {
     const input = (control, i) => {
       const reading = isTimePart(control) ? moment?.parts[control.kind] : "";
-      return controlInput(control, `control-${i}`, { value: settings.get(control.name), reading, free: !source.recorded }, (value) => move(control, value));
+      // Once a part of the time has been replaced, only the answer knows the whole.
+      const replaced = control.kind === "time" && explorer.controls.some((part) => isTimePart(part) && settings.has(part.name));
+      const value = replaced ? moment?.time : settings.get(control.name);
+      return controlInput(control, `control-${i}`, { value, reading, free: !source.recorded }, (next) => move(control, next));
     };
     const controls = explorer.controls.filter(({ fixed }) => !fixed);
     const action = h("div", { class: "choices" },

@@ -23,7 +23,7 @@ function densityCards(target, { terms, risk, basis, transform, starts, importanc
           groups && ["Groups", `${whole(groups.count)}, by ${list(groups.fields)}`],
         ]),
         table(["Start", "Weight", "Terms", "Learners"], starts.map((start) => [start.name, percent(start.weight), whole(start.terms), blends(start.learners ?? [])]))),
-      risk?.length > 0 && card({ title: `Risk by cutoff, for ${target}`, hint }, riskChart(risk, terms))),
+      risk?.length > 1 && card({ title: `Risk by cutoff, for ${target}`, hint }, riskChart(risk, terms))),
   ];
 }
 
