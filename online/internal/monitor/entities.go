@@ -183,11 +183,6 @@ func (m *Monitor) WorstKeys() []schemas.KeyScores {
 	return keys
 }
 
-// Keys is [Monitor.Page] for the scored entities alone.
-func (m *Monitor) Keys(q schemas.KeysQuery) schemas.KeysPage {
-	return m.Page(q, m.Entities.Fields, nil)
-}
-
 // Page returns a page of the table of entities, for a valid query. The served
 // model's key has the given fields. Of the keys that it knows, those with no
 // scored row yet are listed too.

@@ -124,7 +124,7 @@ func (m *Monitor) Bytes() int {
 	const (
 		perRow    = 150 // a kept row or a period
 		perEntity = 200
-		perTarget = 560 // of one entity
+		perTarget = 760 // of one entity
 	)
 	r := &m.Record
 	return perRow*(len(r.Rows)+len(r.Alerts)+len(r.Periods)) + len(m.Entities.List)*(perEntity+perTarget*len(m.Drift.Margins)) + 8*len(m.Alerts.SetAside)
