@@ -26,6 +26,10 @@ const (
 	worseInAll  = 40
 	worseErrors = 4
 	worseCRPS   = 1.15
+	// worseOverTimes is what the excess a row, times the distinct event times, must
+	// also reach, in nats. One time alone cannot, and two only if nearly every row
+	// is ruled out.
+	worseOverTimes = 5
 	// futileNats is the gain a row under which a refit was not worth its cost,
 	// even with a standard error added. It would narrow intervals by 4%.
 	futileNats = 0.04
@@ -43,6 +47,9 @@ type trial struct {
 
 	Rival uint64 `json:"rival"`
 	Rows  int    `json:"rows"`
+	// Times counts the distinct event times of those rows, of which Time is the last.
+	Times int     `json:"times"`
+	Time  float64 `json:"time"`
 	// Block sums the served model's excess log loss over the open block. Sum
 	// and Squares are over the means of the full blocks.
 	Block   float64 `json:"block"`
@@ -95,6 +102,9 @@ func (t *trial) compare(a *arrivals, s *batch.State, served []trialLoss) {
 	}
 	t.rival.Predict(table, batch.PredictOptions{State: s, Now: a.At, Uncorrected: true}, func(k int, p *batch.Prediction) {
 		i := served[k].row
+		if at := a.rows[i].Time; a.screened.Times != nil && (t.Times == 0 || at != t.Time) {
+			t.Times, t.Time = t.Times+1, at
+		}
 		t.add(served[k].loss, lossOf(p, a.screened.At(i), a.rows[i].Number))
 	})
 }
@@ -128,6 +138,10 @@ func (l *Loop) verdict() (revert *schemas.Revert) {
 	// Several targets are judged by their joint log score alone, which sees the copula.
 	confirmed := t.CRPS > worseCRPS*t.RivalCRPS || len(l.spec.Target) > 1
 	inAll := worseInAll / float64(t.Rows-t.Rows%trialBlock)
+	// Rows of one time share their shocks, so a few times say little, however many rows they have.
+	if t.Times > 0 {
+		inAll = max(inAll, worseOverTimes/float64(t.Times))
+	}
 	if t.Rows >= leastTrialRows && excess > max(worseNats, inAll, worseErrors*stderr) && confirmed {
 		revert = &schemas.Revert{From: l.served.Version, To: t.Rival, Reason: fmt.Sprintf(
 			"over %d rows, version %d scored %.2f nats a row worse than version %d", t.Rows, l.served.Version, excess, t.Rival)}
