@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/internal/density/target"
 	"github.com/ogive-project/ogive/batch/internal/fold"
@@ -80,6 +82,9 @@ type fitter struct {
 
 // Fit fits the margins and their copula.
 func Fit(ctx context.Context, data Data, options Options) (*Model, error) {
+	if options.Spec.Margins == gpMargins && len(data.Y) == 2 && data.Uses == nil {
+		data = data.complete()
+	}
 	f, err := newFitter(data, options)
 	if err == nil {
 		err = f.fit(ctx)
@@ -98,6 +103,14 @@ func Fit(ctx context.Context, data Data, options Options) (*Model, error) {
 		}
 	}
 	return m, nil
+}
+
+// complete returns the rows that have both of two targets. Gaussian margins can learn from no others.
+func (d Data) complete() Data {
+	rows := presentRows(floats.AddTo(make([]float64, d.X.Rows), d.Y[0], d.Y[1]))
+	d.X, d.Y = take(new(feature.Matrix), d.X, rows, nil), [][]float64{pick(d.Y[0], rows), pick(d.Y[1], rows)}
+	d.Weights, d.Counts, d.Numbers = pick(d.Weights, rows), pick(d.Counts, rows), pick(d.Numbers, rows)
+	return d
 }
 
 func newFitter(data Data, options Options) (*fitter, error) {

@@ -61,6 +61,11 @@ func TestRowsThatLackATargetTeachTheOther(t *testing.T) {
 	if j := at(mustFit(t, d, optionsOf(quickMargins)).NewEvaluator(), d, d.X.Row(0)); !near(j.Margins[0].Survival(50), 0.5, 0.15) {
 		t.Errorf("the first target is high with probability %v", j.Margins[0].Survival(50))
 	}
+	// Gaussian margins, which have to be asked for, leave those rows out.
+	gaussian := mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "gaussian", Calibration: "constant"}))
+	if high := at(gaussian.NewEvaluator(), d, d.X.Row(0)).Margins[0].Survival(50); high > 1e-9 {
+		t.Errorf("under Gaussian margins, the first target is high with probability %v", high)
+	}
 
 	for i := 1; i < rows.Rows; i += 2 {
 		d.Y[0][i] = math.NaN()
