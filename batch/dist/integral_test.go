@@ -137,7 +137,3 @@ func ExampleShortfall() {
 	fmt.Printf("%.2f\n", dist.Shortfall(new(dist.Normal), 0.025))
 	// Output: -2.34
 }
-
-func (d continuous) Moments() (mean, sd float64) { return dist.Moments(d) }
-func (d poisson) Moments() (mean, sd float64)    { return dist.Moments(d) }
-func (d claims) Moments() (mean, sd float64)     { return dist.Moments(d) }
