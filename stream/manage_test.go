@@ -140,7 +140,10 @@ func TestARollbackHoldsUntilItIsReleased(t *testing.T) {
 			t.Errorf("version %d answers, want %d", reply.Version, want.version)
 		}
 	}
-	if !slices.Equal(must(r.Export(r.ctx, "m", 0)).Data, must(r.Export(r.ctx, "m", 1)).Data) {
+	fit := func(version uint64) []byte { // an export of the served version also holds the live state
+		return must(must(batch.Load(must(r.Export(r.ctx, "m", version)).Data)).WithState(nil).MarshalBinary())
+	}
+	if !slices.Equal(fit(0), fit(1)) {
 		t.Error("the served model is not that of version 1")
 	}
 
