@@ -88,10 +88,13 @@ func (p tab) namesStayText() {
 	p.await(`document.body.textContent.includes(%s) && !window.ran && !document.getElementById("injected")`, hostileLevel)
 }
 
-// awaitMedianAbove waits until the first median on the page passes y.
+// median is the first one on the page.
+const median = `[...document.querySelectorAll("dt")].find((dt) => dt.textContent === "Median").nextSibling.textContent`
+
+// awaitMedianAbove waits until it passes y.
 func (p tab) awaitMedianAbove(y string) {
 	p.Helper()
-	p.await(`[...document.querySelectorAll("dt")].find((dt) => dt.textContent === "Median").nextSibling.textContent > Number(%s)`, y)
+	p.await(median+` > Number(%s)`, y)
 }
 
 func (f fixture) console(t *testing.T) {

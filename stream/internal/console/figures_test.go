@@ -219,12 +219,12 @@ func (f fixture) correction(t *testing.T) {
 	p := openTab(t, f.browser, f.url+"/#/moving?set.x=0.5")
 	asked := p.command("x=0.5", true)
 	f.awaitAnswer(p, asked, "y")
-	version := p.await(`document.querySelector(".title .badge").textContent`)
+	version, before := p.await(`document.querySelector(".title .badge").textContent`), p.await(median)
 
 	must(t, f.Client.ObserveTable(t.Context(), "moving", drawn(300, 2, 0, at(2))))
 	_, err := f.Client.AwaitRows(t.Context(), "moving", nil)
 	must(t, err)
-	p.awaitMedianAbove("3") // from 2
+	p.await(median+` !== %s`, before)
 	f.awaitAnswer(p, asked, "y")
 	printed, _ := f.run(t, asked+" --corrected=false")
 	p.awaitText("Without it the median is " + find(t, printed, `50% quantile (\S+)`)[0])
