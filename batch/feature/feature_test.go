@@ -138,7 +138,7 @@ func TestCalendarFeaturesNeedTheirCycle(t *testing.T) {
 		times[rows-1] = start.AddDate(100, 0, 0) // a wild timestamp
 		return infer(t, spec, table, times)
 	}
-	for step, want := range map[time.Duration]int{time.Minute: 1, time.Hour: 4, 5 * time.Hour: 5, 49 * time.Hour: 7} {
+	for step, want := range map[time.Duration]int{time.Minute: 1, time.Hour: 4, 5 * time.Hour: 5, 49 * time.Hour: 9} {
 		if got := every(step).Names(); len(got) != want || slices.Contains(got, "at") {
 			t.Errorf("rows %v apart gave %v", step, got)
 		}
