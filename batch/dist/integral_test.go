@@ -137,3 +137,23 @@ func ExampleShortfall() {
 	fmt.Printf("%.2f\n", dist.Shortfall(new(dist.Normal), 0.025))
 	// Output: -2.34
 }
+
+func TestLossesAreThoseOfAllTheirLevels(t *testing.T) {
+	for name, d := range map[string]dist.Distribution{
+		"t": continuous{student}, "log-normal": continuous{logNormal}, "capped": &dist.Normal{Cap: 1},
+		"counts": poisson{distuv.Poisson{Lambda: 4}}, "claims": claims{},
+	} {
+		for _, y := range []float64{0, 1, 3} {
+			var crps, square float64
+			for k := range 100 {
+				p := (float64(k) + 0.5) / 100
+				q := d.Quantile(p)
+				crps, square = crps+dist.Pinball(p, q, y)/50, square+math.Exp(d.LogProb(q))/100
+			}
+			got, cde := dist.Losses(d, y)
+			if math.Abs(got/crps-1) > 2e-4 || math.Abs((cde+2*math.Exp(d.LogProb(y)))/square-1) > 1e-3 {
+				t.Errorf("%s at %v: CRPS %v, want %v; CDE loss %v, with ∫f² = %v", name, y, got, crps, cde, square)
+			}
+		}
+	}
+}

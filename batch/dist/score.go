@@ -1,8 +1,6 @@
 package dist
 
 import (
-	"math"
-	"math/bits"
 	"math/rand/v2"
 )
 
@@ -19,40 +17,6 @@ func Pinball(p, q, y float64) float64 {
 		return (1 - p) * (q - y)
 	}
 	return p * (y - q)
-}
-
-// scoreLevels is the number of midpoint levels that integrate a score over p.
-// It is the rule by which quantile regressions are usually scored, and is
-// within 0.1% of a normal's mean CRPS.
-const scoreLevels = 100
-
-// Losses returns the continuous ranked probability score, in y's units, and the
-// CDE loss ∫f² − 2f(y). They share their quantiles: ∫f² is the mean of f over them.
-func Losses(d Distribution, y float64) (crps, cde float64) { return losses(d, y, 0, 1) }
-
-// SampledLosses estimates [Losses] from every tenth of its levels. The row's
-// number picks the first, so that the mean over many rows has no bias.
-func SampledLosses(d Distribution, y float64, row int64) (crps, cde float64) {
-	const stride = 10
-	// Multiples of the golden ratio spread evenly over any cycle in the rows.
-	first, _ := bits.Mul64(uint64(row)*0x9e3779b97f4a7c15, stride)
-	return losses(d, y, int(first), stride)
-}
-
-func losses(d Distribution, y float64, first, stride int) (crps, cde float64) {
-	var pinball, square, density float64
-	last := math.NaN()
-	for k := first; k < scoreLevels; k += stride {
-		p := (float64(k) + 0.5) / scoreLevels
-		q := d.Quantile(p)
-		if q != last {
-			last, density = q, math.Exp(d.LogProb(q))
-		}
-		pinball += Pinball(p, q, y)
-		square += density
-	}
-	levels := float64(scoreLevels / stride)
-	return 2 * pinball / levels, square/levels - 2*math.Exp(d.LogProb(y))
 }
 
 // Uniform draws from the open interval (0, 1).

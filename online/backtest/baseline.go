@@ -33,7 +33,7 @@ func (b *baseline) follow(ctx context.Context, loop *online.Loop, workers int) e
 	for _, name := range spec.Target {
 		targets.Columns = append(targets.Columns, *latest.Find(name))
 	}
-	model, err := batch.Fit(ctx, blind, targets, batch.Options{Workers: workers})
+	model, err := batch.Fit(ctx, blind, targets, batch.Options{Previous: b.model, Workers: workers})
 	switch {
 	case err == nil:
 		b.model, b.fitted = model, loop.Accepted()
