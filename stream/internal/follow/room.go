@@ -111,9 +111,9 @@ func (p *assignment) keepRoom() {
 			continue
 		}
 		r.arrived.Store(false)
-		before := r.capacity.Load()
+		before, crowded := r.capacity.Load(), r.crowded()
 		p.Fault(metrics.Upkeep, p.model, k.tend(p.assigned))
-		if tended, stuck = time.Now(), 0; r.capacity.Load() <= before {
+		if tended, stuck = time.Now(), 0; crowded && r.capacity.Load() <= before {
 			stuck = crowdedInterval
 		}
 	}
