@@ -9,6 +9,7 @@ import (
 
 	"github.com/ogive-project/ogive/batch/internal/history"
 	"github.com/ogive-project/ogive/batch/live"
+	"github.com/ogive-project/ogive/internal/evict"
 	"github.com/ogive-project/ogive/schemas"
 )
 
@@ -106,8 +107,6 @@ const (
 	historyValues = 1 << 22
 	// leastHistory is how many rows an entity may keep however many there are.
 	leastHistory = 40
-	// One entity in evictedShare is evicted at a time, to spread the cost of finding them.
-	evictedShare = 32
 )
 
 // capacity is how many rows of so many values each of so many entities may keep.
@@ -123,9 +122,7 @@ func (s *State) change(key string) *entity {
 		if s.entities == nil {
 			s.entities = make(map[string]*entity)
 		}
-		if len(s.entities) >= schemas.MaxKeys {
-			s.evict()
-		}
+		s.makeRoom(1)
 		e = new(entity)
 		s.entities[strings.Clone(key)] = e
 	}
@@ -134,15 +131,12 @@ func (s *State) change(key string) *entity {
 	return e
 }
 
-// evict removes the entities that have been idle longest.
-func (s *State) evict() {
-	revisions := make([]uint64, 0, len(s.entities))
-	for _, e := range s.entities {
-		revisions = append(revisions, e.changed)
+// makeRoom evicts entities if so many more would not fit.
+func (s *State) makeRoom(more int) {
+	if idle := evict.Idlest(s.entities, more, func(e *entity) uint64 { return e.changed }); len(idle) > 0 {
+		s.evictedBefore = s.entities[idle[len(idle)-1]].changed + 1
+		s.evicted += int64(s.dropEvicted())
 	}
-	slices.Sort(revisions)
-	s.evictedBefore = revisions[len(revisions)/evictedShare] + 1
-	s.evicted += int64(s.dropEvicted())
 }
 
 func (s *State) dropEvicted() int {

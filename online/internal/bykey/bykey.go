@@ -9,14 +9,10 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
-	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/internal/evict"
 )
 
-// evictedAtOnce is how many keys a full map forgets. Sorting all keys once for
-// so many new ones costs less than keeping them in order at every row.
-const evictedAtOnce = schemas.MaxKeys / 16
-
-// Map holds a value for each of up to [schemas.MaxKeys] keys. The zero Map is
+// Map holds a value for each of up to schemas.MaxKeys keys. The zero Map is
 // empty. Its stored form is the same whenever its contents are.
 type Map[T any] struct {
 	entries map[string]*entry[T]
@@ -66,12 +62,9 @@ func (m *Map[T]) Row(key string) int64 {
 // Trim forgets the keys that were used longest ago, if there are too many, and
 // returns them.
 func (m *Map[T]) Trim() (evicted []string) {
-	if len(m.entries) <= schemas.MaxKeys {
-		return nil
-	}
-	for _, e := range m.sorted()[:len(m.entries)-schemas.MaxKeys+evictedAtOnce] {
-		delete(m.entries, e.Key)
-		evicted = append(evicted, e.Key)
+	evicted = evict.Idlest(m.entries, 0, func(e *entry[T]) int64 { return e.Row })
+	for _, key := range evicted {
+		delete(m.entries, key)
 	}
 	return evicted
 }

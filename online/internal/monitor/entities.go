@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
+	"github.com/ogive-project/ogive/internal/evict"
 	"github.com/ogive-project/ogive/online/internal/monitor/drift"
 	"github.com/ogive-project/ogive/online/internal/monitor/incident"
 	"github.com/ogive-project/ogive/online/internal/monitor/rolling"
@@ -133,9 +134,7 @@ func (m *Monitor) entity(key string) *entity {
 	s := &m.Entities
 	e := s.find(key)
 	if e == nil {
-		if len(s.List) >= schemas.MaxKeys {
-			m.evict()
-		}
+		m.Evict(evict.Idlest(s.byKey, 1, func(e *entity) int64 { return e.Used }))
 		e = &entity{Key: strings.Clone(key)}
 		s.List, s.byKey[e.Key] = append(s.List, e), e
 	}
@@ -144,15 +143,19 @@ func (m *Monitor) entity(key string) *entity {
 	return e
 }
 
-// evict drops the tenth of the entities that have been idle longest.
-func (m *Monitor) evict() {
-	s := &m.Entities
-	idle := slices.SortedFunc(slices.Values(s.List), func(a, b *entity) int { return cmp.Compare(a.Used, b.Used) })[:len(s.List)/10]
-	m.forget(idle)
-	for _, e := range idle {
-		delete(s.byKey, e.Key)
+// Evict forgets the entities that have these keys, and cancels their incidents.
+func (m *Monitor) Evict(keys []string) {
+	if len(keys) == 0 {
+		return
 	}
-	s.List = slices.DeleteFunc(s.List, func(e *entity) bool { return s.byKey[e.Key] == nil })
+	s := &m.Entities
+	for _, key := range keys {
+		if e := s.find(key); e != nil {
+			m.forget(e)
+			delete(s.byKey, key)
+		}
+	}
+	s.List = slices.DeleteFunc(s.List, func(e *entity) bool { return s.find(e.Key) == nil })
 }
 
 // worstKeys is how many keys [Monitor.WorstKeys] returns.

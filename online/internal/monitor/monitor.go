@@ -78,7 +78,7 @@ func (m *Monitor) Served(s Serving) {
 // levels another meaning, what was kept for the entities no longer applies.
 func (m *Monitor) adopt(fields schemas.Names, byValue bool, targets int) {
 	if !slices.Equal(fields, m.Entities.Fields) {
-		m.forget(m.Entities.List)
+		m.forget(m.Entities.List...)
 		m.Entities = entities{Fields: fields}
 		m.Record.ForgetKeys()
 	}
@@ -97,7 +97,7 @@ func (m *Monitor) adopt(fields schemas.Names, byValue bool, targets int) {
 }
 
 // forget cancels the incidents of entities that are about to be dropped.
-func (m *Monitor) forget(list []*entity) {
+func (m *Monitor) forget(list ...*entity) {
 	for _, e := range list {
 		m.cancelValueIncidents(e)
 		m.resolve(e, &e.Silence, schemas.AlertCancelled)
