@@ -139,7 +139,7 @@ func TestAnEventOutlivesTheProcessThatCommittedIt(t *testing.T) {
 		h.Fail(schemas.FailedFit, "second")
 		return nil
 	}))
-	check(dead.Send(r.ctx, head, head.Outbox[0])) // and it died before it could say so
+	must(dead.Send(r.ctx, head, head.Outbox[:1])) // and it died before it could say so
 	r.eventsUntil("m", func(e schemas.Event) bool { return e.Message == "second" })
 	r.eventually("the outbox is empty", func() bool { return len(r.head("m").Outbox) == 0 })
 }

@@ -1,10 +1,9 @@
 package web
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,20 +27,31 @@ const (
 type frame struct {
 	// Message has no Data.
 	store.Message
+	// text is empty for a message that is no event. Its capacity covers the frames
+	// that follow it in the same batch, so that a run of them is sent without a copy.
 	text []byte
 	// offset counts the bytes of all the frames up to and including this one.
 	offset int64
 	next   atomic.Pointer[frame]
 }
 
-// frameText returns nil for a message that is no event.
-func frameText(m store.Message) []byte {
-	event, ok := store.DecodeEvent(m)
-	text := bytes.NewBuffer(fmt.Appendf(nil, "id: %s\nevent: %s\ndata: ", m.Position(), event.Kind))
-	if !ok || json.Compact(text, m.Data) != nil {
-		return nil
+// frameOverhead is about the bytes that a frame adds to its event.
+const frameOverhead = 64
+
+// appendFrame appends nothing for a message that is no event.
+func appendFrame(text []byte, m store.Message) []byte {
+	if !store.IsEvent(m) {
+		return text
 	}
-	return append(text.Bytes(), "\n\n"...)
+	text = fmt.Appendf(text, "id: %s\nevent: %s\ndata: ", m.Position(), schemas.LastToken(m.Subject))
+	start := len(text)
+	text = append(text, m.Data...)
+	for i, c := range text[start:] {
+		if c == '\n' || c == '\r' { // which JSON allows only between its tokens
+			text[start+i] = ' '
+		}
+	}
+	return append(text, "\n\n"...)
 }
 
 // broadcaster reads and encodes each event once, for all of a process's event
@@ -108,10 +118,23 @@ func (b *broadcaster) run(ctx context.Context, to *broadcast, tail *store.Tail) 
 }
 
 func (b *broadcast) append(batch []store.Message) {
-	last := b.latest.Load()
+	size := 0
 	for _, m := range batch {
-		f := &frame{Message: store.Message{Seq: m.Seq, Subject: m.Subject, Time: m.Time}, text: frameText(m)}
-		f.offset = last.offset + int64(len(f.text))
+		size += len(m.Data) + frameOverhead
+	}
+	text, frames, last := make([]byte, 0, size), make([]frame, len(batch)), b.latest.Load()
+	for i, m := range batch {
+		text = appendFrame(text, m)
+		frames[i].offset = last.offset + int64(len(text))
+	}
+	text = slices.Clip(text)
+	for i, m := range batch {
+		f := &frames[i]
+		f.Message = store.Message{Seq: m.Seq, Subject: m.Subject, Time: m.Time}
+		f.text, text = text[:f.offset-last.offset], text[f.offset-last.offset:]
+		if m.Subject == last.Subject { // so that comparing the two takes no time
+			f.Subject = last.Subject
+		}
 		last.next.Store(f)
 		last = f
 	}

@@ -21,8 +21,9 @@ const (
 	// maxStreamLag is how many bytes a stream may trail the newest event by, which
 	// bounds the frames in memory. It is then ended, and its client resumes by its last id.
 	maxStreamLag = 32 << 20
-	// writeBytes is the size of one write to a socket.
-	writeBytes = 256 << 10
+	// writeBytes is the size up to which runs of frames are gathered into one write
+	// to a socket. Copying as much takes about as long as the system call.
+	writeBytes = 64 << 10
 )
 
 // feedOf returns the events of a model, of the kinds that a request asks for.
@@ -113,7 +114,7 @@ func (s *eventStream) replay(ctx context.Context, stored *store.Tail) error {
 		fmt.Fprintf(out, "id: %s\n\n", stored.Position())
 		for m, err := range stored.Stored(ctx) {
 			if err == nil && s.feed.Has(m) {
-				_, err = out.Write(frameText(m))
+				_, err = out.Write(appendFrame(out.AvailableBuffer(), m))
 			}
 			if err != nil {
 				return err
@@ -137,8 +138,7 @@ func (s *eventStream) follow(ctx context.Context) {
 				out.WriteString(":\n\n")
 			}
 			for start := s.sent.offset; s.sent.offset-start < maxStreamLag/8 && s.skipToWanted(); {
-				s.sent = s.sent.next.Load()
-				out.Write(s.sent.text)
+				out.Write(s.takeRun())
 			}
 			return nil // the writer keeps its error for the flush
 		})
@@ -148,12 +148,23 @@ func (s *eventStream) follow(ctx context.Context) {
 // skipToWanted reports whether the frame after s.sent is now one to send.
 func (s *eventStream) skipToWanted() bool {
 	for next := s.sent.next.Load(); next != nil; next = next.next.Load() {
-		if next.text != nil && s.feed.Has(next.Message) && s.replayed.Precedes(next.Message) {
+		if len(next.text) > 0 && s.feed.Has(next.Message) && s.replayed.Precedes(next.Message) {
 			return true
 		}
 		s.sent = next
 	}
 	return false
+}
+
+// takeRun returns the next frame, which is one to send, together with those after it
+// that have its subject and its batch.
+func (s *eventStream) takeRun() []byte {
+	s.sent = s.sent.next.Load()
+	run := s.sent.text
+	for next := s.sent.next.Load(); next != nil && len(run) < cap(run) && next.Subject == s.sent.Subject && s.replayed.Precedes(next.Message); next = next.next.Load() {
+		s.sent, run = next, run[:len(run)+len(next.text)]
+	}
+	return run
 }
 
 // writers lets the streams share their buffers, since most are idle most of the time.

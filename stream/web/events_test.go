@@ -149,6 +149,31 @@ func TestStreamsShareAReaderAndMissNothing(t *testing.T) {
 	}
 }
 
+func TestAStreamPassesOnEventsWhateverTheirLayoutAndNothingElse(t *testing.T) {
+	s := start(t, "")
+	js, err := jetstream.New(s.Conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	live := s.listen(t, "")
+	for _, body := range []string{
+		`{"kind":"alert","number":1}`, `{"kind":"drift"}`, `{"kind":"alert"} {}`, `{"kind":"alert",}`, "{\"kind\":\"alert\",\"message\":\"\n\"}", `[]`,
+		"{\r\n\"kind\": \"alert\",\n\n\"number\": 2}\n", `{"kind":"alert","number":3}`,
+	} {
+		if _, err := js.Publish(t.Context(), "ogive.event.m.alert", []byte(body)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, next := range map[string]func() map[string]string{"live": live, "stored": s.listen(t, "?last=100")} {
+		next()
+		for n := uint64(1); n <= 3; n++ {
+			if event := decoded[schemas.Event](t, []byte(next()["data"])); event.Number != n {
+				t.Errorf("the %s stream got %+v, want event %d", name, event, n)
+			}
+		}
+	}
+}
+
 func TestAQuietStreamHasAHeartbeat(t *testing.T) {
 	t.Parallel()
 	lines := bufio.NewScanner(start(t, "").open(t, "GET /v1/events", nil).Body)

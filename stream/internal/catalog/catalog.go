@@ -162,13 +162,20 @@ func (c *Catalog) fault(err error) {
 	}
 }
 
+// readHead and readStatus do not decode what this process has itself written.
 func (c *Catalog) readHead(m store.Message) {
+	if known := c.Head(schemas.LastToken(m.Subject)); known != nil && known.Revision >= m.Seq {
+		return
+	}
 	head, err := store.DecodeHead(m)
 	c.fault(err)
 	c.SawHead(head)
 }
 
 func (c *Catalog) readStatus(m store.Message) {
+	if known := c.mirror(schemas.LastToken(m.Subject)).status; known != nil && known.Revision >= m.Seq {
+		return
+	}
 	status, _ := store.DecodeStatus(m) // its follower replaces an unreadable one
 	c.SawStatus(status)
 }

@@ -72,7 +72,7 @@ func (f *follower) commit(ctx context.Context, more bool) (wake time.Time, err e
 
 // update changes the head if the lease still stands.
 func (f *follower) update(ctx context.Context, change func(*store.Head)) error {
-	return f.took(f.Store.Update(ctx, f.model, func(h *store.Head) error { return f.fenced(h, change) }))
+	return f.took(f.Store.UpdateFrom(ctx, f.head, func(h *store.Head) error { return f.fenced(h, change) }))
 }
 
 func (f *follower) fenced(h *store.Head, change func(*store.Head)) error {

@@ -15,8 +15,6 @@ const (
 	// A commit adds events to the head's outbox only while that holds less than
 	// outboxBytes, which keeps a head well within NATS's default max_payload.
 	outboxBytes = 192 << 10
-	// eventOverheadBytes is about what the head adds to an event's JSON.
-	eventOverheadBytes = 200
 	// maxFindings is how many events wait in memory before the follower stops
 	// reading until some are stored. They take about 20 MB.
 	maxFindings = 20_000
@@ -69,11 +67,15 @@ func outboxRoom(h *store.Head) int {
 	return room
 }
 
-// report commits any revert, and the events that the outbox has room for. The
-// others stay in memory while the follower reads on: if it dies, a replay finds
-// them again. It waits for room only while more than leave of them remain.
+// report commits any revert, and an outbox of events once the last one has been sent.
+// The others stay in memory while the follower reads on: if it dies, a replay finds
+// them again. While more than leave of them remain, it takes any room, and waits for more.
 func (f *follower) report(ctx context.Context, leave int) error {
 	for {
+		// Each change writes the whole head, so adding to an outbox would write its events again.
+		if len(f.head.Outbox) > 0 && len(f.findings) <= leave && f.revert == nil {
+			return nil
+		}
 		if err := f.commitEvents(ctx); err != nil || len(f.findings) <= leave {
 			return err
 		}
@@ -88,39 +90,50 @@ func (f *follower) report(ctx context.Context, leave int) error {
 }
 
 func (f *follower) commitEvents(ctx context.Context) error {
-	var events []schemas.Event
-	room := outboxRoom(f.head)
-	for _, found := range f.findings {
-		if room <= 0 {
-			break
-		}
-		body, _ := schemas.JSON.Marshal(found.event) // the head makes an event that fails here smaller
-		room -= len(body) + eventOverheadBytes
-		events, f.reported.Findings = append(events, found.event), found.mark
+	hasRoom := outboxRoom(f.head) > 0
+	var rejected []schemas.Event
+	if due := f.rejectionsDue(); !due.IsZero() && !time.Now().Before(due) && hasRoom {
+		rejected = append(rejected, rejectedEvent(f.reported.Unsent))
 	}
-	f.findings = slices.Delete(f.findings, 0, len(events))
-	if due := f.rejectionsDue(); !due.IsZero() && !time.Now().Before(due) && room > 0 {
-		events = append(events, rejectedEvent(f.reported.Unsent))
-		f.reported.Unsent, f.reported.RejectedAt = schemas.Rejected{}, time.Now().UTC()
-	}
-	if len(events) == 0 && f.revert == nil {
+	if (len(f.findings) == 0 || !hasRoom) && rejected == nil && f.revert == nil {
 		return nil
 	}
 	start := time.Now()
+	taken := -1 // the first try settles it, since any try may be the one that takes effect
 	err := f.update(ctx, func(h *store.Head) {
-		h.Reported = f.reported.Clone()
-		for _, event := range events {
+		if taken >= 0 {
+			for _, found := range f.findings[:taken] {
+				h.Announce(found.event)
+			}
+		} else if taken = f.fillOutbox(h); taken < len(f.findings) {
+			rejected = nil // it follows the events before it
+		} else if rejected != nil {
+			f.reported.Unsent, f.reported.RejectedAt = schemas.Rejected{}, time.Now().UTC()
+		}
+		for _, event := range rejected {
 			h.Announce(event)
 		}
+		h.Reported = f.reported.Clone()
 		revert(h, f.revert)
 	})
+	f.findings = slices.Delete(f.findings, 0, max(taken, 0))
 	f.revert, f.reportTook = nil, min(time.Since(start), time.Second)
 	return err
 }
 
+// fillOutbox announces the findings that a head has room for, and counts them.
+func (f *follower) fillOutbox(h *store.Head) (taken int) {
+	for room := outboxRoom(h); room > 0 && taken < len(f.findings); taken++ {
+		h.Announce(f.findings[taken].event)
+		room -= len(h.Outbox[len(h.Outbox)-1].Body)
+		f.reported.Findings = f.findings[taken].mark
+	}
+	return taken
+}
+
 // reportDue is when to commit again without a new head or new rows, or zero.
 func (f *follower) reportDue() time.Time {
-	if outboxRoom(f.head) <= 0 { // the head that has room wakes the follower
+	if len(f.head.Outbox) > 0 { // the head without them wakes the follower
 		return time.Time{}
 	}
 	if len(f.findings) > 0 {

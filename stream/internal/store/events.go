@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"slices"
 	"time"
+	"unicode/utf8"
 
+	"github.com/go-faster/jx"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/ogive-project/ogive/schemas"
@@ -26,25 +28,17 @@ const (
 
 func (s *Store) eventStreamConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
-		Name:              s.eventStream(),
-		Subjects:          []string{s.Event("*", "*")},
-		Replicas:          s.replicas,
-		MaxBytes:          maxEventBytes,
-		MaxAge:            maxEventAge,
-		MaxMsgsPerSubject: maxEventsPerKind,
-		Duplicates:        eventDuplicateWindow,
-		AllowDirect:       true,
-		RePublish:         s.notices(s.Prefix+".event.>", "events", ">"),
+		Name:               s.eventStream(),
+		Subjects:           []string{s.Event("*", "*")},
+		Replicas:           s.replicas,
+		MaxBytes:           maxEventBytes,
+		MaxAge:             maxEventAge,
+		MaxMsgsPerSubject:  maxEventsPerKind,
+		Duplicates:         eventDuplicateWindow,
+		AllowDirect:        true,
+		AllowAtomicPublish: s.takesBatches(),
+		RePublish:          s.notices(s.Prefix+".event.>", "events", ">"),
 	}
-}
-
-// Send publishes an event from a head's outbox, and waits until it is stored.
-func (s *Store) Send(ctx context.Context, head *Head, event PendingEvent) error {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	id := fmt.Sprintf("%s.%s.%d", head.Model, head.Epoch, event.Number)
-	_, err := s.js.Publish(ctx, s.Event(head.Model, event.Kind), event.Body, jetstream.WithMsgID(id))
-	return err
 }
 
 // PurgeModel removes a model's events, scores and state, which quote its rows.
@@ -80,4 +74,18 @@ func (r *Reader) Events(model string, kinds ...string) (Feed, error) {
 func DecodeEvent(m Message) (event schemas.Event, ok bool) {
 	err := schemas.JSON.Unmarshal(m.Data, &event)
 	return event, err == nil && event.Kind == schemas.LastToken(m.Subject)
+}
+
+// IsEvent reports whether a message is one JSON object, of the kind that its subject
+// names. It is for passing an event on as it is, at a tenth of the cost of decoding it.
+func IsEvent(m Message) bool {
+	d, kind := jx.DecodeBytes(m.Data), ""
+	err := d.ObjBytes(func(d *jx.Decoder, name []byte) (err error) {
+		if string(name) != "kind" {
+			return d.Skip()
+		}
+		kind, err = d.Str()
+		return err
+	})
+	return err == nil && d.Skip() == io.EOF && kind == schemas.LastToken(m.Subject) && utf8.Valid(m.Data)
 }

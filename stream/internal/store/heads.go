@@ -39,10 +39,25 @@ func (r *Reader) TailHeads(model string) *Tail { return r.tailKeys(heads, model)
 // change left it, never a later one. change gets a copy of the current head, and
 // is called again after a conflict. An error from it ends the update, with nothing changed.
 func (s *Store) Update(ctx context.Context, model string, change func(*Head) error) (*Head, error) {
+	return s.update(ctx, model, NewID(), nil, change)
+}
+
+// UpdateFrom is [Store.Update] for a caller that most likely has the current head. It
+// reads the head only if that turns out to be stale, or if change refuses it.
+func (s *Store) UpdateFrom(ctx context.Context, known *Head, change func(*Head) error) (*Head, error) {
+	write, next := NewID(), known.clone()
+	if change(next) == nil && s.swap(ctx, next, write) == nil {
+		s.retire(known, next)
+		return next, nil
+	}
+	return s.update(ctx, known.Model, write, next, change)
+}
+
+// update makes the change with the id write. next is the head that was last tried
+// under that id, or nil.
+func (s *Store) update(ctx context.Context, model, write string, next *Head, change func(*Head) error) (*Head, error) {
 	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
 	defer cancel()
-	write := NewID()
-	var next *Head
 	for backoff := new(pace.Backoff); ; {
 		current, err := s.Head(ctx, model)
 		if current != nil {

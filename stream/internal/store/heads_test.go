@@ -62,3 +62,25 @@ func TestAWriterWhoseAcknowledgementIsLostGetsItsOwnHead(t *testing.T) {
 		t.Errorf("the stored lease is %+v", stored.Lease)
 	}
 }
+
+func TestAChangeFromAKnownHeadTakesEffectOnceOnTheCurrentOne(t *testing.T) {
+	s, ctx := openStore(t), t.Context()
+	count := func(h *Head) error {
+		h.Deleted, h.Epoch, h.Spec = false, sampleHead().Epoch, sampleHead().Spec
+		h.Updates++
+		return nil
+	}
+	stale := succeeds(s.Update(ctx, "m", count))
+	succeeds(s.UpdateFrom(ctx, stale, count))
+	succeeds(s.UpdateFrom(ctx, stale, count))
+	current := succeeds(s.UpdateFrom(ctx, stale, func(h *Head) error {
+		if h.Revision == stale.Revision { // a refusal must not rest on a stale head
+			return ErrFenced
+		}
+		return count(h)
+	}))
+	s.keys[heads] = unacknowledged{s.keys[heads], func() {}}
+	if last, stored := succeeds(s.UpdateFrom(ctx, current, count)), succeeds(s.Head(ctx, "m")); last.Updates != 5 || stored.Updates != 5 {
+		t.Errorf("after five changes the writer counts %d, and the store %d", last.Updates, stored.Updates)
+	}
+}

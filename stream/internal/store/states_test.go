@@ -13,7 +13,6 @@ import (
 	"github.com/ogive-project/ogive/batch"
 	"github.com/ogive-project/ogive/batch/live"
 	"github.com/ogive-project/ogive/schemas"
-	"github.com/ogive-project/ogive/stream/embedded"
 )
 
 func succeeds[T any](value T, err error) T {
@@ -24,11 +23,7 @@ func succeeds[T any](value T, err error) T {
 }
 
 func TestALogOfStateStaysBoundedAndEveryReaderGetsTheSame(t *testing.T) {
-	server := succeeds(embedded.Start(embedded.Config{Dir: t.TempDir(), Listen: "127.0.0.1:0"}))
-	defer server.Close()
-	nc, ctx := succeeds(server.Dial()), t.Context()
-	defer nc.Close()
-	s := succeeds(Open(ctx, NewReader(nc, schemas.DefaultPrefix), "process", 1))
+	s, ctx := openStore(t), t.Context()
 	stored := func() int {
 		return int(succeeds(s.streamInfo(ctx, s.keyLog(statuses))).State.Bytes)
 	}

@@ -104,6 +104,8 @@ type Store struct {
 	account atomic.Pointer[account]
 	// refusing says that JetStream refused the last probe for want of room.
 	refusing atomic.Bool
+	// batching says that events may be sent in atomic batches.
+	batching atomic.Bool
 }
 
 // Open creates the buckets and the event stream where they are absent. With
@@ -128,6 +130,7 @@ func Open(ctx context.Context, r *Reader, process string, replicas int) (*Store,
 	if err := s.provision(ctx); err != nil {
 		return nil, err
 	}
+	s.allowBatches(ctx)
 	return s, nil
 }
 

@@ -95,22 +95,23 @@ func (d *Dispatcher) deliver(model string) {
 // send empties the outbox. It skips the events up to sent, and advances that,
 // since a live subscriber would get them twice.
 func (d *Dispatcher) send(head *store.Head, sent *uint64) error {
-	for _, pending := range head.Outbox {
-		if pending.Number <= *sent {
-			continue
+	isSent := func(e store.PendingEvent) bool { return e.Number <= *sent }
+	for unsent := slices.DeleteFunc(slices.Clone(head.Outbox), isSent); len(unsent) > 0; {
+		n, err := d.Store.Send(d.life, head, unsent)
+		for _, pending := range unsent[:n] {
+			*sent = pending.Number
+			d.Metrics.Events.WithLabelValues(pending.Kind).Inc()
+			d.log(pending)
 		}
-		if err := d.Store.Send(d.life, head, pending); err != nil {
+		if unsent = unsent[n:]; err != nil {
 			return err
 		}
-		*sent = pending.Number
-		d.Metrics.Events.WithLabelValues(pending.Kind).Inc()
-		d.log(pending)
 	}
-	_, err := d.Store.Update(d.life, head.Model, func(h *store.Head) error {
+	_, err := d.Store.UpdateFrom(d.life, head, func(h *store.Head) error {
 		if !h.Continues(head) {
 			return store.ErrFenced
 		}
-		h.Outbox = slices.DeleteFunc(h.Outbox, func(l store.PendingEvent) bool { return l.Number <= *sent })
+		h.Outbox = slices.DeleteFunc(h.Outbox, isSent)
 		return nil
 	})
 	return err
