@@ -35,6 +35,8 @@ const (
 	// spikeInterval is the rows from one spike to the next. It lets each incident
 	// resolve, so that 30,000 rows give about 2,700 alerts.
 	spikeInterval = 22
+	// eventsAlertRate is so low that the rows without spikes open no incident.
+	eventsAlertRate = 1e-6
 )
 
 func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
@@ -44,11 +46,14 @@ func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
 	}
 	history, steady := data[0].Slice(0, eventsFitRows), data[0].Slice(eventsFitRows, data[0].Rows)
 	spiky := &schemas.Table{Rows: steady.Rows, Columns: slices.Clone(steady.Columns)}
-	y := spiky.Find("y")
-	y.Numbers = slices.Clone(y.Numbers)
-	for i := spikeInterval; i < len(y.Numbers); i += spikeInterval {
-		y.Numbers[i] += 1000
+	y := schemas.Column{Name: "y"} // a new column, since the old one also holds its values' spellings
+	for i, value := range steady.Find("y").Numbers {
+		if (i+1)%spikeInterval == 0 {
+			value += 1000
+		}
+		y.Append(schemas.NumberValue(value))
 	}
+	*spiky.Find("y") = y
 	figures := newTable(fmt.Sprint(b.rows, " rows"), "Alerts", "Event streams", "CPU s", "× the first")
 	var first float64
 	for i, c := range []struct {
@@ -57,7 +62,8 @@ func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
 		streams int
 	}{{"Steady rows", steady, 0}, {"With spikes", spiky, 0}, {"With spikes and streams", spiky, b.streams}} {
 		model, spec := fmt.Sprint("events", i), serviceSpec(1)
-		spec.AlertTail, spec.RefitRows = "upper", math.MaxInt32
+		spec.AlertTail, spec.AlertRate, spec.RefitRows = "upper", eventsAlertRate, math.MaxInt32
+		spec.By = schemas.Names{schemas.None} // with a key, an entity's spikes would often share an incident
 		if err := cmp.Or(b.load(ctx, model, spec, history), b.hold(ctx, model)); err != nil {
 			return nil, err
 		}
