@@ -219,6 +219,58 @@ TEXT ·expAVX2(SB), NOSPLIT, $0-48
 	RET
 
 // func expm1AVX2(dst, x []float64)
+// expAVX512 is REDUCE and EXP on eight values at a time, and gives the same bits.
+TEXT ·expAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         x_base+24(FP), SI
+	MOVQ         x_len+32(FP), CX
+	VBROADCASTSD expMin<>(SB), Z13
+	VBROADCASTSD expMax<>(SB), Z12
+	VBROADCASTSD rounder<>(SB), Z11
+	KXNORW       K1, K1, K1
+
+eight:
+	CMPQ CX, $8
+	JGE  masked
+	MOVL $1, AX
+	SHLL CX, AX
+	DECL AX
+	KMOVW AX, K1
+
+masked:
+	VMOVUPD.Z         (SI), K1, Z0
+	VMAXPD            Z0, Z13, Z0
+	VMINPD            Z0, Z12, Z0
+	VMOVAPD           Z11, Z1
+	VFMADD231PD.BCST  log2e<>(SB), Z0, Z1
+	VSUBPD            Z11, Z1, Z1
+	VFNMADD231PD.BCST ln2Hi<>(SB), Z1, Z0
+	VFNMADD231PD.BCST ln2Lo<>(SB), Z1, Z0
+	VMULPD            Z0, Z0, Z4
+	VBROADCASTSD      exp13<>(SB), Z2
+	VBROADCASTSD      exp12<>(SB), Z3
+	VFMADD213PD.BCST  exp11<>(SB), Z4, Z2
+	VFMADD213PD.BCST  exp10<>(SB), Z4, Z3
+	VFMADD213PD.BCST  exp9<>(SB), Z4, Z2
+	VFMADD213PD.BCST  exp8<>(SB), Z4, Z3
+	VFMADD213PD.BCST  exp7<>(SB), Z4, Z2
+	VFMADD213PD.BCST  exp6<>(SB), Z4, Z3
+	VFMADD213PD.BCST  exp5<>(SB), Z4, Z2
+	VFMADD213PD.BCST  exp4<>(SB), Z4, Z3
+	VFMADD213PD.BCST  exp3<>(SB), Z4, Z2
+	VFMADD213PD.BCST  half<>(SB), Z4, Z3
+	VFMADD231PD       Z2, Z0, Z3
+	VFMADD231PD       Z3, Z4, Z0
+	VADDPD.BCST       one<>(SB), Z0, Z0
+	VSCALEFPD         Z1, Z0, Z0
+	VMOVUPD           Z0, K1, (DI)
+	ADDQ              $64, SI
+	ADDQ              $64, DI
+	SUBQ              $8, CX
+	JGT               eight
+	VZEROUPPER
+	RET
+
 TEXT ·expm1AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DI
 	MOVQ x_base+24(FP), SI

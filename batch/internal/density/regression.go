@@ -138,10 +138,12 @@ func (m *member) predict(x []float32, rows int, w *workspace) {
 	w.folds = resized(w.folds, folds*len(w.part))
 	m.stack.Predict(x, rows, w.folds, &w.scratch)
 	clear(w.part)
-	for k := range folds {
-		share := 1 / float32(folds)
-		for i, v := range w.folds[k*len(w.part):][:len(w.part)] {
-			w.part[i] += share * v
+	share, outputs := 1/float32(folds), len(m.Weights)
+	for at := 0; at < len(w.part); at += outputs {
+		for k := range folds {
+			for j, v := range w.folds[at*folds+k*outputs:][:outputs] {
+				w.part[at+j] += share * v
+			}
 		}
 	}
 }
@@ -157,14 +159,8 @@ func (m *member) addTo(sum, outputs []float32) {
 // network: a row holds each fold's outputs in turn.
 func (r *regression) predictApart(out, x []float32, rows int, w *workspace) []float32 {
 	m := r.Members[0]
-	folds := len(m.Folds.models)
-	out, w.folds = resized(out, rows*folds*r.outputs), resized(w.folds, rows*folds*r.outputs)
-	m.stack.Predict(x, rows, w.folds, &w.scratch)
-	for k := range folds {
-		for i := range rows {
-			copy(out[(i*folds+k)*r.outputs:], w.folds[(k*rows+i)*r.outputs:][:r.outputs])
-		}
-	}
+	out = resized(out, rows*len(m.Folds.models)*r.outputs)
+	m.stack.Predict(x, rows, out, &w.scratch)
 	return out
 }
 

@@ -17,6 +17,27 @@ func Below(sorted []float32, v float32) int {
 	return at - less(at)
 }
 
+// Rank replaces each x by its place among sorted quantiles, which goes from −2 at the
+// first to 2 at the last, and is straight between them. A NaN becomes 0.
+func Rank(x, quantiles []float32) {
+	last := len(quantiles) - 1
+	if whole := len(x) &^ 7; vector && whole > 0 {
+		rank(x[:whole], quantiles)
+		x = x[whole:]
+	}
+	for i, v := range x {
+		if x[i] = 0; v != v {
+			continue
+		}
+		below := Below(quantiles, v)
+		position := float32(min(below, last))
+		if below > 0 && below <= last && quantiles[below-1] < quantiles[below] {
+			position -= (quantiles[below] - v) / (quantiles[below] - quantiles[below-1])
+		}
+		x[i] = 4 * (position/float32(last) - 0.5)
+	}
+}
+
 // Binner puts values into bins.
 type Binner struct {
 	// fine holds the edges and then infinities, and coarse every 16th of those.

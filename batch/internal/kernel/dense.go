@@ -127,6 +127,10 @@ func Transpose(dst []float32, stride int, src []float32, columns int) {
 // exponential. The length is a multiple of 8, as in the functions below.
 func Activate(x, slope []float32) {
 	slope = slope[:len(x)]
+	if wide && len(x)%16 == 0 {
+		activateWide(x, slope)
+		return
+	}
 	if vector {
 		activate(x, slope)
 		return
@@ -139,6 +143,21 @@ func Activate(x, slope []float32) {
 		t := math.Float32frombits(bits&sign | min(bits&^sign, one))
 		gate := 0.5 + t*(0.75-0.25*t*t)
 		x[i], slope[i] = v*gate, gate+t*(0.75-0.75*t*t)
+	}
+}
+
+// Ramp replaces each x, held between low and high, by (x − centre)·scale. A NaN counts
+// as the centre. X may have any length.
+func Ramp(x []float32, low, high, centre, scale float32) {
+	if whole := len(x) &^ 7; vector && whole > 0 {
+		ramp(x[:whole], low, high, centre, scale)
+		x = x[whole:]
+	}
+	for i, v := range x {
+		if v != v {
+			v = centre
+		}
+		x[i] = (min(max(v, low), high) - centre) * scale
 	}
 }
 
@@ -178,6 +197,18 @@ func Dot(x, y []float32) float32 {
 		s0, s1, s2, s3 = s0+p[0]*q[0], s1+p[1]*q[1], s2+p[2]*q[2], s3+p[3]*q[3]
 	}
 	return (s0 + s1) + (s2 + s3)
+}
+
+// Excess sums by how much the entries of x exceed a level, and counts those that
+// do. The sum is NaN if an entry is.
+func Excess(x []float32, level float32) (sum float32, count int) {
+	if vector {
+		return excess(x, level)
+	}
+	for _, v := range x {
+		sum, count = sum+max(v-level, 0), count+int(math.Float32bits(level-v)>>31)
+	}
+	return sum, count
 }
 
 // Orthonormalise applies Gram-Schmidt to the rows of a matrix. A row that

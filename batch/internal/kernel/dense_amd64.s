@@ -145,32 +145,67 @@ loop:
 
 // The loops below count CX down from the length, eight entries at a time.
 
+// ACTIVATE takes x in DI, its length in CX and the slopes in SI. Its constants are
+// 0.4, −1, 1, 0.75, −0.25 and 0.5.
+#define ACTIVATE(lanes, x, t, square, gate, scale, least, most, a, b, half) \
+	CONSTANT(0x3ecccccd, X0, scale); \
+	CONSTANT(0xbf800000, X0, least); \
+	CONSTANT(0x3f800000, X0, most); \
+	CONSTANT(0x3f400000, X0, a); \
+	CONSTANT(0xbe800000, X0, b); \
+	CONSTANT(0x3f000000, X0, half); \
+	JMP          next; \
+loop: \
+	VMOVUPS      (DI)(CX*4), x; \
+	VMULPS       scale, x, t; \
+	VMAXPS       least, t, t; \
+	VMINPS       most, t, t; \
+	VMULPS       t, t, square; \
+	VMOVAPS      square, gate; \
+	VFMADD213PS  a, b, gate; \
+	VFMADD213PS  half, t, gate; \
+	VFNMADD213PS a, a, square; \
+	VFMADD213PS  gate, t, square; \
+	VMULPS       gate, x, x; \
+	VMOVUPS      x, (DI)(CX*4); \
+	VMOVUPS      square, (SI)(CX*4); \
+next: \
+	SUBQ         $lanes, CX; \
+	JGE          loop; \
+	VZEROUPPER
+
 TEXT ·activate(SB), NOSPLIT, $0-48
 	MOVQ x_base+0(FP), DI
 	MOVQ x_len+8(FP), CX
 	MOVQ slope_base+24(FP), SI
-	CONSTANT(0x3ecccccd, X8, Y8)   // 0.4
-	CONSTANT(0xbf800000, X9, Y9)   // -1
-	CONSTANT(0x3f800000, X10, Y10) // 1
-	CONSTANT(0x3f400000, X11, Y11) // 0.75
-	CONSTANT(0xbe800000, X12, Y12) // -0.25
-	CONSTANT(0x3f000000, X13, Y13) // 0.5
-	JMP  next
+	ACTIVATE(8, Y0, Y1, Y2, Y3, Y8, Y9, Y10, Y11, Y12, Y13)
+	RET
+
+TEXT ·activateWide(SB), NOSPLIT, $0-48
+	MOVQ x_base+0(FP), DI
+	MOVQ x_len+8(FP), CX
+	MOVQ slope_base+24(FP), SI
+	ACTIVATE(16, Z0, Z1, Z2, Z3, Z8, Z9, Z10, Z11, Z12, Z13)
+	RET
+
+TEXT ·ramp(SB), NOSPLIT, $0-40
+	MOVQ         x_base+0(FP), DI
+	MOVQ         x_len+8(FP), CX
+	VBROADCASTSS low+24(FP), Y2
+	VBROADCASTSS high+28(FP), Y3
+	VBROADCASTSS centre+32(FP), Y4
+	VBROADCASTSS scale+36(FP), Y5
+	JMP          next
 
 loop:
-	VMOVUPS      (DI)(CX*4), Y0
-	VMULPS       Y8, Y0, Y1
-	VMAXPS       Y9, Y1, Y1
-	VMINPS       Y10, Y1, Y1      // t
-	VMULPS       Y1, Y1, Y2
-	VMOVAPS      Y2, Y3
-	VFMADD213PS  Y11, Y12, Y3
-	VFMADD213PS  Y13, Y1, Y3      // gate
-	VFNMADD213PS Y11, Y11, Y2
-	VFMADD213PS  Y3, Y1, Y2       // slope
-	VMULPS       Y3, Y0, Y0
-	VMOVUPS      Y0, (DI)(CX*4)
-	VMOVUPS      Y2, (SI)(CX*4)
+	VMOVUPS   (DI)(CX*4), Y0
+	VCMPPS    $3, Y0, Y0, Y1
+	VBLENDVPS Y1, Y4, Y0, Y0
+	VMAXPS    Y2, Y0, Y0
+	VMINPS    Y3, Y0, Y0
+	VSUBPS    Y4, Y0, Y0
+	VMULPS    Y5, Y0, Y0
+	VMOVUPS   Y0, (DI)(CX*4)
 
 next:
 	SUBQ $8, CX
@@ -337,5 +372,34 @@ term:
 	VMOVUPS     Y5, 160(DI)
 	VMOVUPS     Y6, 192(DI)
 	VMOVUPS     Y7, 224(DI)
+	VZEROUPPER
+	RET
+
+TEXT ·excess(SB), NOSPLIT, $0-48
+	MOVQ         x_base+0(FP), SI
+	MOVQ         x_len+8(FP), CX
+	VBROADCASTSS level+24(FP), Y2
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y3, Y3, Y3
+	XORL         BX, BX
+	JMP          next
+
+loop:
+	VSUBPS    (SI)(CX*4), Y2, Y1
+	VMOVMSKPS Y1, AX
+	POPCNTL   AX, AX
+	ADDL      AX, BX
+	VMINPS    Y1, Y3, Y1 // NaN passes through
+	VSUBPS    Y1, Y0, Y0
+
+next:
+	SUBQ         $8, CX
+	JGE          loop
+	VEXTRACTF128 $1, Y0, X1
+	VADDPS       X1, X0, X0
+	VHADDPS      X0, X0, X0
+	VHADDPS      X0, X0, X0
+	VMOVSS       X0, sum+32(FP)
+	MOVQ         BX, count+40(FP)
 	VZEROUPPER
 	RET

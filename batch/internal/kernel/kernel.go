@@ -11,3 +11,9 @@ package kernel
 
 // Pad rounds n up to a multiple of step.
 func Pad(n, step int) int { return (n + step - 1) / step * step }
+
+// AVX2 reports whether assembly for AVX2 and FMA may run.
+func AVX2() bool { return vector }
+
+// AVX512 reports whether assembly for AVX-512 F, BW and DQ may run too.
+func AVX512() bool { return wide }

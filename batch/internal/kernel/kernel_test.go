@@ -15,7 +15,7 @@ func normals(rng *rand.Rand, n int) []float32 {
 	return x
 }
 
-func integers[T int8 | uint8 | uint16 | int32](rng *rand.Rand, n, limit int) []T {
+func integers[T int8 | uint8 | int16 | uint16 | int32](rng *rand.Rand, n, limit int) []T {
 	x := make([]T, n)
 	for i := range x {
 		x[i] = T(rng.IntN(limit))
@@ -92,6 +92,26 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 		ScatterRows(table, x, normals(rng, n), index, width)
 		return slices.Concat(x, table)
 	},
+	"AddCodes": func(rng *rand.Rand, n int) []float32 {
+		x, codes := normals(rng, 3*n), integers[int16](rng, 1+rng.IntN(70), 1<<16)
+		AddCodes(x, codes, 1e-4, integers[int32](rng, len(x), len(codes)))
+		return x
+	},
+	"Ramp": func(rng *rand.Rand, n int) []float32 {
+		x := append([]float32{float32(math.NaN()), float32(math.Inf(-1))}, normals(rng, n)...)
+		Ramp(x, -1, 2, 0.5, 3)
+		return x
+	},
+	"Rank": func(rng *rand.Rand, n int) []float32 {
+		quantiles := slices.Sorted(slices.Values(append(normals(rng, 9), 0, 0, 0)))
+		x := slices.Concat([]float32{float32(math.NaN()), float32(math.Inf(-1)), float32(math.Inf(1))}, quantiles, normals(rng, n))
+		Rank(x, quantiles)
+		return x
+	},
+	"Excess": func(rng *rand.Rand, n int) []float32 {
+		sum, count := Excess(normals(rng, 8*n), 0.5)
+		return []float32{sum, float32(count)}
+	},
 	"Expand, SumRows": func(rng *rand.Rand, n int) []float32 {
 		width := 8 * (1 + n%3)
 		codes, table, sum := integers[int8](rng, 5*width, 256), make([]float32, 5*width), normals(rng, width)
@@ -140,7 +160,7 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 		for i := range splits {
 			splits[i] = Split{uint16(rng.IntN(5)), uint16(rng.IntN(i + 1)), uint8(rng.IntN(256))}
 		}
-		leaves := integers[int32](rng, 3*RouteRows, 9)
+		leaves := integers[int32](rng, (3+n%2)*RouteRows, 9)
 		Route(leaves, integers[uint8](rng, 5*len(leaves), 256), splits)
 		return floats(leaves)
 	},

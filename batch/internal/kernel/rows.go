@@ -11,6 +11,8 @@ func AddRows(dst, table []float32, index []int32, width int) {
 		for i, at := range index {
 			dst[i] += table[at]
 		}
+	case wide && width == 16:
+		addRows16(dst, table, index)
 	case vector:
 		addRows(dst, table, index, width)
 	default:
@@ -18,6 +20,27 @@ func AddRows(dst, table []float32, index []int32, width int) {
 			Combine(dst[i*width:][:width], 1, 1, table[int(at)*width:])
 		}
 	}
+}
+
+// AddCodes adds unit times codes[index[i]] to dst[i], for each i. It never fuses
+// the product and the sum.
+func AddCodes(dst []float32, codes []int16, unit float32, index []int32) {
+	var table [64]float32
+	if dst = dst[:len(index)]; len(codes) <= len(table) && wide {
+		whole := len(index) &^ 15
+		addCodes(dst, codes, unit, index[:whole])
+		dst, index = dst[whole:], index[whole:]
+	}
+	if len(codes) > min(len(table), len(index)) {
+		for i, at := range index {
+			dst[i] += float32(unit * float32(codes[at]))
+		}
+		return
+	}
+	for at, code := range codes {
+		table[at] = unit * float32(code)
+	}
+	AddRows(dst, table[:], index, 1)
 }
 
 // Expand sets dst to unit times codes. The length is a multiple of 8.

@@ -181,3 +181,69 @@ next:
 	JGE  row
 	VZEROUPPER
 	RET
+
+// addRows16 is addRows for rows of one wide vector.
+TEXT ·addRows16(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), DI
+	MOVQ table_base+24(FP), SI
+	MOVQ index_base+48(FP), BX
+	MOVQ index_len+56(FP), CX
+	JMP  next
+
+row:
+	MOVL    (BX), AX
+	SHLL    $6, AX
+	VMOVUPS (DI), Z0
+	VADDPS  (SI)(AX*1), Z0, Z0
+	VMOVUPS Z0, (DI)
+	ADDQ    $64, DI
+	ADDQ    $4, BX
+
+next:
+	DECQ CX
+	JGE  row
+	VZEROUPPER
+	RET
+
+// EXPAND sets a vector to unit times the 16 codes at an offset, of those that the
+// low bits of AX mark, and shifts those bits away.
+#define EXPAND(offset, table) \
+	KMOVW       AX, K1; \
+	SHRQ        $16, AX; \
+	VPMOVSXWD.Z offset(SI), K1, table; \
+	VCVTDQ2PS   table, table; \
+	VMULPS      Z4, table, table
+
+// addCodes keeps its table of 64 values in four vectors, and takes 16 rows at a time.
+TEXT ·addCodes(SB), NOSPLIT, $0-80
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         codes_base+24(FP), SI
+	MOVQ         codes_len+32(FP), CX
+	VBROADCASTSS unit+48(FP), Z4
+	MOVQ         index_base+56(FP), BX
+	MOVQ         $-1, AX
+	BZHIQ        CX, AX, AX
+	EXPAND(0, Z0)
+	EXPAND(32, Z1)
+	EXPAND(64, Z2)
+	EXPAND(96, Z3)
+	MOVL         $32, AX
+	VPBROADCASTD AX, Z4
+	MOVQ         index_len+64(FP), CX
+	JMP          next
+
+rows:
+	VMOVDQU32 (BX)(CX*4), Z5
+	VMOVDQA32 Z5, Z6
+	VPTESTMD  Z4, Z5, K1
+	VPERMI2PS Z1, Z0, Z5
+	VPERMI2PS Z3, Z2, Z6
+	VMOVAPS   Z6, K1, Z5
+	VADDPS    (DI)(CX*4), Z5, Z5
+	VMOVUPS   Z5, (DI)(CX*4)
+
+next:
+	SUBQ $16, CX
+	JGE  rows
+	VZEROUPPER
+	RET

@@ -136,6 +136,10 @@ const (
 // Route finds the leaf of each row, and so len(leaves) rows, a multiple of
 // RouteRows. Bins holds that many for each column, column by column.
 func Route(leaves []int32, bins []uint8, splits []Split) {
+	if wide && len(leaves)%(2*RouteRows) == 0 {
+		routeWide(leaves, bins, splits)
+		return
+	}
 	if vector {
 		route(leaves, bins, splits)
 		return

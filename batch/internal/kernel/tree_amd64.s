@@ -235,6 +235,74 @@ next:
 	RET
 
 // route keeps the leaves of 128 rows in Y0 to Y3, one byte each.
+// ROUTE_WIDE is ROUTE for 64 rows.
+#define ROUTE_WIDE(offset, leaves, mask) \
+	VPCMPUB  $1, offset(AX), Z5, mask; \
+	VPCMPEQB Z4, leaves, mask, mask; \
+	VMOVDQU8 Z6, mask, leaves
+
+// WIDEN64 stores 64 bytes as 32-bit integers at DI, and moves DI on.
+#define WIDEN64(x, z) \
+	VPMOVZXBD     x, Z8; \
+	VMOVDQU32     Z8, (DI); \
+	VEXTRACTI32X4 $1, z, X8; \
+	VPMOVZXBD     X8, Z8; \
+	VMOVDQU32     Z8, 64(DI); \
+	VEXTRACTI32X4 $2, z, X8; \
+	VPMOVZXBD     X8, Z8; \
+	VMOVDQU32     Z8, 128(DI); \
+	VEXTRACTI32X4 $3, z, X8; \
+	VPMOVZXBD     X8, Z8; \
+	VMOVDQU32     Z8, 192(DI); \
+	ADDQ          $256, DI
+
+// routeWide takes 256 rows at a time.
+TEXT ·routeWide(SB), NOSPLIT, $0-72
+	MOVQ       leaves_base+0(FP), DI
+	MOVQ       leaves_len+8(FP), R9
+	MOVQ       bins_base+24(FP), SI
+	MOVQ       R9, R8
+	VPTERNLOGD $0xff, Z10, Z10, Z10
+	JMP        next
+
+block:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y6, Y6, Y6
+	MOVQ  splits_base+48(FP), BX
+	MOVQ  splits_len+56(FP), CX
+	JMP   more
+
+split:
+	MOVWLZX      (BX), AX
+	IMULQ        R9, AX
+	ADDQ         SI, AX
+	VPBROADCASTB 2(BX), Z4
+	VPBROADCASTB 4(BX), Z5
+	VPSUBB       Z10, Z6, Z6
+	ROUTE_WIDE(0, Z0, K1)
+	ROUTE_WIDE(64, Z1, K2)
+	ROUTE_WIDE(128, Z2, K3)
+	ROUTE_WIDE(192, Z3, K4)
+	ADDQ         $6, BX
+
+more:
+	DECQ CX
+	JGE  split
+	WIDEN64(X0, Z0)
+	WIDEN64(X1, Z1)
+	WIDEN64(X2, Z2)
+	WIDEN64(X3, Z3)
+	ADDQ $256, SI
+
+next:
+	SUBQ $256, R8
+	JGE  block
+	VZEROUPPER
+	RET
+
 TEXT ·route(SB), NOSPLIT, $0-72
 	MOVQ     leaves_base+0(FP), DI
 	MOVQ     leaves_len+8(FP), R9

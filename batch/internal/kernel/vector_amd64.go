@@ -7,7 +7,7 @@ import "golang.org/x/sys/cpu"
 var (
 	// vector says whether to run the assembly, and wide whether its AVX-512 part.
 	vector = cpu.X86.HasAVX2 && cpu.X86.HasFMA
-	wide   = cpu.X86.HasAVX512F
+	wide   = vector && cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasBMI2
 	// vectorProduct says the same of the matrix product.
 	vectorProduct = vector
 )
@@ -92,3 +92,24 @@ func routeTrees(leaves *[BundleTrees]int32, bins *[BundleTrees]uint8, splitRows 
 
 //go:noescape
 func binnerBins(r *Binner, bins []uint8, x *float32, step, missing int)
+
+//go:noescape
+func excess(x []float32, level float32) (sum float32, count int)
+
+//go:noescape
+func activateWide(x, slope []float32)
+
+//go:noescape
+func ramp(x []float32, low, high, centre, scale float32)
+
+//go:noescape
+func routeWide(leaves []int32, bins []uint8, splits []Split)
+
+//go:noescape
+func addRows16(dst, table []float32, index []int32)
+
+//go:noescape
+func addCodes(dst []float32, codes []int16, unit float32, index []int32)
+
+//go:noescape
+func rank(x, quantiles []float32)

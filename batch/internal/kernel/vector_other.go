@@ -39,4 +39,11 @@ func sumRows(dst []float32, codes []int8, units []float32, index []int32)    { p
 func routeTrees(leaves *[BundleTrees]int32, bins *[BundleTrees]uint8, splitRows []SplitRow) {
 	panic(noAssembly)
 }
-func binnerBins(r *Binner, bins []uint8, x *float32, step, missing int) { panic(noAssembly) }
+func binnerBins(r *Binner, bins []uint8, x *float32, step, missing int)  { panic(noAssembly) }
+func excess(x []float32, level float32) (sum float32, count int)         { panic(noAssembly) }
+func activateWide(x, slope []float32)                                    { panic(noAssembly) }
+func ramp(x []float32, low, high, centre, scale float32)                 { panic(noAssembly) }
+func routeWide(leaves []int32, bins []uint8, splits []Split)             { panic(noAssembly) }
+func addRows16(dst, table []float32, index []int32)                      { panic(noAssembly) }
+func addCodes(dst []float32, codes []int16, unit float32, index []int32) { panic(noAssembly) }
+func rank(x, quantiles []float32)                                        { panic(noAssembly) }

@@ -127,13 +127,19 @@ func (d *Design) Matrix(stride int) []float32 {
 	const block = 128
 	width := len(s.Task.Data.Levels())
 	matrix, x := make([]float32, len(s.Rows)*stride), make([]float32, block*width)
+	byInput := make([]float32, block*len(d.Set))
 	for start := 0; start < len(s.Rows); start += block {
 		rows := s.Rows[start:min(start+block, len(s.Rows))]
 		for i, row := range rows {
 			s.Task.Data.Row(row, x[i*width:])
 			matrix[(start+i)*stride+len(d.Set)] = 1
 		}
-		d.Set.Encode(matrix[start*stride:], stride, x[:len(rows)*width], len(rows))
+		d.Set.Encode(byInput, block, x[:len(rows)*width], len(rows))
+		for i := range rows {
+			for k := range d.Set {
+				matrix[(start+i)*stride+k] = byInput[k*block+i]
+			}
+		}
 	}
 	for k, in := range d.Set {
 		if in.Kind == Effect {

@@ -39,42 +39,26 @@ type Input struct {
 	Table                    schemas.Packed[float32]
 }
 
-// encode writes the input for so many values of its feature. Those of x are
-// step apart, and those of dst stride.
-func (in *Input) encode(dst []float32, stride int, x []float32, step, rows int) {
-	if in.Kind == Ramp {
-		low, high, centre, scale := in.Low, in.High, in.Centre, in.Scale
-		for i := range rows {
-			v := x[i*step]
-			if v != v {
-				v = centre
-			}
-			dst[i*stride] = (min(max(v, low), high) - centre) * scale
-		}
+// encode replaces some values of the input's feature by the input.
+func (in *Input) encode(x []float32) {
+	switch in.Kind {
+	case Ramp:
+		kernel.Ramp(x, in.Low, in.High, in.Centre, in.Scale)
+		return
+	case Rank:
+		kernel.Rank(x, in.Table)
 		return
 	}
-	for i := range rows {
-		var value float32
-		switch v := x[i*step]; {
+	for i, v := range x {
+		switch {
 		case in.Kind == Effect:
-			value = in.Table[sample.Level(v, len(in.Table)-1)]
-		case in.Kind == Rank && v == v:
-			value = rank(in.Table, v)
+			x[i] = in.Table[sample.Level(v, len(in.Table)-1)]
 		case in.Kind == Missing && v != v, in.Kind == Level && v == in.Centre:
-			value = 1
+			x[i] = 1
+		default:
+			x[i] = 0
 		}
-		dst[i*stride] = value
 	}
-}
-
-func rank(quantiles []float32, v float32) float32 {
-	last := len(quantiles) - 1
-	below := kernel.Below(quantiles, v)
-	position := float32(min(below, last))
-	if below > 0 && below <= last && quantiles[below-1] < quantiles[below] {
-		position -= (quantiles[below] - v) / (quantiles[below] - quantiles[below-1])
-	}
-	return 4 * (position/float32(last) - 0.5)
 }
 
 // Equal reports whether two inputs are the same.
@@ -86,21 +70,18 @@ func (in *Input) Equal(o Input) bool {
 // Set is a list of inputs.
 type Set []Input
 
-// Encode writes the inputs of some rows of features, at the given distance
-// from one row to the next.
-func (set Set) Encode(dst []float32, stride int, x []float32, rows int) {
+// Encode writes the inputs of some rows of features, and returns them as a matrix
+// with a row for each of those. One input of all the rows follows another, stride apart.
+func (set Set) Encode(dst []float32, stride int, x []float32, rows int) kernel.Strided {
 	features := len(x) / rows
 	for k := range set {
-		set[k].encode(dst[k:], stride, x[set[k].Feature:], features, rows)
+		in, values := &set[k], dst[k*stride:][:rows]
+		for i, at := 0, in.Feature; i < len(values); i, at = i+1, at+features {
+			values[i] = x[at]
+		}
+		in.encode(values)
 	}
-}
-
-// EncodeByInput is Encode, but writes one input of all the rows after another.
-func (set Set) EncodeByInput(dst, x []float32, rows int) {
-	features := len(x) / rows
-	for k := range set {
-		set[k].encode(dst[k*rows:], 1, x[set[k].Feature:], features, rows)
-	}
+	return kernel.Strided{Values: dst, Rows: rows, Columns: len(set), RowStep: 1, ColumnStep: stride}
 }
 
 // Valid reports whether a stored set is safe on features with the given levels.

@@ -74,8 +74,7 @@ func (m *model) Predict(x []float32, rows int, out []float32, scratch *learn.Scr
 		n, features := min(block, rows-start), len(x)/rows
 		memory := scratch.Floats(n * (width + size))
 		sums, inputs := memory[:n*width], memory[n*width:]
-		m.Inputs.Encode(inputs, size, x[start*features:][:n*features], n)
-		kernel.MatMul(sums, kernel.ByRows(inputs, n, size), m.slopes, m.bias)
+		kernel.MatMul(sums, m.Inputs.Encode(inputs, n, x[start*features:][:n*features], n), m.slopes, m.bias)
 		for i := range n {
 			copy(out[(start+i)*outputs:][:outputs], sums[i*width:])
 		}

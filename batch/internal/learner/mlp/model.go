@@ -1,6 +1,8 @@
 package mlp
 
 import (
+	"slices"
+
 	"github.com/ogive-project/ogive/batch/internal/kernel"
 	"github.com/ogive-project/ogive/batch/internal/learner/input"
 	"github.com/ogive-project/ogive/batch/learn"
@@ -54,40 +56,90 @@ func (m *model) apply(l int, in kernel.Strided, out, slope []float32) kernel.Str
 	return kernel.ByRows(out, in.Rows, columns)
 }
 
-// block is how many rows go through the network together.
+// block is how many rows go through the network together while it learns.
 const block = 32
 
 // spareSize is the memory that forward needs for each row.
 func (m *model) spareSize() int { return 3 * max(m.Width, kernel.Pad(len(m.Shift), kernel.Lanes)) }
 
-// forward writes the outputs for some rows of inputs.
-func (m *model) forward(units kernel.Strided, out, spare []float32) {
+// forward writes the outputs for some rows of inputs, one row every step.
+func (m *model) forward(units kernel.Strided, out []float32, step int, spare []float32) {
 	third := len(spare) / 3
 	for l := range m.Layers {
 		units = m.apply(l, units, spare[l%2*third:], spare[2*third:])
 	}
-	m.finish(units, out)
+	m.finish(units, out, step)
 }
 
-func (m *model) finish(last kernel.Strided, out []float32) {
+func (m *model) finish(last kernel.Strided, out []float32, step int) {
 	for i := range last.Rows {
 		for j, shift := range m.Shift {
-			out[i*len(m.Shift)+j] = shift + m.Scale*last.Values[i*last.RowStep+j]
+			out[i*step+j] = shift + m.Scale*last.Values[i*last.RowStep+j]
 		}
 	}
 }
 
-func (m *model) Predict(x []float32, rows int, out []float32, scratch *learn.Scratch) {
-	inputs := len(m.Inputs) + 1
-	for start := 0; start < rows; start += block {
-		n, features := min(block, rows-start), len(x)/rows
-		memory := scratch.Floats(n * (inputs + m.spareSize()))
-		spare, encoded := memory[:n*m.spareSize()], memory[n*m.spareSize():]
-		m.Inputs.Encode(encoded, inputs, x[start*features:][:n*features], n)
-		for i := range n {
-			encoded[(i+1)*inputs-1] = 1
+// forwardByUnit is forward with the rows along the vectors, so that a last layer of few
+// outputs wastes nothing. It gives the same bits. Units has each input of so many rows in
+// turn, padded to lanes. In out, a row begins every step.
+func (m *model) forwardByUnit(units []float32, rows, lanes int, out []float32, step int, spare []float32) {
+	third, last := len(spare)/3, len(m.Layers)-1
+	for l, weights := range m.Layers {
+		from, to := m.size(l)
+		turned, next := kernel.ByRows(weights, from, to).Transposed(), spare[l%2*third:][:to*lanes]
+		if l == last {
+			turned.Rows = len(m.Shift)
 		}
-		m.forward(kernel.ByRows(encoded, n, inputs), out[start*len(m.Shift):], spare)
+		if kernel.MatMul(next, turned, units, zeros[:lanes]); l < last {
+			kernel.Activate(next[:len(next)-lanes], spare[2*third:])
+			copy(next[len(next)-lanes:], ones[:])
+		}
+		units = next
+	}
+	for j, shift := range m.Shift {
+		for i, v := range units[j*lanes:][:rows] {
+			out[i*step+j] = shift + m.Scale*v
+		}
+	}
+}
+
+const (
+	// answerBlock is how many rows are answered together.
+	answerBlock = 64
+	// fewRows is the most rows that forward takes more quickly than forwardByUnit.
+	fewRows = 10
+)
+
+var ones = [answerBlock]float32(slices.Repeat([]float32{1}, answerBlock))
+
+// lanesFor returns the distance from one input to the next, for so many rows.
+func lanesFor(rows int) int {
+	if rows <= fewRows {
+		return rows
+	}
+	return kernel.Pad(rows, kernel.Lanes)
+}
+
+// answer writes the outputs of some rows, one row every step. Inputs has one input of all
+// the rows after another, lanesFor(rows) apart, and room for one more.
+func (m *model) answer(inputs []float32, rows int, out []float32, step int, spare []float32) {
+	lanes := lanesFor(rows)
+	copy(inputs[len(m.Inputs)*lanes:][:lanes], ones[:])
+	if spare = spare[:lanes*m.spareSize()]; rows > fewRows {
+		m.forwardByUnit(inputs, rows, lanes, out, step, spare)
+	} else {
+		m.forward(kernel.ByRows(inputs, len(m.Inputs)+1, rows).Transposed(), out, step, spare)
+	}
+}
+
+func (m *model) Predict(x []float32, rows int, out []float32, scratch *learn.Scratch) {
+	for start := 0; start < rows; start += answerBlock {
+		n, features := min(answerBlock, rows-start), len(x)/rows
+		lanes := lanesFor(n)
+		memory := scratch.Floats(lanes * (m.spareSize() + len(m.Inputs) + 1))
+		inputs := memory[lanes*m.spareSize():]
+		m.Inputs.Encode(inputs, lanes, x[start*features:][:n*features], n)
+		m.answer(inputs, n, out[start*len(m.Shift):], len(m.Shift), memory)
 	}
 }
 

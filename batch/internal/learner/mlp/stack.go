@@ -3,7 +3,6 @@ package mlp
 import (
 	"slices"
 
-	"github.com/ogive-project/ogive/batch/internal/kernel"
 	"github.com/ogive-project/ogive/batch/internal/learner/input"
 	"github.com/ogive-project/ogive/batch/learn"
 )
@@ -39,23 +38,20 @@ func NewStack(models []learn.Model) (*Stack, bool) {
 	return s, true
 }
 
-// Predict is as in learn.Model, but writes all the rows' outputs of one network
-// after those of another.
+// Predict is as in learn.Model, but a row of out has the outputs of one network after another.
 func (s *Stack) Predict(x []float32, rows int, out []float32, scratch *learn.Scratch) {
-	features, outputs := len(x)/rows, len(out)/len(s.networks)/rows
-	for start := 0; start < rows; start += block {
-		n := min(block, rows-start)
-		memory := scratch.Floats(n * (s.spareSize + len(s.inputs) + s.ownInputs))
-		spare, shared, own := memory[:n*s.spareSize], memory[n*s.spareSize:], memory[n*(s.spareSize+len(s.inputs)):]
-		s.inputs.EncodeByInput(shared, x[start*features:][:n*features], n)
+	features, step := len(x)/rows, len(out)/rows
+	for start := 0; start < rows; start += answerBlock {
+		n := min(answerBlock, rows-start)
+		lanes := lanesFor(n)
+		memory := scratch.Floats(lanes * (s.spareSize + len(s.inputs) + s.ownInputs))
+		shared, own := memory[lanes*s.spareSize:], memory[lanes*(s.spareSize+len(s.inputs)):]
+		s.inputs.Encode(shared, lanes, x[start*features:][:n*features], n)
 		for k, m := range s.networks {
 			for j, place := range s.places[k] {
-				copy(own[j*n:], shared[place*n:][:n])
+				copy(own[j*lanes:], shared[place*lanes:][:lanes])
 			}
-			for i := range n {
-				own[len(m.Inputs)*n+i] = 1
-			}
-			m.forward(kernel.ByRows(own, len(m.Inputs)+1, n).Transposed(), out[(k*rows+start)*outputs:], spare[:n*m.spareSize()])
+			m.answer(own, n, out[start*step+k*len(m.Shift):], step, memory)
 		}
 	}
 }

@@ -153,7 +153,7 @@ func (t *trainer) draw() {
 func (t *trainer) backward(rate float32) {
 	m, batch := t.model, len(t.rows)
 	last, outputs := len(m.Layers)-1, len(m.Shift)
-	m.finish(t.units[last+1], t.out)
+	m.finish(t.units[last+1], t.out, outputs)
 	t.loss.Eval(t.rows, t.out[:batch*outputs], t.pulls)
 	for i, w := range t.weights {
 		for j, pull := range t.pulls[i*outputs:][:outputs] {
@@ -198,7 +198,7 @@ func (t *trainer) validate() float64 {
 	end := min(len(s.Rows), s.Train+16*max(len(t.rows), 64))
 	for start := s.Train; start < end; start += block {
 		rows := s.Rows[start:min(start+block, end)]
-		t.average.forward(kernel.ByRows(t.inputs[start*width:], len(rows), width), t.out, t.spare)
+		t.average.forward(kernel.ByRows(t.inputs[start*width:], len(rows), width), t.out, s.Task.Outputs, t.spare)
 		sum += t.loss.Eval(rows, t.out[:len(rows)*s.Task.Outputs], nil)
 		for _, row := range rows {
 			total += float64(s.Task.Weight(row))

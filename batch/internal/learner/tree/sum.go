@@ -148,25 +148,16 @@ func (s *Sum) addTree(sums []float32, t int, leaves []int32, table []float32) {
 	width, units := Width(len(s.bias)), s.leaves.Units[t:]
 	from, to := int(s.ensemble.First[t])*width, int(s.ensemble.First[t+1])*width
 	switch {
-	case to-from > len(table) && width == 1:
-		fine := s.leaves.Fine[from:]
-		for i, leaf := range leaves {
-			sums[i] += float32(units[0] * float32(fine[leaf]))
-		}
-		return
+	case width == 1:
+		kernel.AddCodes(sums, s.leaves.Fine[from:to], units[0], leaves)
 	case to-from > len(table):
 		for i := range leaves {
 			kernel.SumRows(sums[i*width:][:width], s.leaves.Coarse[from:], units, leaves[i:i+1])
 		}
-		return
-	case width == 1:
-		for leaf, code := range s.leaves.Fine[from:to] {
-			table[leaf] = units[0] * float32(code)
-		}
 	default:
 		kernel.Expand(table[:to-from], s.leaves.Coarse[from:], units[0])
+		kernel.AddRows(sums, table, leaves, width)
 	}
-	kernel.AddRows(sums, table, leaves, width)
 }
 
 type storedSum struct {
