@@ -51,6 +51,7 @@ type question struct {
 	now       time.Time
 	evaluator *Evaluator
 	reply     *schemas.Reply
+	numbers   numbers
 	jointQuestion
 }
 
@@ -88,11 +89,11 @@ func (q *question) encodeRows(y []float64, rows []schemas.Row) (failed int, err 
 	for i, row := range rows {
 		row = e.bind(row)
 		unfamiliar, err := e.encodeRow(row, &v, q.now)
-		if err = cmp.Or(q.model.readTargets(y[i*targets:], row), err); err != nil {
+		if err = cmp.Or(e.readTargets(y[i*targets:], row), err); err != nil {
 			return i, err
 		}
-		if unfamiliar {
-			q.model.noteFields(q.reply, row)
+		if len(unfamiliar) > 0 {
+			q.model.noteFields(q.reply, unfamiliar)
 		}
 	}
 	return 0, nil

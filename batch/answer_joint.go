@@ -75,7 +75,7 @@ func (q *question) answerPrediction(a *schemas.Answer, p *Prediction, y []float6
 }
 
 func (q *question) answerJoint(a *schemas.Answer, p *Prediction, y []float64, rng *rand.Rand) {
-	j, names, block := p.together(), q.model.spec.Target, make(numbers, 0, 8)
+	j, names, block := p.together(), q.model.spec.Target, &q.numbers
 	a.Margins = make(map[string]*schemas.Answer, len(names))
 	for k, name := range names {
 		a.Margins[name] = new(schemas.Answer)

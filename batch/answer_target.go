@@ -12,8 +12,7 @@ import (
 // is NaN, and draws samples if rng is set.
 func (q *question) answerTarget(a *schemas.Answer, d dist.Distribution, y float64, rng *rand.Rand) {
 	levels := q.Levels()
-	const scalars = 6
-	block := make(numbers, 0, scalars+len(levels))
+	block := &q.numbers
 	mean, sd := dist.Moments(d)
 	a.Mean, a.SD = block.add(mean), block.add(sd)
 	if !math.IsNaN(y) {
@@ -22,7 +21,7 @@ func (q *question) answerTarget(a *schemas.Answer, d dist.Distribution, y float6
 			a.Mass = block.add(d.Mass(y))
 		}
 	}
-	a.Quantiles = block[scalars:cap(block)]
+	a.Quantiles = block.take(len(levels))
 	dist.Quantiles(a.Quantiles, d, levels)
 	for k, x := range a.Quantiles {
 		a.Quantiles[k] = schemas.Finite(x)
@@ -39,12 +38,27 @@ func (q *question) answerTarget(a *schemas.Answer, d dist.Distribution, y float6
 	}
 }
 
-// numbers backs an answer's optional numbers with one allocation.
-type numbers []float64
+// numbers hands out the memory of a reply's numbers, which it allocates in growing blocks.
+type numbers struct {
+	free []float64
+	size int
+}
+
+func (n *numbers) take(count int) []float64 {
+	const least, most = 12, 1024 // about one answer's, and 8 kB
+	if len(n.free) < count {
+		n.size = min(max(4*n.size, least), most)
+		n.free = make([]float64, max(n.size, count))
+	}
+	taken := n.free[:count:count]
+	n.free = n.free[count:]
+	return taken
+}
 
 func (n *numbers) add(x float64) *float64 {
-	*n = append(*n, schemas.Finite(x))
-	return &(*n)[len(*n)-1]
+	p := &n.take(1)[0]
+	*p = schemas.Finite(x)
+	return p
 }
 
 func gridOf(d dist.Distribution, n int) *schemas.Grid {

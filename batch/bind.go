@@ -67,21 +67,28 @@ func (m *Model) Knows(name string) bool {
 	return m.resembles(name) || m.spec.Ignores(name)
 }
 
-// valueOf returns a bound row's value. Of two fields with one name, the later counts.
-func valueOf(row schemas.Row, name string) schemas.Value {
-	for _, f := range slices.Backward(row) {
-		if f.Name == name {
-			return f.Value
-		}
+// lastField returns the place of a bound row's field, or −1. Of two fields with one name, the later counts.
+func lastField(row schemas.Row, name string) int {
+	k := len(row) - 1
+	for k >= 0 && row[k].Name != name {
+		k--
 	}
-	return schemas.Value{}
+	return k
+}
+
+func valueOf(row schemas.Row, name string) schemas.Value { return valueAt(row, lastField(row, name)) }
+
+func valueAt(row schemas.Row, k int) schemas.Value {
+	if k < 0 {
+		return schemas.Value{}
+	}
+	return row[k].Value
 }
 
 // bind is [Model.BindRow], and finds the feature that each field fills. The rows of
 // a query mostly have the same names in the same order, which are looked up once.
 func (e *Evaluator) bind(row schemas.Row) schemas.Row {
-	sameName := func(f schemas.Field, name string) bool { return f.Name == name }
-	if e.spelled && slices.EqualFunc(row, e.names, sameName) {
+	if e.spelled && hasNames(row, e.names) {
 		return row
 	}
 	m := e.model
@@ -93,28 +100,50 @@ func (e *Evaluator) bind(row schemas.Row) schemas.Row {
 	for _, f := range row {
 		e.names, e.columns = append(e.names, f.Name), append(e.columns, m.features.Index(f.Name))
 	}
+	e.targetFields = e.targetFields[:0]
+	for _, name := range m.spec.Target {
+		e.targetFields = append(e.targetFields, lastField(row, name))
+	}
 	return row
 }
 
+func hasNames(row schemas.Row, names []string) bool {
+	if len(row) != len(names) {
+		return false
+	}
+	for k, name := range names {
+		if row[k].Name != name {
+			return false
+		}
+	}
+	return true
+}
+
 // encode returns the features, at a time, of the row that bind last returned. They
-// are valid until the next call. unfamiliar says that [Model.noteFields] may find
-// something in the row.
-func (e *Evaluator) encode(row schemas.Row, at time.Time) (x []float32, unfamiliar bool, err error) {
+// are valid until the next call, and so are the fields in which [Model.noteFields] may
+// find something.
+func (e *Evaluator) encode(row schemas.Row, at time.Time) (x []float32, unfamiliar schemas.Row, err error) {
 	features := e.model.features
 	features.Resize(&e.features, 1)
-	x, unfamiliar = e.features.Row(0), !e.spelled
+	x, e.unfamiliar = e.features.Row(0), e.unfamiliar[:0]
 	features.Blank(x, at)
 	for k, j := range e.columns {
 		if j < 0 {
 			continue
 		}
-		f, ok := &features.Fields[j], false
-		if x[j], ok = f.Encode(row[k].Value); !ok {
-			return nil, false, unreadableField(row[k], f.Wanted())
+		f, v := &features.Fields[j], &row[k].Value
+		code, ok := f.Encode(*v)
+		if !ok {
+			return nil, nil, unreadableField(row[k], f.Wanted())
 		}
-		unfamiliar = unfamiliar || len(f.Levels) > 0 && !(x[j] >= 0) || f.IsOutside(row[k].Value)
+		if x[j] = code; len(f.Levels) > 0 && !(code >= 0) || f.IsOutside(*v) {
+			e.unfamiliar = append(e.unfamiliar, row[k])
+		}
 	}
-	return x, unfamiliar, nil
+	if !e.spelled {
+		return x, row, nil
+	}
+	return x, e.unfamiliar, nil
 }
 
 // timeOf returns the event time of a bound row, or now if it has none.
@@ -142,10 +171,10 @@ func (e *Evaluator) timeOf(row schemas.Row, now time.Time) (time.Time, error) {
 	return at, unreadableField(date, wantedTime)
 }
 
-// readTargets sets y to a bound row's targets, with NaN for one that it lacks.
-func (m *Model) readTargets(y []float64, row schemas.Row) error {
-	for k, name := range m.spec.Target {
-		switch v := valueOf(row, name); v.Kind {
+// readTargets sets y to the targets of the row that bind last returned, with NaN for one that it lacks.
+func (e *Evaluator) readTargets(y []float64, row schemas.Row) error {
+	for k, name := range e.model.spec.Target {
+		switch v := valueAt(row, e.targetFields[k]); v.Kind {
 		case schemas.Number:
 			y[k] = v.Number
 		case schemas.Missing:

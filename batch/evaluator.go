@@ -22,10 +22,12 @@ type Evaluator struct {
 	estimator estimatorEvaluator
 	times     schemas.TimeParser
 	// names are the fields of the last row that was bound, and columns their
-	// features or −1. spelled says that the row came with just those names.
-	names   []string
-	columns []int
-	spelled bool
+	// features or −1. targetFields has each target's place among them, or −1.
+	// spelled says that the row came with just those names.
+	names                 []string
+	columns, targetFields []int
+	spelled               bool
+	unfamiliar            schemas.Row
 
 	// features holds rows as the model's features encode them, and block those
 	// that are ready for the estimator.
@@ -168,7 +170,7 @@ func (m *Model) nextTime(v *view, e *entity) time.Time {
 }
 
 // encodeRow adds to the block the row that bind last returned. unfamiliar is as in encode.
-func (e *Evaluator) encodeRow(row schemas.Row, v *view, now time.Time) (unfamiliar bool, err error) {
+func (e *Evaluator) encodeRow(row schemas.Row, v *view, now time.Time) (unfamiliar schemas.Row, err error) {
 	m, key := e.model, ""
 	if m.history != nil || len(v.state.entities) > 0 {
 		key = m.rowKey(row)
@@ -179,7 +181,7 @@ func (e *Evaluator) encodeRow(row schemas.Row, v *view, now time.Time) (unfamili
 	}
 	at, err := e.timeOf(row, now)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	if m.history != nil && at.IsZero() {
 		at = m.nextTime(v, entity)

@@ -4,217 +4,236 @@ import (
 	"math"
 	"slices"
 	"sync"
+
+	"github.com/ogive-project/ogive/batch/internal/kernel"
 )
 
 const (
-	// momentTail is the probability at either end that is taken to lie at the
-	// quantile before it. No fit has the rows to know such tails, and under a
-	// logarithm they would swamp the variance.
-	momentTail = 1e-5
-	// shortfallTail is the same, as a share of the tail that a shortfall
-	// averages. It costs 0.2% under Student's t with 4 degrees of freedom.
-	shortfallTail = 1e-3
-	// momentTolerance and shortfallTolerance bound the estimated error of one
-	// interval, as a share of the variance. The estimate is cautious: they keep
-	// the tests' laws within 1% of a standard deviation, and 0.5% of a shortfall.
-	momentTolerance    = 0.008
-	shortfallTolerance = 0.002
 	// heaviestInterval is the largest share of the probability that one
 	// interval may hold unchecked, since a narrow mode could hide in it.
 	heaviestInterval = 0.25
-	// maxHalvings bounds the work in one interval between knots.
-	maxHalvings = 6
+	// A rough interval is cut into so many parts, at most maxRefinements times over.
+	parts          = 4
+	maxRefinements = 4
 	// A lattice with fewer than coarseSteps steps to a standard deviation is
 	// summed point by point. Taking a finer one as continuous changes the
 	// standard deviation by under 0.5%, by Sheppard's correction.
 	coarseSteps = 3
-	// summedSteps is the widest interval whose lattice points are summed singly.
-	summedSteps = 4
+	// Those points reach summedDeviations and summedSteps from the mean.
+	summedDeviations = 3
+	summedSteps      = 2
 )
 
-// Moments returns the mean and the standard deviation. They are integrated
-// numerically, to within about 1% of the standard deviation.
-func Moments(d Distribution) (mean, sd float64) {
-	s := newIntegral(d, momentTail)
-	defer integrals.Put(s)
-	s.tolerance, s.heaviest = momentTolerance*s.variance, heaviestInterval
-	s.run()
-	return s.origin + s.first, math.Sqrt(max(s.second-s.first*s.first, 0))
-}
-
-// Shortfall returns the mean of d beyond its quantile at a level, on the nearer
-// tail: the mean of the lowest 2.5% for 0.025, and of the highest 2.5% for
-// 0.975. A point mass at the quantile counts only as far as it lies in that
-// share, as in the definition of expected shortfall by Acerbi and Tasche.
-func Shortfall(d Distribution, level float64) float64 {
-	share, q := min(level, 1-level), d.Quantile(level)
-	s := newIntegral(d, min(momentTail, shortfallTail*share))
-	defer integrals.Put(s)
-	s.origin, s.tolerance, s.heaviest = q, shortfallTolerance*s.variance*share, heaviestInterval*share
-	if level <= 0.5 {
-		s.hi = q
-	} else {
-		s.lo = q
-	}
-	if i, found := slices.BinarySearch(s.breaks, q); !found {
-		s.breaks = slices.Insert(s.breaks, i, q)
-	}
-	s.run()
-	return q + s.first/share
-}
-
-// integral gathers the first two moments about an origin of the values from lo
-// to hi. It walks up the curve, and between two points takes the distribution
-// function to be the cubic that matches their levels and densities.
+// integral finds the first two moments of a curve's values, held between lo and hi.
+// It sums the intervals between the curve's knots, and adds knots where those are rough.
 type integral struct {
-	d      Distribution
-	curve  Curve
-	masses Masses
-	knots  []Point
-	// breaks are the rising values that no interval may span.
-	breaks []float64
-	// variance is rough, and comes from the knots alone.
-	variance, tolerance, heaviest float64
-	coarse                        bool
+	curve          Curve
+	masses         Masses
+	tail, heaviest float64
+	// coarse says that values are rounded to the lattice.
+	coarse bool
+	lo, hi float64
+	// knots rise, and added wait to join them. points are the same as the knots, but
+	// for an end that lies within a tail, which is moved to the level tail or 1 − tail.
+	knots, added, points []Point
+	// values has the value at each point, and between those the one in the middle.
+	// errors has each interval's, as in sumIntervals.
+	values, errors []float64
 
-	lo, hi, origin float64
-	// reached is the point up to which first and second have been gathered.
-	reached       Point
-	first, second float64
-	// places and their shares of the probability wait for their values.
-	places, shares []float64
+	// The sums are about origin, which is NaN until it is chosen. settled is the part of
+	// the total that the knots no longer account for.
+	origin         float64
+	total, settled sums
+	mean, variance float64
 }
+
+// sums holds the first two moments about an origin.
+type sums struct{ first, second float64 }
 
 var integrals = sync.Pool{New: func() any { return new(integral) }}
 
-// newIntegral returns an integral over all values, which the caller puts back in integrals.
-func newIntegral(d Distribution, tail float64) *integral {
+// newIntegral returns an integral summed over the knots, which the caller puts back in integrals.
+func newIntegral(d Distribution, tail, heaviest float64) *integral {
 	s := integrals.Get().(*integral)
-	*s = integral{d: d, curve: CurveOf(d), masses: d.Masses(), knots: s.knots[:0], breaks: s.breaks[:0], places: s.places[:0], shares: s.shares[:0], lo: math.Inf(-1), hi: math.Inf(1)}
-	s.knots, s.breaks = s.curve.Knots(s.knots, tail), append(s.breaks, s.masses.Atoms...)
-	start, end := s.knots[0], s.knots[len(s.knots)-1]
-	s.origin = s.knots[len(s.knots)/2].Y
-	s.add(start.Y, start.Below)
-	s.add(end.Y, end.Above)
-	for i := range s.knots[1:] {
-		from, to := &s.knots[i], &s.knots[i+1]
-		// Most of an interval's mass lies at the end where the density is higher.
-		const tiny = 1e-300 // keeps the ratio defined
-		along := (to.Density + tiny) / (from.Density + to.Density + 2*tiny)
-		s.add(from.Y+along*(to.Y-from.Y), from.massTo(to))
-	}
-	s.origin, s.variance, s.first, s.second = s.origin+s.first, max(s.second-s.first*s.first, 0), 0, 0
+	s.curve, s.masses, s.tail, s.heaviest = CurveOf(d), d.Masses(), tail, heaviest
+	s.coarse, s.lo, s.hi, s.origin, s.settled = false, math.Inf(-1), math.Inf(1), math.NaN(), sums{}
+	s.knots = s.curve.Knots(s.knots[:0], tail)
+	s.sum()
 	s.coarse = s.variance < coarseSteps*coarseSteps*s.masses.Step*s.masses.Step
-	s.reached = Point{T: start.T, Y: start.Y, Above: 1}
 	return s
 }
 
-func (s *integral) run() {
-	start, end := s.knots[0], s.knots[len(s.knots)-1]
-	knots := s.knots
-	for _, y := range s.breaks {
-		t := s.curve.Place(y)
-		for ; len(knots) > 0 && knots[0].T < t; knots = knots[1:] {
-			s.advance(&knots[0], 0)
-		}
-		s.crossBreak(y, min(max(t, start.T), end.T))
+// sum finds the moments from the knots as they are.
+func (s *integral) sum() {
+	s.cutTails()
+	s.findValues()
+	if math.IsNaN(s.origin) {
+		s.origin = s.values[len(s.values)/2]
 	}
-	for i := range knots {
-		s.advance(&knots[i], 0)
-	}
-	s.addPoint(end.Y, &Point{T: end.T, Y: end.Y, Below: 1})
-	if c, ok := s.curve.(BatchCurve); ok {
-		c.Values(s.places)
-	} else {
-		for i, t := range s.places {
-			s.places[i] = s.curve.Value(t)
-		}
-	}
-	for i, y := range s.places {
-		s.add(y, s.shares[i])
-	}
+	part := s.sumPoints(s.points, s.values)
+	s.total = sums{s.settled.first + part.first, s.settled.second + part.second}
+	s.mean, s.variance = s.origin+s.total.first, max(s.total.second-s.total.first*s.total.first, 0)
 }
 
-// crossBreak goes up to the value y at the place t, and past any mass there.
-func (s *integral) crossBreak(y, t float64) {
-	before, levels, mass := s.curve.At(t), pointAt(s.d, y), s.d.Mass(y)
-	after := before
-	before.Below, before.Above = levels.Below-mass, levels.Above+mass
-	after.Below, after.Above = levels.Below, levels.Above
-	s.advance(&before, 0)
-	s.add(y, s.moveTo(&after))
-}
-
-// moveTo makes p the point reached, and returns the probability that was
-// passed. Levels never go back, so none of a point mass counts twice.
-func (s *integral) moveTo(p *Point) (mass float64) {
-	if mass = s.reached.massTo(p); mass > 0 {
-		s.reached = *p
-		return mass
-	}
-	s.reached.T, s.reached.Y, s.reached.Density = p.T, p.Y, p.Density
-	return 0
-}
-
-// addPoint puts all the probability up to p at the value y.
-func (s *integral) addPoint(y float64, p *Point) {
+// sumPoints sums the intervals between some points, with all the probability beyond
+// them at the two ends. It sets the errors, and overwrites what follows its arguments.
+func (s *integral) sumPoints(points []Point, values []float64) sums {
+	intervals := len(points) - 1
+	least, most, lattice := values[0], values[2*intervals], Masses{}
 	if s.coarse {
-		y = s.masses.round(y)
+		// The ends may be edges of the lattice's cells, so they round with the values inside them.
+		lattice = s.masses
+		least, most = lattice.round(least+edgeSlack*lattice.Step), lattice.round(most-edgeSlack*lattice.Step)
 	}
-	s.add(y, s.moveTo(p))
+	// Empty intervals fill the last vector.
+	for len(points)%intervalLanes != 1 {
+		points, values = append(points, points[intervals]), append(values, values[2*intervals], values[2*intervals])
+	}
+	s.errors = resized(s.errors, len(points)-1)
+	var first, second float64
+	if kernel.AVX2() && !s.coarse {
+		first, second = sumIntervalsAVX2(s.errors, &points[0], &values[0], s.origin, s.heaviest)
+	} else {
+		first, second = sumIntervals(s.errors, points, values, s.origin, s.heaviest, lattice)
+	}
+	below, above, least, most := points[0].Below, points[intervals].Above, least-s.origin, most-s.origin
+	return sums{first + below*least + above*most, second + below*least*least + above*most*most}
 }
 
-func (s *integral) add(y, mass float64) {
-	if y >= s.lo && y <= s.hi {
-		s.first += mass * (y - s.origin)
-		s.second += mass * (y - s.origin) * (y - s.origin)
+// resized leaves room for the padding of sum.
+func resized(values []float64, n int) []float64 {
+	return slices.Grow(values[:0], n+2*intervalLanes)[:n]
+}
+
+// cutTails drops the knots that lie wholly within a tail, and sets the points.
+func (s *integral) cutTails() {
+	knots := s.knots
+	for len(knots) > 2 && knots[1].Below <= s.tail {
+		knots = knots[1:]
+	}
+	for len(knots) > 2 && knots[len(knots)-2].Above <= s.tail {
+		knots = knots[:len(knots)-1]
+	}
+	if len(knots) < len(s.knots) {
+		knots = append(s.knots[:0], knots...)
+	}
+	s.knots, s.points = knots, append(slices.Grow(s.points[:0], len(knots)+intervalLanes), knots...)
+	if outer, inner := &s.points[0], &knots[1]; outer.Below < s.tail && inner.Below > s.tail {
+		outer.T, outer.Density = cutTail(outer.T, inner.T, outer.Below, inner.Below, s.tail)
+		outer.Below, outer.Above = s.tail, 1-s.tail
+	}
+	if outer, inner := &s.points[len(knots)-1], &knots[len(knots)-2]; outer.Above < s.tail && inner.Above > s.tail {
+		outer.T, outer.Density = cutTail(outer.T, inner.T, outer.Above, inner.Above, s.tail)
+		outer.Below, outer.Above = 1-s.tail, s.tail
 	}
 }
 
-// advance gathers the interval up to a point, halving it where it is rough.
-func (s *integral) advance(to *Point, halvings int) {
-	from := &s.reached
-	mass, width := from.massTo(to), to.T-from.T
-	switch {
-	case !(mass > 0 && width > 0) || to.Y < s.lo || from.Y > s.hi:
-		s.addPoint(to.Y, to)
-		return
-	case s.coarse && to.Y-from.Y < summedSteps*s.masses.Step:
-		s.sumLattice(to)
-		return
+// cutTail returns the place and the density at which a tail reaches a probability,
+// if its logarithm is straight between an outer and an inner place.
+func cutTail(outer, inner, outerTail, innerTail, wanted float64) (t, density float64) {
+	// The bits of a positive number are its logarithm to within 0.06, in these units.
+	const nats = math.Ln2 / (1 << 52)
+	log := func(p float64) int64 { return int64(math.Float64bits(p)) }
+	fall := log(innerTail) - log(max(outerTail, 1e-6*wanted))
+	if outer == inner {
+		return outer, 0
 	}
-	// How far the trapezoid rule misses the mass tells how rough the density is.
-	misfit := math.Abs(mass - width*(from.Density+to.Density)/2)
-	if misfit > mass || mass > s.heaviest {
-		misfit = mass
-	}
-	if halvings < maxHalvings && misfit*(to.Y-from.Y)*(math.Abs(to.Y-s.origin)+math.Abs(from.Y-s.origin)) > s.tolerance {
-		middle := s.curve.At(from.T + width/2)
-		s.advance(&middle, halvings+1)
-		s.advance(to, halvings+1)
-		return
-	}
-	// These are the mean and deviation of the cubic on [0, 1] with the slopes a
-	// and b at its ends. Slopes up to 3 keep it rising.
-	scale := width / mass
-	a, b := from.Density*scale, to.Density*scale
-	if a > 3 || b > 3 {
-		a, b = min(a, 3), min(b, 3)
-	}
-	mean := 0.5 + (b-a)*(1.0/12)
-	sd := math.Sqrt(0.3 - a*(1.0/15) + b*0.1 - mean*mean)
-	s.places, s.shares = append(s.places, from.T+(mean-sd)*width, from.T+(mean+sd)*width), append(s.shares, mass/2, mass/2)
-	s.reached = *to
+	return inner + (outer-inner)*float64(log(innerTail)-log(wanted))/float64(fall), wanted * nats * float64(fall) / math.Abs(inner-outer)
 }
 
-// sumLattice gathers the lattice points up to a point, one at a time.
-func (s *integral) sumLattice(to *Point) {
-	first, step := s.masses.round(s.reached.Y), s.masses.Step
-	for k := range int(math.Round((s.masses.round(to.Y) - first) / step)) {
-		y := first + float64(k)*step
-		// Half a step on, the levels are safe from rounding errors in y.
-		edge := s.curve.At(s.curve.Place(y + step/2))
-		s.addPoint(y, &edge)
+func (s *integral) findValues() {
+	s.values = resized(s.values, 2*len(s.points)-1)
+	values, before := s.values, s.points[0].T
+	values[0] = before
+	for i, rest := 1, values[1:]; i < len(s.points) && len(rest) >= 2; i, rest = i+1, rest[2:] {
+		t := s.points[i].T
+		rest[0], rest[1], before = (before+t)/2, t, t
 	}
-	s.addPoint(to.Y, to)
+	s.curve.Values(values)
+	if values[0] < s.lo || values[len(values)-1] > s.hi {
+		for i, y := range values {
+			values[i] = min(max(y, s.lo), s.hi)
+		}
+	}
+}
+
+// refine cuts up each interval whose error may change the variance, or the square of the
+// mean in deviations, by more than the tolerance. It settles the intervals before the first
+// and after the last of those, and reports whether there was one.
+func (s *integral) refine(tolerance float64) bool {
+	points, values, last := s.points, s.values, len(s.points)-2
+	// An end that was moved may be out by half its interval, and a whole tail lies there.
+	if points[0].T != s.knots[0].T {
+		s.errors[0] += s.tail / 2 * (values[2] - values[0])
+	}
+	if points[last+1].T != s.knots[last+1].T {
+		s.errors[last] += s.tail / 2 * (values[2*last+2] - values[2*last])
+	}
+	mean, sd, from, to := s.mean, math.Sqrt(s.variance), -1, -1
+	for i, err := range s.errors[:last+1] {
+		if err*(math.Abs(values[2*i]-mean)+math.Abs(values[2*i+2]-mean)+sd) > tolerance {
+			if to = i + 1; from < 0 {
+				from = i
+			}
+			s.cut(i)
+		}
+	}
+	if from < 0 {
+		return false
+	}
+	rough := s.sumPoints(points[from:to+1], values[2*from:2*to+1])
+	s.settled, s.knots = sums{s.total.first - rough.first, s.total.second - rough.second}, append(s.knots[:0], s.knots[from:to+1]...)
+	s.merge()
+	return true
+}
+
+// cut adds knots within the i-th interval, and at an end of it that was moved.
+func (s *integral) cut(i int) {
+	from, to := s.points[i].T, s.points[i+1].T
+	if from != s.knots[i].T {
+		s.add(from)
+	}
+	for part := 1; part < parts; part++ {
+		s.add(from + (to-from)*float64(part)/parts)
+	}
+	if to != s.knots[i+1].T {
+		s.add(to)
+	}
+}
+
+// addLatticeEdges adds knots where the cells of the lattice points near a value meet.
+func (s *integral) addLatticeEdges(near float64) {
+	step := s.masses.Step
+	reach := summedDeviations*math.Sqrt(s.variance) + summedSteps*step
+	from, to := s.masses.round(max(near-reach, s.values[0])), min(near+reach, s.values[len(s.values)-1])
+	// The count is bounded, since a step can be too small to change a large value.
+	for k := 0.5; from+k*step < to && k < 2*(summedDeviations*coarseSteps+summedSteps+1); k++ {
+		s.add(s.curve.Place(from + k*step))
+	}
+	s.merge()
+}
+
+// add asks for a knot at a place, if that is between the first and the last.
+// The places must rise until merge is called.
+func (s *integral) add(t float64) {
+	if t > s.knots[0].T && t < s.knots[len(s.knots)-1].T {
+		s.added = append(s.added, Point{T: t})
+	}
+}
+
+// merge traces the added knots and puts them among the others.
+func (s *integral) merge() {
+	if len(s.added) == 0 {
+		return
+	}
+	s.curve.Trace(s.added)
+	old := len(s.knots) - 1
+	s.knots = append(s.knots, s.added...)
+	for i, p := range slices.Backward(s.added) {
+		for ; old >= 0 && s.knots[old].T > p.T; old-- {
+			s.knots[old+i+1] = s.knots[old]
+		}
+		s.knots[old+i+1] = p
+	}
+	s.added = s.added[:0]
 }

@@ -9,29 +9,18 @@ var _ dist.Curve = (*Corrected)(nil)
 func (c *Corrected) Knots(dst []dist.Point, tail float64) []dist.Point {
 	first := len(dst)
 	dst = dist.CurveOf(c.moved).Knots(dst, tail)
-	for i := first; i < len(dst); i++ {
-		dst[i] = c.reshape(dst[i])
-	}
+	c.shape.reshape(dst[first:])
 	return dst
 }
 
-// At implements [dist.Curve].
-func (c *Corrected) At(t float64) dist.Point { return c.reshape(dist.CurveOf(c.moved).At(t)) }
+// Trace implements [dist.Curve].
+func (c *Corrected) Trace(points []dist.Point) {
+	dist.CurveOf(c.moved).Trace(points)
+	c.shape.reshape(points)
+}
 
-// Value implements [dist.Curve].
-func (c *Corrected) Value(t float64) float64 { return dist.CurveOf(c.moved).Value(t) }
+// Values implements [dist.Curve].
+func (c *Corrected) Values(places []float64) { dist.CurveOf(c.moved).Values(places) }
 
 // Place implements [dist.Curve].
 func (c *Corrected) Place(y float64) float64 { return dist.CurveOf(c.moved).Place(y) }
-
-func (c *Corrected) reshape(p dist.Point) dist.Point {
-	p.Density *= c.shape.Density(p.Below)
-	if p.Below < p.Above {
-		p.Below = c.shape.Below(p.Below)
-		p.Above = 1 - p.Below
-	} else {
-		p.Above = c.shape.Above(p.Above)
-		p.Below = 1 - p.Above
-	}
-	return p
-}

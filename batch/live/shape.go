@@ -1,6 +1,10 @@
 package live
 
-import "math"
+import (
+	"math"
+
+	"github.com/ogive-project/ogive/batch/dist"
+)
 
 // Knots is the number of values in a Shape.
 const Knots = 11
@@ -9,6 +13,14 @@ const Knots = 11
 // upper tail is the lower tail of the mirrored shape, and they crowd towards
 // the ends, where intervals and alerts are decided.
 var levels = [Knots]float64{0, 0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99, 1}
+
+// inverseWidths holds one over the distance from each knot to the next.
+var inverseWidths = func() (inverse [Knots - 1]float64) {
+	for k := range inverse {
+		inverse[k] = 1 / (levels[k+1] - levels[k])
+	}
+	return inverse
+}()
 
 // Shape is a positive density w on (0, 1) that is linear between fixed knots.
 // It holds w − 1 at each knot, so the zero Shape is the uniform density.
@@ -48,22 +60,48 @@ func (s *Shape) Below(p float64) float64 {
 	if p >= 1 {
 		return 1
 	}
-	k, along := Locate(p)
-	total := (p - levels[k]) * (1 + s[k] + along*(s[k+1]-s[k])/2)
-	for i := range k {
-		total += s.segment(i)
-	}
-	return min(total, 1)
+	points := [...]dist.Point{{Below: p, Above: 1 - p}}
+	s.reshape(points[:])
+	return points[0].Below
 }
 
 // Above is the integral of w from 1 − p to 1. It keeps its relative accuracy
 // for tiny p.
 func (s *Shape) Above(p float64) float64 {
-	var mirror Shape
-	for i, v := range s {
-		mirror[Knots-1-i] = v
+	if p >= 1 {
+		return 1
 	}
-	return mirror.Below(p)
+	points := [...]dist.Point{{Below: 1 - p, Above: p}}
+	s.reshape(points[:])
+	return points[0].Above
+}
+
+// reshape changes points of a distribution, whose levels rise, to those of the
+// same distribution under the shape. Each is found from the nearer end, so that
+// both tails keep their relative accuracy.
+func (s *Shape) reshape(points []dist.Point) {
+	lower := 0
+	for k, whole := 0, 0.0; lower < len(points) && points[lower].Below < points[lower].Above; lower++ {
+		p := &points[lower]
+		for ; k < Knots-2 && p.Below >= levels[k+1]; k++ {
+			whole += s.segment(k)
+		}
+		past := p.Below - levels[k]
+		w := 1 + s[k] + past*inverseWidths[k]*(s[k+1]-s[k])
+		p.Below = whole + past*(1+s[k]+w)/2
+		p.Above, p.Density = 1-p.Below, w*p.Density
+	}
+	// The levels are symmetric, so k now counts knots from the top.
+	for i, k, whole := len(points)-1, 0, 0.0; i >= lower; i-- {
+		p := &points[i]
+		for ; k < Knots-2 && p.Above >= levels[k+1]; k++ {
+			whole += s.segment(Knots - 2 - k)
+		}
+		short, top := p.Above-levels[k], s[Knots-1-k]
+		w := 1 + top + short*inverseWidths[k]*(s[Knots-2-k]-top)
+		p.Above = whole + short*(1+top+w)/2
+		p.Below, p.Density = 1-p.Above, w*p.Density
+	}
 }
 
 // Level inverts Below, for p in (0, 1).

@@ -40,16 +40,26 @@ type distribution struct {
 	// pivot and unit are the middle of the quartiles, and the deviation of a
 	// normal with the same ones, or 0 until a move needs them.
 	pivot, unit float64
-	// grid is the mixture about its bulk, if hasGrid is set. termGrid is scratch.
-	grid, termGrid mixture.Grid
-	hasGrid        bool
-	// These are scratch for finding many values at once.
-	places, spare []float64
+	// atomPlaces are the atoms on the working scale.
+	atomPlaces []float64
+	// smoothMasses holds what smoothMassTo has found since the last move.
+	smoothMasses []float64
+	// grid is the mixture about its bulk, if hasGrid is set.
+	grid    mixture.Grid
+	hasGrid bool
+	// The rest is scratch.
+	termGrid, traceGrid mixture.Grid
+	traceOffsets        [mixture.GridSize]float32
+	smoothKnots         []dist.Point
 }
 
 func newDistribution(m *Model) *distribution {
 	atoms := len(m.Layout.Atoms)
-	return &distribution{model: m, layout: &m.Layout, atoms: make([]float64, atoms), termAtoms: make([]float64, atoms)}
+	d := &distribution{model: m, layout: &m.Layout, atoms: make([]float64, atoms), termAtoms: make([]float64, atoms)}
+	for _, a := range m.Layout.Atoms {
+		d.atomPlaces = append(d.atomPlaces, m.Layout.Place(a.Y))
+	}
+	return d
 }
 
 // Residual implements [dist.Movable]. A y beyond a bound counts as being at
@@ -66,7 +76,7 @@ func (d *distribution) Move(shift, scale float64) {
 	if shift != 0 || scale != 1 {
 		d.findPivot()
 	}
-	d.offset, d.scale = shift*d.unit+(1-scale)*d.pivot, scale
+	d.offset, d.scale, d.smoothMasses = shift*d.unit+(1-scale)*d.pivot, scale, d.smoothMasses[:0]
 }
 
 func (d *distribution) findPivot() {
@@ -80,31 +90,6 @@ func (d *distribution) findPivot() {
 func (d *distribution) working(y float64) (t, slope float64) {
 	t, slope = d.layout.Working(y)
 	return (t - d.offset) / d.scale, slope / d.scale
-}
-
-// Value implements [dist.Curve]. It undoes working, but keeps within the first
-// and last lattice points.
-func (d *distribution) Value(t float64) float64 {
-	return d.withinLattice(d.layout.Value(d.offset + d.scale*t))
-}
-
-// Values implements [dist.BatchCurve].
-func (d *distribution) Values(places []float64) {
-	for i, t := range places {
-		places[i] = d.offset + d.scale*t
-	}
-	d.spare = resized(d.spare, len(places))
-	d.layout.Values(places, d.spare)
-	for i := 0; i < len(places) && d.layout.Step > 0; i++ {
-		places[i] = d.withinLattice(places[i])
-	}
-}
-
-func (d *distribution) withinLattice(y float64) float64 {
-	if l := d.layout; l.Step > 0 {
-		return atMost(atLeast(y, l.Step/2-l.Lower.Bound), l.Upper.Bound-l.Step/2)
-	}
-	return y
 }
 
 // inside evaluates the distribution before rounding, within its bounds.

@@ -69,7 +69,8 @@ func (l *limits) confine(kernels mixture.Mixture) {
 	slowest := 1 / l.Widest
 	for i := range kernels {
 		k := &kernels[i]
-		if l.Below && k.Center < l.Lo+l.Widest || l.Above && k.Center > l.Hi-l.Widest {
+		inside := k.Center >= l.Lo && k.Center <= l.Hi && k.Rate >= 1 && k.Rate >= slowest
+		if inside || l.Below && k.Center < l.Lo+l.Widest || l.Above && k.Center > l.Hi-l.Widest {
 			continue
 		}
 		k.Center, k.Rate = min(max(k.Center, l.Lo), l.Hi), max(k.Rate, slowest)

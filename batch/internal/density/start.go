@@ -101,16 +101,17 @@ func (s *start) tabulate() error {
 type component struct {
 	*start
 	limits *limits
-	// kernels is the distribution of (t − center)·rate.
-	kernels      mixture.Mixture
-	packed       *mixture.Packed
-	networks     mixture.Networks
-	center, rate float64
-	warp         *series.Warp
+	// packed is the distribution of (t − center)·rate, whose bulk is at kernelCenter ± kernelSpread.
+	packed                     *mixture.Packed
+	center, rate               float64
+	kernelCenter, kernelSpread float64
+	networks                   mixture.Networks
+	warp                       *series.Warp
 }
 
 func newComponent(s *start) component {
-	c := component{start: s, limits: cmp.Or(s.Limits, &noLimits), kernels: s.Kernels, packed: mixture.Pack(s.Kernels), rate: 1}
+	c := component{start: s, limits: cmp.Or(s.Limits, &noLimits), packed: mixture.Pack(s.Kernels), rate: 1}
+	c.kernelCenter, c.kernelSpread = s.Kernels.Bulk()
 	if s.table != nil {
 		c.warp = s.table.NewWarp()
 	}
@@ -124,9 +125,10 @@ func (c *component) set(location, spread float32, own []float32) {
 	case locationScale:
 		c.center, c.rate = c.limits.scale(location, spread)
 	case network:
-		c.kernels = c.networks.Set(own)
-		c.limits.confine(c.kernels)
-		c.packed.Set(c.kernels)
+		kernels := c.networks.Set(own)
+		c.limits.confine(kernels)
+		c.packed.Set(kernels)
+		c.kernelCenter, c.kernelSpread = kernels.Bulk()
 	}
 	if c.warp != nil {
 		c.table.Set(c.warp, own, c.Floor)
@@ -141,10 +143,10 @@ func (c *component) bare(t float64) mixture.Point {
 }
 
 // addToGrid adds the start, with its series and weight, to g. Spare is scratch.
-func (c *component) addToGrid(g, spare *mixture.Grid, origin, scale float64) {
-	c.packed.OnGrid(spare, (origin-c.center)*c.rate, scale*c.rate)
+func (c *component) addToGrid(g, spare *mixture.Grid, at mixture.Places) {
+	c.packed.OnGrid(spare, at.Standardised(c.center, c.rate))
 	if c.warp != nil {
-		c.warp.ApplyToGrid(spare)
+		c.warp.ApplyToGrid(spare, at.Count)
 	}
 	g.Add(c.Weight, c.rate, spare)
 }
@@ -159,8 +161,7 @@ func (c *component) corrected(p mixture.Point) mixture.Point {
 // bulk is as in mixture.Mixture, on the working scale.
 func (c *component) bulk() (center, spread float64) {
 	if c.warp == nil {
-		center, spread = c.kernels.Bulk()
-		return c.center + center/c.rate, spread / c.rate
+		return c.center + c.kernelCenter/c.rate, c.kernelSpread / c.rate
 	}
 	var shares [len(c.middles)]float64
 	c.warp.Shares(shares[:])

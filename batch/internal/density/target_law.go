@@ -55,8 +55,8 @@ func (l *targetLaw) At(t float64) mixture.Point {
 }
 
 // OnGrid implements law.
-func (l *targetLaw) OnGrid(g *mixture.Grid, origin, scale float64) {
-	for i, offset := range &mixture.GridOffsets {
-		g.Set(i, l.At(origin+scale*float64(offset)))
+func (l *targetLaw) OnGrid(g *mixture.Grid, at mixture.Places) {
+	for i := range at.Count {
+		g.Set(i, l.At(at.At(i)))
 	}
 }

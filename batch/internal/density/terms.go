@@ -9,8 +9,8 @@ import (
 // A law is a distribution on the working scale.
 type law interface {
 	At(t float64) mixture.Point
-	// OnGrid sets g to the law at origin + scale·mixture.GridOffsets.
-	OnGrid(g *mixture.Grid, origin, scale float64)
+	// OnGrid sets g to the law at the places.
+	OnGrid(g *mixture.Grid, at mixture.Places)
 }
 
 // A term is one part of a distribution's mixture: the law of offset + T/rate,
@@ -67,13 +67,13 @@ func (s *startMixture) At(t float64) (sum mixture.Point) {
 }
 
 // OnGrid implements law.
-func (s *startMixture) OnGrid(g *mixture.Grid, origin, scale float64) {
+func (s *startMixture) OnGrid(g *mixture.Grid, at mixture.Places) {
 	*g = mixture.Grid{}
 	for i := range s.components {
-		s.components[i].addToGrid(g, &s.spare, origin, scale)
+		s.components[i].addToGrid(g, &s.spare, at)
 	}
 	if w := s.model.calibration; w != nil {
-		w.ApplyToGrid(g)
+		w.ApplyToGrid(g, at.Count)
 	}
 }
 
@@ -165,7 +165,7 @@ func (d *distribution) settle() {
 		m := &d.terms[i]
 		d.spread += m.weight * math.Sqrt(m.spread*m.spread+(m.center-d.center)*(m.center-d.center))
 	}
-	d.offset, d.scale, d.pivot, d.unit, d.hasGrid = 0, 1, 0, 0, false
+	d.offset, d.scale, d.pivot, d.unit, d.hasGrid, d.smoothMasses = 0, 1, 0, 0, false, d.smoothMasses[:0]
 }
 
 // mixed evaluates the unmoved mixture on the working scale.
@@ -174,4 +174,18 @@ func (d *distribution) mixed(t float64) (sum mixture.Point) {
 		sum = sum.Plus(d.terms[i].weight, d.terms[i].At(t))
 	}
 	return sum
+}
+
+// onGrid sets g to the unmoved mixture at the places.
+func (d *distribution) onGrid(g *mixture.Grid, at mixture.Places) {
+	if m := &d.terms[0]; len(d.terms) == 1 && m.rate == 1 {
+		m.law.OnGrid(g, at.Standardised(m.offset, 1))
+		return
+	}
+	*g = mixture.Grid{}
+	for i := range d.terms {
+		m := &d.terms[i]
+		m.law.OnGrid(&d.termGrid, at.Standardised(m.offset, m.rate))
+		g.Add(m.weight, m.rate, &d.termGrid)
+	}
 }

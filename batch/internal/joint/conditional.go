@@ -1,9 +1,7 @@
 package joint
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/copula/family"
@@ -118,7 +116,8 @@ func (c *conditional) Quantile(p float64) float64 {
 var _ dist.Curve = (*conditional)(nil)
 
 // Knots implements [dist.Curve]. They step out from the centre, in normal scores of
-// the margin, by a share of the spread that grows into the tails.
+// the margin, by a share of the spread that grows into the tails. The margin's own
+// knots give its point masses.
 func (c *conditional) Knots(dst []dist.Point, tail float64) []dist.Point {
 	const (
 		firstStep = 0.6  // spreads, which puts under a quarter of a normal between two knots
@@ -128,29 +127,55 @@ func (c *conditional) Knots(dst []dist.Point, tail float64) []dist.Point {
 	for _, direction := range [2]float64{-1, 1} {
 		step := direction * firstStep * c.spread
 		for z := c.center + step/2; ; z, step = z+step, step*growth {
-			p := c.At(curve.Place(quantileOf(c.margin, family.FromScore(z))))
-			if dst = append(dst, p); !(direction*z < scoreLimit) || direction < 0 && p.Below <= tail || direction > 0 && p.Above <= tail {
+			level := family.FromScore(z)
+			dst = append(dst, dist.Point{T: curve.Place(quantileOf(c.margin, level))})
+			if level, _ = c.conditioned().at(level); !(direction*z < scoreLimit) || direction < 0 && level.P <= tail || direction > 0 && level.Q <= tail {
 				break
 			}
 		}
 	}
-	slices.SortFunc(dst[first:], func(a, b dist.Point) int { return cmp.Compare(a.T, b.T) })
+	dist.SortPoints(dst[first:])
+	curve.Trace(dst[first:])
+	if len(c.margin.Masses().Atoms) > 0 {
+		own := len(dst)
+		knots := curve.Knots(dst, tail)
+		dst = knots[:own]
+		for i := own + 1; i < len(knots); i++ {
+			if before, after := knots[i-1], knots[i]; before.T == after.T {
+				dst, i = append(dst, before, after), i+1
+			}
+		}
+		dist.SortPoints(dst[first:])
+	}
+	c.condition(dst[first:])
 	return dst
 }
 
-// At implements [dist.Curve].
-func (c *conditional) At(t float64) dist.Point {
+// Trace implements [dist.Curve].
+func (c *conditional) Trace(points []dist.Point) {
+	dist.CurveOf(c.margin).Trace(points)
+	c.condition(points)
+}
+
+// conditioned returns what stands in for the copula along the curve.
+func (c *conditional) conditioned() *nodes {
 	if c.quick == nil {
 		c.quick = c.copula.spreadOver(c.cell)
 	}
-	p := dist.CurveOf(c.margin).At(t)
-	level, density := c.quick.at(family.Prob{P: p.Below, Q: p.Above})
-	p.Below, p.Above, p.Density = level.P, level.Q, p.Density*density
-	return p
+	return c.quick
 }
 
-// Value implements [dist.Curve].
-func (c *conditional) Value(t float64) float64 { return dist.CurveOf(c.margin).Value(t) }
+// condition changes points of the margin to the conditional's.
+func (c *conditional) condition(points []dist.Point) {
+	for i := range points {
+		p := &points[i]
+		level, density := c.conditioned().at(family.Prob{P: p.Below, Q: p.Above})
+		p.Below, p.Above, p.Density = level.P, level.Q, p.Density*density
+	}
+}
+
+// Values implements [dist.Curve].
+func (c *conditional) Values(places []float64) { dist.CurveOf(c.margin).Values(places) }
 
 // Place implements [dist.Curve].
 func (c *conditional) Place(y float64) float64 { return dist.CurveOf(c.margin).Place(y) }

@@ -107,10 +107,10 @@ var priorPrecision = [perKernel]float64{0.4, 0.5, 2}
 // fitKernels returns the fitted mixture and its mean loss.
 func fitKernels(sample []Observation, rows float64, kernels int) (Mixture, float64) {
 	start := initial(sample, kernels)
-	m := make(Mixture, 0, kernels)
+	m := make(Mixture, kernels)
 	part, powers := make([]float64, len(start)), make([]float64, len(start))
 	objective := func(free, gradient []float64) (loss float64) {
-		m = appendFree(m[:0], free, powersOf(powers, free), 1)
+		setFree(m, free, powersOf(powers, free), 1)
 		for i, v := range free {
 			gradient[i] = priorPrecision[i%perKernel] * (v - start[i]) / rows
 			loss += gradient[i] * (v - start[i]) / 2
@@ -122,7 +122,7 @@ func fitKernels(sample []Observation, rows float64, kernels int) (Mixture, float
 		return loss
 	}
 	free, loss := minimize(objective, start, 0.02/rows)
-	return appendFree(nil, free, powersOf(powers, free), 1), loss
+	return setFree(m, free, powersOf(powers, free), 1), loss
 }
 
 // minimize runs BFGS until a few steps gain less than the tolerance, and

@@ -2,20 +2,28 @@ package mixture
 
 import "github.com/ogive-project/ogive/batch/internal/kernel"
 
-// GridSize is how many values a Grid holds: four vectors of eight.
+// GridSize is the most values that a Grid holds.
 const GridSize = 32
 
-// GridOffsets are the places of a grid, in spreads from a centre. Neighbours
-// hold at most 9% of a normal between them, and the ends reach past the 1e-6
-// quantiles of Student's t with 4 degrees of freedom.
-var GridOffsets = [GridSize]float32{
-	-60, -20, -10, -6.5, -4.8, -3.8, -3.1, -2.55, -2.1, -1.72, -1.38, -1.08, -0.81, -0.56, -0.33, -0.11,
-	0.11, 0.33, 0.56, 0.81, 1.08, 1.38, 1.72, 2.1, 2.55, 3.1, 3.8, 4.8, 6.5, 10, 20, 60,
+// Places are where a Grid is evaluated: at Origin + Scale·Offsets[i], for the first Count offsets.
+type Places struct {
+	Offsets       *[GridSize]float32
+	Count         int
+	Origin, Scale float64
 }
 
-// A Grid is what a distribution says at origin + scale·GridOffsets. All those
-// values cost about as much as five single ones, but have only four digits, and
-// none below 1e-14.
+// At returns the i-th place.
+func (p Places) At(i int) float64 { return p.Origin + p.Scale*float64(p.Offsets[i]) }
+
+// Standardised returns the places less a centre, times a rate.
+func (p Places) Standardised(center, rate float64) Places {
+	p.Origin, p.Scale = (p.Origin-center)*rate, p.Scale*rate
+	return p
+}
+
+// A Grid is what a distribution says at some Places. All those values cost about
+// as much as three single ones, but have only four digits, and none below 1e-14.
+// The entries past the places' count mean nothing.
 type Grid struct{ Below, Above, Density [GridSize]float32 }
 
 // Point returns the grid's i-th entry.
@@ -35,13 +43,21 @@ func (g *Grid) Add(weight, rate float64, other *Grid) {
 	kernel.Combine(g.Density[:], 1, float32(weight*rate), other.Density[:])
 }
 
-// OnGrid sets g to the mixture at origin + scale·GridOffsets.
-func (p *Packed) OnGrid(g *Grid, origin, scale float64) {
-	if vector && len(p.groups[Logistic]) == 0 {
-		gridAVX2(g, p.groups[Light], p.groups[Heavy], origin, scale)
-		return
-	}
-	for i, offset := range &GridOffsets {
-		g.Set(i, p.atPortable(origin+scale*float64(offset)))
+// mostGroups is how many groups the assembly has room for. The networks of the
+// most folds that a model may have need 20.
+const mostGroups = 24
+
+// OnGrid sets g to the mixture at the places.
+func (p *Packed) OnGrid(g *Grid, at Places) {
+	light, heavy := p.groups[Light], p.groups[Heavy]
+	switch {
+	case !kernel.AVX2() || len(p.groups[Logistic]) > 0 || len(light)+len(heavy) > mostGroups:
+		for i := range at.Count {
+			g.Set(i, p.atPortable(at.At(i)))
+		}
+	case kernel.AVX512():
+		gridAVX512(g, light, heavy, at.Offsets, at.Count, at.Origin, at.Scale)
+	default:
+		gridAVX2(g, light, heavy, at.Offsets, at.Count, at.Origin, at.Scale)
 	}
 }

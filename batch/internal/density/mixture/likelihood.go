@@ -27,28 +27,32 @@ func (c Cell) Moved(shift, scale float64) Cell {
 	return Cell{(c.Lo - shift) / scale, (c.Hi - shift) / scale}
 }
 
-// powersOf returns the exponentials of free numbers, in dst's memory if that suffices.
+// powersEach is how many powers a kernel has: its weight before scaling, and its rate.
+const powersEach = 2
+
+// powersOf returns the powers that free numbers set, in dst's memory if that suffices.
 func powersOf[T float32 | float64](dst []float64, free []T) []float64 {
-	dst = slices.Grow(dst[:0], len(free))[:len(free)]
-	for i, v := range free {
-		dst[i] = Bounded(float64(v), logLimit)
+	dst = slices.Grow(dst[:0], len(free))[:len(free)/perKernel*powersEach]
+	for powers := dst; len(free) >= perKernel && len(powers) >= powersEach; free, powers = free[perKernel:], powers[powersEach:] {
+		powers[0], powers[1] = Bounded(float64(free[0]), logLimit), -Bounded(float64(free[2]), logLimit)
 	}
 	vec.Exp(dst, dst)
 	return dst
 }
 
-// appendFree appends the kernels that free sets, with weights that total share.
-func appendFree[T float32 | float64](dst Mixture, free []T, powers []float64, share float64) Mixture {
+// setFree sets the kernels from free numbers and their powers, with weights that total share.
+func setFree[T float32 | float64](m Mixture, free []T, powers []float64, share float64) Mixture {
 	var total float64
-	for at := 0; at < len(free); at += perKernel {
-		total += powers[at]
+	for i := range m {
+		total += powers[powersEach*i]
 	}
 	share /= total
-	for at := 0; at < len(free); at += perKernel {
-		dst = append(dst, Kernel{share * powers[at], Bounded(float64(free[at+1]), 1e6), 1 / powers[at+2], Light})
+	for i := range m {
+		k := &m[i]
+		k.Weight, k.Center, k.Rate, k.Kind = share*powers[powersEach*i], Bounded(float64(free[perKernel*i+1]), 1e6), powers[powersEach*i+1], Light
 	}
-	dst[len(dst)-1].Kind = Heavy
-	return dst
+	m[len(m)-1].Kind = Heavy
+	return m
 }
 
 // Bounded keeps v within ±limit, and takes NaN for 0.

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/ogive-project/ogive/batch/internal/kernel"
 )
 
 func alike(a, b, tolerance float64) bool { return math.Abs(a-b) <= tolerance*math.Abs(b) }
@@ -109,12 +111,22 @@ func TestGridAgreesWithSinglePlaces(t *testing.T) {
 			m = append(m, Kernel{1 / float64(kernels), rng.NormFloat64(), math.Exp(rng.NormFloat64()), Kind(rng.IntN(2))})
 		}
 		var g Grid
-		p := Pack(m)
-		p.OnGrid(&g, 0.3, 1.7)
+		p, at := Pack(m), Places{Offsets: new([GridSize]float32), Count: GridSize - kernels, Origin: 0.3, Scale: 1.7}
+		for i := range at.Offsets {
+			at.Offsets[i] = float32(math.Sinh(2 * rng.NormFloat64()))
+		}
+		p.OnGrid(&g, at)
 		agree := func(got, want float64) bool { return math.Abs(got-want) < 1e-4*want+1e-14 }
-		for i, offset := range GridOffsets {
-			if got, want := g.Point(i), p.At(0.3+1.7*float64(offset)); !agree(got.Below, want.Below) || !agree(got.Above, want.Above) || !agree(got.Density, want.Density) {
-				t.Errorf("%d kernels, %v spreads out: %+v, not %+v", kernels, offset, got, want)
+		for i := range at.Count {
+			if got, want := g.Point(i), p.At(at.At(i)); !agree(got.Below, want.Below) || !agree(got.Above, want.Above) || !agree(got.Density, want.Density) {
+				t.Errorf("%d kernels at %v: %+v, not %+v", kernels, at.At(i), got, want)
+			}
+		}
+		if kernel.AVX512() {
+			var narrow Grid
+			gridAVX2(&narrow, p.groups[Light], p.groups[Heavy], at.Offsets, GridSize, at.Origin, at.Scale)
+			if narrow.Point(0) != g.Point(0) || narrow.Point(at.Count-1) != g.Point(at.Count-1) {
+				t.Errorf("%d kernels: the two widths of vector give different bits", kernels)
 			}
 		}
 	}

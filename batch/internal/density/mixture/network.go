@@ -1,6 +1,10 @@
 package mixture
 
-import "github.com/ogive-project/ogive/copula/vec"
+import (
+	"slices"
+
+	"github.com/ogive-project/ogive/copula/vec"
+)
 
 // NetworkKernels is the size of the mixture that a network's outputs set, and
 // NetworkOutputs is the number of those outputs.
@@ -19,10 +23,10 @@ type Networks struct {
 // Set returns the mixture that the outputs of one network after another set.
 // It is valid until the next call.
 func (n *Networks) Set(outputs []float32) Mixture {
-	n.powers, n.kernels = powersOf(n.powers, outputs), n.kernels[:0]
-	share := NetworkOutputs / float64(len(outputs))
-	for at := 0; at < len(outputs); at += NetworkOutputs {
-		n.kernels = appendFree(n.kernels, outputs[at:][:NetworkOutputs], n.powers[at:], share)
+	networks := len(outputs) / NetworkOutputs
+	n.powers, n.kernels = powersOf(n.powers, outputs), slices.Grow(n.kernels[:0], networks*NetworkKernels)[:networks*NetworkKernels]
+	for k := range networks {
+		setFree(n.kernels[k*NetworkKernels:][:NetworkKernels], outputs[k*NetworkOutputs:], n.powers[k*NetworkKernels*powersEach:], 1/float64(networks))
 	}
 	return n.kernels
 }
@@ -66,7 +70,7 @@ func (o *Objective) Eval(rows []int32, outputs, gradient []float32) (sum float64
 		likelihoods, powers := memory[:len(some)], powersOf(memory[len(some):], free)
 		for i, row := range some {
 			at := i * NetworkOutputs
-			likelihoods[i] = appendFree(kernels[:0], free[at:][:NetworkOutputs], powers[at:], 1).likelihood(o.cells[row], part[:])
+			likelihoods[i] = setFree(kernels[:], free[at:], powers[i*NetworkKernels*powersEach:], 1).likelihood(o.cells[row], part[:])
 			if gradient != nil {
 				for j, g := range &part {
 					gradient[from*NetworkOutputs+at+j] = float32(Bounded(g, steepest))

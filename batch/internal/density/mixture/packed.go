@@ -1,11 +1,15 @@
 package mixture
 
-import "math"
+import (
+	"math"
+
+	"github.com/ogive-project/ogive/batch/internal/kernel"
+)
 
 // lanes is how many kernels are evaluated at once.
 const lanes = 4
 
-// group holds kernels of one kind, field by field. A spare lane has no weight.
+// group holds kernels of one kind, field by field. A spare lane is all zeros.
 type group struct{ weight, center, rate [lanes]float64 }
 
 // Packed is a mixture laid out for speed. The zero value is ready for Set.
@@ -22,23 +26,29 @@ func Pack(m Mixture) *Packed {
 
 // Set makes p the mixture m, in the memory that p already has if that suffices.
 func (p *Packed) Set(m Mixture) {
-	var counts [len(p.groups)]int
-	for kind := range p.groups {
-		p.groups[kind] = p.groups[kind][:0]
-	}
-	for _, k := range m {
-		n := counts[k.Kind]
-		if counts[k.Kind]++; n%lanes == 0 {
-			p.groups[k.Kind] = append(p.groups[k.Kind], group{rate: [lanes]float64{1, 1, 1, 1}})
+	var counts [len(p.groups)]uint
+	for kind, groups := range &p.groups {
+		if most := (len(m) + lanes - 1) / lanes; cap(groups) < most {
+			p.groups[kind] = make([]group, most)
 		}
-		g := &p.groups[k.Kind][n/lanes]
+	}
+	for i := range m {
+		k := &m[i]
+		n := counts[k.Kind]
+		g := &p.groups[k.Kind][:n/lanes+1][n/lanes]
+		if counts[k.Kind]++; n%lanes == 0 {
+			*g = group{}
+		}
 		g.weight[n%lanes], g.center[n%lanes], g.rate[n%lanes] = k.Weight, k.Center, k.Rate
+	}
+	for kind, n := range &counts {
+		p.groups[kind] = p.groups[kind][:(n+lanes-1)/lanes]
 	}
 }
 
 // At evaluates the mixture at t, which may be infinite.
 func (p *Packed) At(t float64) Point {
-	if !vector || len(p.groups[Logistic]) > 0 {
+	if !kernel.AVX2() || len(p.groups[Logistic]) > 0 {
 		return p.atPortable(t)
 	}
 	below, above, density := sumAVX2(p.groups[Light], p.groups[Heavy], t)

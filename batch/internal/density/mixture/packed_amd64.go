@@ -2,10 +2,6 @@
 
 package mixture
 
-import "golang.org/x/sys/cpu"
-
-var vector = cpu.X86.HasAVX2 && cpu.X86.HasFMA
-
 // constants are those of Kind.tail, in the order in which the assembly reads
 // them, each once for every lane.
 //
@@ -22,28 +18,3 @@ var constants = func() (table [24][lanes]float64) {
 
 //go:noescape
 func sumAVX2(light, heavy []group, t float64) (below, above, density float64)
-
-// gridConstants are the same for gridAVX2. Its reaches are shorter, and its light
-// factor goes with (32·r²)¹⁶, so that no product underflows a float32.
-//
-//lint:ignore U1000 only the assembly reads it
-var gridConstants = func() (table [len(constants)][2 * lanes]float32) {
-	for i, row := range constants {
-		c := row[0]
-		switch c {
-		case lightReach:
-			c = 16
-		case heavyReach:
-			c = 1e4
-		case lightFactor:
-			c /= 1 << 80
-		}
-		for lane := range table[i] {
-			table[i][lane] = float32(c)
-		}
-	}
-	return table
-}()
-
-//go:noescape
-func gridAVX2(dst *Grid, light, heavy []group, origin, scale float64)

@@ -13,7 +13,8 @@
 #define COEFFICIENT(j) (256+32*j)(DX)
 
 // STANDARDISE sets Y0 to z, Y1 to |z| within the reach, Y2 to the mask of the
-// lanes within it, and Y3 to r = 1/√(ν + z²).
+// lanes within it, and Y3 to r = 1/√(ν + z²). The root and the quotient do not wait
+// for each other.
 #define STANDARDISE(freedom, reach) \
 	VSUBPD  32(SI), Y15, Y0;   \
 	VMULPD  64(SI), Y0, Y0;    \
@@ -22,8 +23,9 @@
 	VMINPD  reach, Y1, Y1;     \
 	VMOVUPD freedom, Y3;       \
 	VFMADD231PD Y1, Y1, Y3;    \
-	VSQRTPD Y3, Y3;            \
-	VDIVPD  Y3, Y14, Y3
+	VSQRTPD Y3, Y4;            \
+	VDIVPD  Y3, Y14, Y3;       \
+	VMULPD  Y4, Y3, Y3
 
 // GATHER adds the tail in Y4 and the density in Y3 to the sums, and moves on.
 #define GATHER \

@@ -2,10 +2,9 @@
 
 package mixture
 
-const vector = false
+const noAssembly = "mixture: no assembly in this build"
 
-func sumAVX2(_, _ []group, _ float64) (below, above, density float64) {
-	panic("mixture: no vector instructions")
-}
+func sumAVX2(_, _ []group, _ float64) (below, above, density float64) { panic(noAssembly) }
 
-func gridAVX2(_ *Grid, _, _ []group, _, _ float64) { panic("mixture: no vector instructions") }
+func gridAVX2(_ *Grid, _, _ []group, _ *[GridSize]float32, _ int, _, _ float64)   { panic(noAssembly) }
+func gridAVX512(_ *Grid, _, _ []group, _ *[GridSize]float32, _ int, _, _ float64) { panic(noAssembly) }

@@ -1,6 +1,6 @@
 package series
 
-import "math"
+import "github.com/ogive-project/ogive/batch/internal/kernel"
 
 // waterLevel is the P-algorithm: it returns the c for which max(f − c, 0)
 // integrates to 1, given f at evenly spaced knots. That function is the density
@@ -26,21 +26,17 @@ func waterLevel(f []float32) (c float32, ok bool) {
 }
 
 // above returns, in cells and by the trapezoid rule, the integral of
-// max(f − c, 0) and the length on which it is positive. The order of the sums
-// sets the last digits of stored models' answers.
+// max(f − c, 0) and the length on which it is positive.
 func above(f []float32, c float32) (area, width float32) {
-	var even, odd float32
-	var count uint32
 	last := len(f) - 1
-	for i := 1; i < last; i += 2 {
-		a, b := f[i]-c, f[i+1]-c
-		even, odd, count = even+positive(a), odd+positive(b), count+isPositive(a)+isPositive(b)
+	area, count := kernel.Excess(f[:last], c)
+	width = float32(count)
+	// The two ends count half each.
+	if f[0] > c {
+		area, width = area-(f[0]-c)/2, width-0.5
 	}
-	first, end := f[0]-c, f[last]-c
-	return even + odd + (positive(first)-positive(end))/2, float32(count) + (float32(isPositive(first))-float32(isPositive(end)))/2
+	if f[last] > c {
+		area, width = area+(f[last]-c)/2, width+0.5
+	}
+	return area, width
 }
-
-// positive is max(v, 0), and isPositive is 1 or 0, both without a branch.
-func positive(v float32) float32 { return math.Float32frombits(math.Float32bits(v) & -isPositive(v)) }
-
-func isPositive(v float32) uint32 { return ^math.Float32bits(v) >> 31 }

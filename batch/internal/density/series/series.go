@@ -6,6 +6,7 @@
 package series
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -114,8 +115,7 @@ func NewTable(b basis.Basis, terms int) *Table {
 
 // NewWarp returns the memory for the table's densities.
 func (t *Table) NewWarp() *Warp {
-	n := len(t.knots.at)
-	return &Warp{knots: t.knots, heights: make([]float64, n), below: make([]float64, n), raw: make([]float32, len(t.ones))}
+	return &Warp{knots: t.knots, values: make([]knotValue, len(t.knots.at)), raw: make([]float32, len(t.ones))}
 }
 
 // Set makes w the density nearest to the series with the given coefficients,
@@ -126,16 +126,15 @@ func (t *Table) Set(w *Warp, coefficients []float32, floor float64) {
 	raw := w.raw[:len(t.knots.at)]
 	level, ok := waterLevel(raw)
 	if !ok {
-		raw, level = t.ones[:len(raw)], 0
+		copy(raw, t.ones)
 	}
-	heights, below := w.heights[:len(raw)], w.below[:len(raw)]
-	halfWidth, share := 0.5/float64(len(raw)-1), 1-floor
-	last := floor + share*float64(positive(raw[0]-level))
+	kernel.Ramp(w.raw, level, math.MaxFloat32, level, float32(1-floor))
+	values, halfWidth, last := w.values[:len(raw)], 0.5/float64(len(raw)-1), floor+float64(raw[0])
 	sum := -2 * last * halfWidth
 	for i, v := range raw {
-		height := floor + share*float64(positive(v-level))
+		height := floor + float64(v)
 		sum += (last + height) * halfWidth
-		heights[i], below[i], last = height, sum, height
+		values[i], last = knotValue{height, sum}, height
 	}
-	below[0], w.total, w.scale = 0, sum, 1/sum
+	w.total, w.scale = sum, 1/sum
 }

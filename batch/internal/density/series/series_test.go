@@ -1,9 +1,11 @@
 package series
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -92,8 +94,9 @@ func TestProjectionGivesANearerDensity(t *testing.T) {
 			density := func(u float64) float64 { return w.Apply(level(u)).Density }
 			before := integrate(func(u float64) float64 { return math.Pow(sum(b, beta, u)-truth(u), 2) })
 			after := integrate(func(u float64) float64 { return math.Pow(density(u)-truth(u), 2) })
-			if total := integrate(density); math.Abs(total-1) > 1e-6 || floats.Min(w.heights) < 0 || after > before {
-				t.Errorf("%s: the total is %v, the least height %v, and the error went from %v to %v", name, total, floats.Min(w.heights), before, after)
+			least := slices.MinFunc(w.values, func(a, b knotValue) int { return cmp.Compare(a.height, b.height) }).height
+			if total := integrate(density); math.Abs(total-1) > 1e-6 || least < 0 || after > before {
+				t.Errorf("%s: the total is %v, the least height %v, and the error went from %v to %v", name, total, least, before, after)
 			}
 		}
 	}
@@ -126,6 +129,31 @@ func TestWarpKeepsBothTailsExact(t *testing.T) {
 	lower, upper := w.Apply(mixture.Point{Below: 1e-40, Above: 1}), w.Apply(mixture.Point{Below: 1, Above: 1e-40})
 	if math.Abs(lower.Below*1e40-4/2.1) > 1e-12 || math.Abs(upper.Above*1e40-2/2.1) > 1e-12 {
 		t.Errorf("the tails are %v and %v", lower.Below, upper.Above)
+	}
+}
+
+func TestWarpOfAGridAgreesWithSinglePoints(t *testing.T) {
+	rng, table := rand.New(rand.NewPCG(1, 2)), NewTable(basis.Cosine, terms)
+	even, uneven := table.NewWarp(), NewKnots([]float64{0, 1e-4, 5e-4, 0.3, 0.999, 1}).NewWarp([]float64{9, 0.1, 1, 2, 0.01, 3})
+	table.Set(even, randomCoefficients(rng, 2), 0.002)
+	for _, w := range []*Warp{even, uneven} {
+		for range 100 {
+			var g mixture.Grid
+			for i := range mixture.GridSize {
+				z := 3 * rng.NormFloat64()
+				g.Set(i, mixture.Point{Below: math.Erfc(-z) / 2, Above: math.Erfc(z) / 2, Density: rng.Float64()})
+			}
+			before := g
+			w.ApplyToGrid(&g, mixture.GridSize-3)
+			// A float32 level places a point within the narrowest cell to one part in 1,000.
+			agree := func(got, want float64) bool { return math.Abs(got-want) <= 1e-3*want+1e-30 }
+			for i := range mixture.GridSize - 3 {
+				got, want := g.Point(i), w.Apply(before.Point(i))
+				if !agree(got.Below, want.Below) || !agree(got.Above, want.Above) || math.Abs(got.Density-want.Density) > 0.01 {
+					t.Fatalf("%+v becomes %+v, not %+v", before.Point(i), got, want)
+				}
+			}
+		}
 	}
 }
 

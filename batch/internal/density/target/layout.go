@@ -114,14 +114,21 @@ func (l *Layout) Value(t float64) float64 {
 	return l.Upper.squeeze(-l.Lower.squeeze(-l.Transform.Invert(t)))
 }
 
-// Values is Value for each place, in place. Spare is scratch of the same length.
-func (l *Layout) Values(places, spare []float64) {
-	l.Transform.invertAll(places, spare)
-	for i, y := range places {
-		if y > l.Upper.Knee || -y > l.Lower.Knee {
-			places[i] = l.Upper.squeeze(-l.Lower.squeeze(-y))
-		}
+// Values replaces each of some rising places t by the Value at offset + scale·t, for a positive scale.
+func (l *Layout) Values(places []float64, offset, scale float64) {
+	l.Transform.invertAll(places, offset, scale)
+	for i := 0; i < len(places) && -places[i] > l.Lower.Knee; i++ {
+		places[i] = -l.Lower.squeeze(-places[i])
 	}
+	for i := len(places) - 1; i >= 0 && places[i] > l.Upper.Knee; i-- {
+		places[i] = l.Upper.squeeze(places[i])
+	}
+}
+
+// Place is Working for any y. One on or past a bound counts as being just inside it.
+func (l *Layout) Place(y float64) float64 {
+	t, _ := l.Working(l.OffLimits(min(max(y, -l.Lower.Bound), l.Upper.Bound)))
+	return t
 }
 
 // Cell returns what an observed y says on the working scale, and one point

@@ -89,42 +89,63 @@ func (t *Transform) Apply(y float64) (value, slope float64) {
 
 // Invert undoes Apply.
 func (t *Transform) Invert(value float64) float64 {
-	v := t.Center + t.Spread*value
-	if t.Kind == None {
+	switch v := t.Center + t.Spread*value; {
+	case t.Kind == None:
 		return v
+	case v < t.From.Value:
+		return t.From.at(v)
+	case v > t.To.Value:
+		return t.To.at(v)
+	default:
+		one := [...]float64{math.Exp(v)}
+		t.undoCurve(one[:])
+		return one[0]
 	}
-	return t.undoCurve(v, math.Exp(v))
 }
 
-// invertAll is Invert for each value, in place. Powers is scratch of the same length.
-func (t *Transform) invertAll(values, powers []float64) {
+// at returns the y at which the tangent has a value.
+func (t *Tangent) at(value float64) float64 { return t.Y + (value-t.Value)/t.Slope }
+
+// invertAll replaces each of some rising values v by Invert(offset + scale·v), for a positive scale.
+func (t *Transform) invertAll(values []float64, offset, scale float64) {
+	offset, scale = t.Center+t.Spread*offset, t.Spread*scale
 	for i, value := range values {
-		values[i] = t.Center + t.Spread*value
+		values[i] = offset + scale*value
 	}
 	if t.Kind == None {
 		return
 	}
-	vec.Exp(powers, values)
-	for i, power := range powers {
-		values[i] = t.undoCurve(values[i], power)
+	for ; len(values) > 0 && values[0] < t.From.Value; values = values[1:] {
+		values[0] = t.From.at(values[0])
 	}
+	for last := len(values) - 1; last >= 0 && values[last] > t.To.Value; last-- {
+		values[last], values = t.To.at(values[last]), values[:last]
+	}
+	vec.Exp(values, values)
+	t.undoCurve(values)
 }
 
-// undoCurve returns the y at which a curve has the value v, given exp(v).
-func (t *Transform) undoCurve(v, power float64) float64 {
-	switch {
-	case v < t.From.Value:
-		return t.From.Y + (v-t.From.Value)/t.From.Slope
-	case v > t.To.Value:
-		return t.To.Y + (v-t.To.Value)/t.To.Slope
-	case t.Kind == Log:
-		return t.A + power
-	case t.Kind == Mirrored:
-		return t.B - 1/power
-	case t.Kind == Logit:
-		return t.A + (t.B-t.A)*power/(1+power)
+// undoCurve replaces the exponential of each of the curve's values by the y there.
+func (t *Transform) undoCurve(powers []float64) {
+	a, b := t.A, t.B
+	switch t.Kind {
+	case Log:
+		for i, power := range powers {
+			powers[i] = a + power
+		}
+	case Mirrored:
+		for i, power := range powers {
+			powers[i] = b - 1/power
+		}
+	case Logit:
+		for i, power := range powers {
+			powers[i] = a + (b-a)*power/(1+power)
+		}
+	default:
+		for i, power := range powers {
+			powers[i] = a + b*(power-1/power)/2
+		}
 	}
-	return t.A + t.B*(power-1/power)/2
 }
 
 func (t *Transform) valid() bool {

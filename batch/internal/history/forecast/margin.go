@@ -16,8 +16,8 @@ type Margin struct {
 }
 
 var (
-	_ dist.Movable    = (*Margin)(nil)
-	_ dist.BatchCurve = (*Margin)(nil)
+	_ dist.Movable = (*Margin)(nil)
+	_ dist.Curve   = (*Margin)(nil)
 )
 
 const (
@@ -166,37 +166,15 @@ func (d *Margin) Residual(y float64) float64 {
 func (d *Margin) Move(shift, scale float64) { d.inner.Move(shift, scale) }
 
 // Knots implements [dist.Curve]. The curve is that of the standardised error.
-func (d *Margin) Knots(dst []dist.Point, tail float64) []dist.Point {
-	first := len(dst)
-	dst = d.curve.Knots(dst, tail)
-	for i := first; i < len(dst); i++ {
-		dst[i].Y = d.value(dst[i].Y)
-	}
-	return dst
-}
+func (d *Margin) Knots(dst []dist.Point, tail float64) []dist.Point { return d.curve.Knots(dst, tail) }
 
-// At implements [dist.Curve].
-func (d *Margin) At(t float64) dist.Point {
-	p := d.curve.At(t)
-	p.Y = d.value(p.Y)
-	return p
-}
+// Trace implements [dist.Curve].
+func (d *Margin) Trace(points []dist.Point) { d.curve.Trace(points) }
 
-// Value implements [dist.Curve].
-func (d *Margin) Value(t float64) float64 { return d.value(d.curve.Value(t)) }
-
-// Values implements [dist.BatchCurve].
+// Values implements [dist.Curve].
 func (d *Margin) Values(places []float64) {
-	batch, quick := d.curve.(dist.BatchCurve)
-	if quick {
-		batch.Values(places)
-	}
-	for i, z := range places {
-		if !quick {
-			z = d.curve.Value(z)
-		}
-		places[i] = d.value(z)
-	}
+	d.curve.Values(places)
+	d.values(places)
 }
 
 // Place implements [dist.Curve].

@@ -184,14 +184,31 @@ func newMapping(s *Support, p *Placement) mapping {
 
 // value returns the target at z.
 func (m *mapping) value(z float64) float64 {
-	v := m.offset + m.scale*z
-	switch {
-	case m.lowerKnee > 0 && v < m.Lower.At+m.lowerKnee:
-		return m.Lower.At + m.lowerKnee*math.Exp(max((v-m.Lower.At)/m.lowerKnee-1, -maxBend))
-	case m.upperKnee > 0 && v > m.Upper.At-m.upperKnee:
-		return m.Upper.At - m.upperKnee*math.Exp(max((m.Upper.At-v)/m.upperKnee-1, -maxBend))
+	one := [...]float64{z}
+	m.values(one[:])
+	return one[0]
+}
+
+// values replaces each z by the target there.
+func (m *mapping) values(zs []float64) {
+	offset, scale, from, to := m.offset, m.scale, m.Lower.At+m.lowerKnee, m.Upper.At-m.upperKnee
+	for i, z := range zs {
+		v := offset + scale*z
+		if v < from {
+			v = m.Lower.At + bend(from-v, m.lowerKnee)
+		} else if v > to {
+			v = m.Upper.At - bend(v-to, m.upperKnee)
+		}
+		zs[i] = v
 	}
-	return min(max(v, m.Lower.At), m.Upper.At)
+}
+
+// bend returns the distance from a bound of a value that the plain line puts so far past the knee.
+func bend(past, knee float64) float64 {
+	if knee == 0 {
+		return 0
+	}
+	return knee * math.Exp(-min(past/knee, maxBend))
 }
 
 // maxBend is the most nats by which a value nears a bound that has no pile.
