@@ -64,10 +64,6 @@ func (n node) point() dist.Point {
 	return dist.Point{T: n.t, Below: n.Below, Above: n.Above, Density: n.Density}
 }
 
-func nodeOf(p dist.Point) node {
-	return node{p.T, mixture.Point{Below: p.Below, Above: p.Above, Density: p.Density}}
-}
-
 // insertAtoms turns the knots of the smooth part, which are those from start on,
 // into knots of the whole distribution.
 func (d *distribution) insertAtoms(dst []dist.Point, start int) []dist.Point {
@@ -84,7 +80,7 @@ func (d *distribution) insertAtoms(dst []dist.Point, start int) []dist.Point {
 		// Outside the knots the smooth part is taken to have no mass.
 		smooth := knots[min(next, len(knots)-1)]
 		if smooth.T, smooth.Density = t, 0; next > 0 && next < len(knots) {
-			smooth = interpolate(nodeOf(knots[next-1]), nodeOf(knots[next]), t).point()
+			smooth = d.nodeAt(t).point()
 		}
 		add(smooth)
 		below, above = below+mass, floats.Sum(d.atoms[i+1:])

@@ -193,17 +193,6 @@ func newCubic(lo, hi node, mass float64) cubic {
 	return cubic{atMost(lo.Density*scale, 3), atMost(hi.Density*scale, 3)}
 }
 
-// interpolate returns the node at a place between two others, by their cubic.
-func interpolate(lo, hi node, t float64) node {
-	mass, x := lo.Between(hi.Point), (t-lo.t)/(hi.t-lo.t)
-	if !(mass > 0) {
-		return node{t, lo.Point}
-	}
-	c := newCubic(lo, hi, mass)
-	share, slope := c.at(x)
-	return node{t, mixture.Point{Below: lo.Below + mass*share, Above: hi.Above + mass*(1-share), Density: mass * slope / (hi.t - lo.t)}}
-}
-
 func (c cubic) at(x float64) (value, slope float64) {
 	second, third := 3-2*c.a-c.b, c.a+c.b-2
 	return x * (c.a + x*(second+x*third)), c.a + x*(2*second+3*x*third)
