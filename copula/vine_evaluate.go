@@ -144,20 +144,22 @@ func (e *VineEvaluator) ascend(s step, z, logs []float64, whole bool) []float64 
 	e.values[e.slot(a, a)] = z
 	for _, b := range s.partners {
 		other := e.values[e.input(b, a)]
-		c, ab, ba := e.copula(a, b)
+		c, ab, _ := e.copula(a, b)
 		if ab == nil {
 			e.values[e.slot(a, b)], e.values[e.slot(b, a)] = z, other
 			continue
 		}
-		term := e.column(&e.scratch)
-		ab.Score(family.Scores{LogDensity: term}, c.tau, z, other)
-		floats.Add(logs, term)
+		var bGivenA, aGivenB []float64
 		if e.needed[e.slot(b, a)] {
-			ab.H1Score(e.fresh(e.slot(b, a)), c.tau, z, other)
+			bGivenA = e.fresh(e.slot(b, a))
 		}
 		if whole || e.needed[e.slot(a, b)] {
-			ba.H1Score(e.fresh(e.slot(a, b)), c.tau, other, z)
-			z = e.values[e.slot(a, b)]
+			aGivenB = e.fresh(e.slot(a, b))
+		}
+		term := e.column(&e.scratch)
+		ab.DensityAndH(term, bGivenA, aGivenB, c.tau, z, other)
+		if floats.Add(logs, term); aGivenB != nil {
+			z = aGivenB
 		}
 	}
 	return z

@@ -160,12 +160,34 @@ func (f *Family) InvH1Score(dst, tau, z1, z []float64) {
 func (f *Family) conditionalScore(formula func(kernel, *block) side, dst, tau, z1, z2 []float64) {
 	f.each(len(z1), tau, func(b *block, from, to int) {
 		f.loadScores(b, z1[from:to], z2[from:to])
-		s := formula(f.kernel, b)
-		if !f.kind.elliptical() {
-			s.z = b.scores(s.withinReach())
+		f.storeScores(b, dst[from:to], formula(f.kernel, b), &b.flipV)
+	})
+}
+
+// storeScores sets dst to the normal scores of a kernel's result, reflected back.
+func (f *Family) storeScores(b *block, dst []float64, s side, flips *[blockSize]uint8) {
+	if !f.kind.elliptical() {
+		s.z = b.scores(s.withinReach())
+	}
+	for i, z := range s.z[:len(dst)] {
+		dst[i] = sign(flips[i]) * z
+	}
+}
+
+// DensityAndH is all that an edge of a vine computes: the log density of Score, H1Score,
+// and the same for the first variable given the second. It converts the points only
+// once. h1 and h2 may each be nil.
+func (f *Family) DensityAndH(logDensity, h1, h2, tau, z1, z2 []float64) {
+	f.each(len(z1), tau, func(b *block, from, to int) {
+		f.loadScores(b, z1[from:to], z2[from:to])
+		loaded := b.used
+		f.kernel.logDensity(b, Scores{LogDensity: logDensity[from:to]})
+		if b.used = loaded; h1 != nil {
+			f.storeScores(b, h1[from:to], f.kernel.h(b), &b.flipV)
 		}
-		for i, z := range s.z[:b.n] {
-			dst[from+i] = sign(b.flipV[i]) * z
+		if b.used = loaded; h2 != nil {
+			b.u, b.v = b.v, b.u // every kernel is exchangeable
+			f.storeScores(b, h2[from:to], f.kernel.h(b), &b.flipU)
 		}
 	})
 }

@@ -237,3 +237,24 @@ func TestBlockScoresMatchScalarOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestDensityAndHMatchesItsParts(t *testing.T) {
+	const n = 150 // more than two blocks
+	eachFamily(t, func(t *testing.T, f *Family) {
+		rng := rand.New(rand.NewPCG(1, 2))
+		taus, z1, z2 := make([]float64, n), make([]float64, n), make([]float64, n)
+		for i := range taus {
+			taus[i], z1[i], z2[i] = 1.9*(rng.Float64()-0.5), 3*rng.NormFloat64(), 3*rng.NormFloat64()
+		}
+		for _, tau := range [][]float64{taus, {0.4}, {-0.4}} {
+			var got, want [3][n]float64
+			f.DensityAndH(got[0][:], got[1][:], got[2][:], tau, z1, z2)
+			f.Score(Scores{LogDensity: want[0][:]}, tau, z1, z2)
+			f.H1Score(want[1][:], tau, z1, z2)
+			f.Transposed().H1Score(want[2][:], tau, z2, z1)
+			if got != want {
+				t.Errorf("with %d values of τ from %v, the results differ", len(tau), tau[0])
+			}
+		}
+	})
+}
