@@ -153,6 +153,47 @@ func (c *Column) Append(v Value) {
 	}
 }
 
+// appendDense adds the entries of one dense column to another.
+func (c *Column) appendDense(other *Column) {
+	first := len(c.Numbers)
+	if c.Numbers = append(c.Numbers, other.Numbers...); c.Codes != nil {
+		c.Codes = append(c.Codes, make([]int32, len(other.Numbers))...)
+	}
+	c.setCodes(first, other.Codes, other.Texts)
+}
+
+// setCodes gives the entries from first on, which have no texts, those that some codes
+// stand for in another list. Each text is looked up once, unless there are too few codes
+// to pay for remembering that.
+func (c *Column) setCodes(first int, codes []int32, texts []string) {
+	const textsPerCode = 16 // clearing so many entries takes about as long as one look-up
+	var own []int32
+	if len(texts) <= textsPerCode*len(codes) {
+		own = make([]int32, len(texts))
+	}
+	for k, code := range codes {
+		if code == 0 {
+			continue
+		}
+		if c.Codes == nil {
+			c.Codes = make(Packed[int32], len(c.Numbers), cap(c.Numbers))
+		}
+		place := max(code, -code) - 1
+		switch {
+		case own == nil:
+			c.Codes[first+k] = c.code(texts[place])
+		case own[place] == 0:
+			own[place] = c.code(texts[place])
+			fallthrough
+		default:
+			c.Codes[first+k] = own[place]
+		}
+		if code < 0 {
+			c.Codes[first+k] *= -1
+		}
+	}
+}
+
 func (c *Column) code(text string) int32 {
 	if c.codeOf == nil {
 		c.codeOf = make(map[string]int32, len(c.Texts))

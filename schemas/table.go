@@ -101,9 +101,9 @@ func (t *Table) AppendTable(other *Table) {
 		from := &other.Columns[j]
 		j = t.place(from.Name, j)
 		to := &t.Columns[j]
-		if from.Codes == nil && to.Codes == nil && !from.Sparse && !to.Sparse && !t.wide() {
+		if !from.Sparse && !to.Sparse && !t.wide() && (from.Codes == nil || !other.wide()) {
 			to.resize(t.Rows, false)
-			to.Numbers = append(to.Numbers, from.Numbers...)
+			to.appendDense(from)
 			continue
 		}
 		for i, v := range from.All() {
@@ -204,12 +204,10 @@ func (t *Table) Take(rows []int) *Table {
 				to.set(k, from.Value(rows[k]), true)
 			}
 			to.resize(len(rows), true)
-		case from.Codes == nil:
-			to.Numbers = Take(from.Numbers, rows)
 		default:
-			to.Numbers = make(Packed[float64], 0, len(rows))
-			for _, i := range rows {
-				to.Append(from.entry(i))
+			to.Numbers = Take(from.Numbers, rows)
+			if from.Codes != nil {
+				to.setCodes(0, Take(from.Codes, rows), from.Texts)
 			}
 		}
 		to.codeOf = nil

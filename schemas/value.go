@@ -88,6 +88,44 @@ func spelledValue(x float64, text string) Value {
 // value" are missing. Accents take their composed form, as systems differ in
 // how they type them. The result may share text's memory.
 func Parse(text string) Value {
+	if v, ok := parseShortDecimal(text); ok {
+		return v
+	}
+	return parseText(text)
+}
+
+// parseShortDecimal is the quick way for what most cells hold: a minus sign or none, and
+// up to exactDigits characters, of which one inside may be a point and the rest are digits.
+func parseShortDecimal(text string) (v Value, ok bool) {
+	digits, negative := strings.CutPrefix(text, "-")
+	if digits == "" || len(digits) > exactDigits {
+		return v, false
+	}
+	var whole int64
+	decimals := 0
+	for i, c := range []byte(digits) {
+		switch {
+		case c-'0' <= 9:
+			whole = 10*whole + int64(c-'0')
+		case c == '.' && decimals == 0 && i > 0 && i < len(digits)-1:
+			decimals = len(digits) - 1 - i
+		default:
+			return v, false
+		}
+	}
+	// Both numbers are exact, so their quotient is correctly rounded.
+	x := float64(whole) / math.Pow10(decimals)
+	if negative {
+		x = -x
+	}
+	if decimals > 0 && digits[len(digits)-1] == '0' || len(digits) > 1 && digits[0] == '0' && digits[1] != '.' {
+		return spelledValue(x, text), true
+	}
+	return Value{Kind: Number, Number: x}, true
+}
+
+// parseText is [Parse] for any text.
+func parseText(text string) Value {
 	text = strings.TrimSpace(text)
 	switch text {
 	case "", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "null", "NULL", "Null", "None", `\N`:
