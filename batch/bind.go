@@ -19,6 +19,7 @@ func bind(spec schemas.Spec, t *schemas.Table, known schemas.Names) *schemas.Tab
 	}
 	t = t.Slice(0, t.Rows)
 	t.Columns = slices.DeleteFunc(t.Columns, ignored)
+	t.KeepApart(spec.Ignore)
 	if missing := spec.MissingValues(); len(missing) > 0 {
 		for j := range t.Columns {
 			t.Columns[j] = t.Columns[j].Without(missing.Has)

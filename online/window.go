@@ -99,7 +99,9 @@ func (l *Loop) Latest(n int) *schemas.Table {
 // rows returns a copy of the wanted rows, with the fields that a fit may use.
 func (l *Loop) rows(wanted func(window.Stamp) bool) (*schemas.Table, []window.Stamp) {
 	uses := usesOf(&l.spec, nil)
-	return l.window.buffer.Table(wanted, func(name string) bool { return uses(name) != window.Unused })
+	t, stamps := l.window.buffer.Table(wanted, func(name string) bool { return uses(name) != window.Unused })
+	t.KeepApart(l.spec.Ignore)
+	return t, stamps
 }
 
 // usesOf says what the spec and the served model, which may be nil, do with each field.
@@ -128,6 +130,7 @@ func usesOf(spec *schemas.Spec, model *batch.Model) window.Uses {
 func (l *Loop) rebound(old, spec *schemas.Spec) rowWindow {
 	next, arrived := rowWindow{buffer: &window.Buffer{Uses: usesOf(spec, nil)}}, millis(l.arrival())
 	for t, stamps := range l.window.buffer.Parts(nil) {
+		t.KeepApart(old.Ignore)
 		s := batch.Screen(*spec, t)
 		var kept []int
 		for i := range stamps {

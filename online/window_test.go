@@ -120,3 +120,24 @@ func TestPartsOfAFileCountOnceInAnyOrder(t *testing.T) {
 		t.Errorf("the counts are %+v", c)
 	}
 }
+
+func TestIgnoringAFieldKeepsAnotherThatIsSpelledAlike(t *testing.T) {
+	for _, id := range []schemas.Names{nil, {"order"}} {
+		spec := quickSpec()
+		spec.Features, spec.Ignore, spec.ID = nil, schemas.Names{"user_id"}, id
+		loop, rows := newLoop(t, spec), newSource(1).draw(ordinary, 300)
+		withField(rows, "user_id", func(int) string { return "a secret" })
+		withField(rows, "user.id", func(i int) string { return fmt.Sprint("u", i%3) })
+		withField(rows, "order", func(i int) string { return fmt.Sprint("o", i%290) })
+		loop.Observe(online.Message{Rows: rows})
+		for _, when := range []string{"at first", "after an update"} {
+			if features := fit(t, loop).Model.Features(); features.Index("user.id") < 0 || bytes.Contains(checkpoint(t, loop), []byte("secret")) {
+				t.Errorf("with the id %v, %s the features are %v", id, when, features.Names())
+			}
+			spec.Seed++
+			if err := loop.Update(spec); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+}

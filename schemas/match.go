@@ -119,6 +119,18 @@ func (t *Table) Bind(known Names) *Table {
 	return bound
 }
 
+// KeepApart is for a bound table from which the named fields have been dropped. It adds
+// an empty column for each of which the table has another spelling, so that the next
+// [Table.Bind] does not take that other field for the dropped one.
+func (t *Table) KeepApart(dropped Names) {
+	for _, name := range dropped {
+		if c := t.Find(name); c != nil && c.Name != name {
+			empty := Column{Name: name, Sparse: true}
+			t.Columns = append(t.Columns, *empty.Dense(t.Rows))
+		}
+	}
+}
+
 // merge returns a column with the values of both, if they can be one field.
 func merge(a, b *Column, rows int) (Column, bool) {
 	var filled []int

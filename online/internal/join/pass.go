@@ -108,6 +108,7 @@ func (p *pass) finish() Result {
 	slices.SortFunc(p.entries, func(a, b entry) int { return cmp.Compare(a.Number, b.Number) })
 	s, t := p.Screened, p.table()
 	if t != s.Table {
+		t.KeepApart(p.Spec.Ignore)
 		s = batch.Screen(*p.Spec, t)
 	}
 	bareWaits := p.Shapes.bareRowsWait(p.Spec, p.Live)
