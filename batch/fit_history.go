@@ -29,7 +29,7 @@ func (f *fit) fitHistory(s *trainingSet) error {
 	m := f.model
 	m.state = &State{layout: m.layout()}
 	// Gaussian-process margins cannot read a history, so asking for them chooses none.
-	wanted := f.times != nil && m.spec.Margins != "gp"
+	wanted := f.times != nil && m.spec.Margins != schemas.GPMargins
 	if m.spec.Horizon != nil {
 		wanted = f.times != nil && *m.spec.Horizon > 0
 	}

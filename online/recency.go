@@ -191,7 +191,7 @@ func quickSpec(spec schemas.Spec) schemas.Spec {
 	spec.Folds, spec.MaxTerms, spec.Learner, spec.Start, spec.Basis = 2, 1, "boost", "location-scale", "cosine"
 	spec.By, spec.Horizon = schemas.Names{schemas.None}, new(0)
 	if len(spec.Target) > 1 {
-		spec.Margins, spec.Family, spec.Calibration = "series", "gaussian", "constant"
+		spec.Margins, spec.Family, spec.Calibration = schemas.SeriesMargins, "gaussian", "constant"
 	}
 	return spec
 }

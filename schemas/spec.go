@@ -14,6 +14,12 @@ import (
 // Auto lets the fit make a choice on held-out scores.
 const Auto = "auto"
 
+// The kinds of margin of a model of several targets.
+const (
+	GPMargins     = "gp"
+	SeriesMargins = "series"
+)
+
 // None, as the only name in [Spec.By], says that rows belong to no entities.
 const None = "none"
 

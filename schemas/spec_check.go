@@ -154,7 +154,7 @@ func (s Spec) validateChoices() error {
 	}
 	return cmp.Or(
 		CheckChoice("start", s.Start, Auto, "uniform", "marginal", "location-scale"),
-		CheckChoice("margins", s.Margins, Auto, "gp", "series"),
+		CheckChoice("margins", s.Margins, Auto, GPMargins, SeriesMargins),
 		CheckChoice("family", s.Family, Auto, "gaussian", "t", "clayton", "gumbel", "frank", "joe"),
 		CheckChoice("calibration", s.Calibration, Auto, "index", "constant"),
 		CheckChoice("alert_tail", s.AlertTail, "upper", "lower", "both"),

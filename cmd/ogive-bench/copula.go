@@ -96,7 +96,7 @@ func benchCopulaStudy(cmd *cobra.Command, names []string) error {
 		out.add(s.name, fmt.Sprint(count), t.count(func(d *schemas.CopulaDescription) bool { return d.Family == s.kind.String() }),
 			t.count(fitVaries), t.count(fitRejects), t.count(fitRejectsByCCVML), t.coverage(),
 			t.tauErrors()[2], integratedErrors([][]float64{level}, t.truth.tau)[2],
-			t.count(func(d *schemas.CopulaDescription) bool { return d.Margins == "gp" }), t.count(fitWarns), t.seconds())
+			t.count(func(d *schemas.CopulaDescription) bool { return d.Margins == schemas.GPMargins }), t.count(fitWarns), t.seconds())
 	}
 	return out.print(cmd.OutOrStdout())
 }
@@ -108,7 +108,7 @@ func benchCopulaSpeed(cmd *cobra.Command, _ []string) error {
 		scenario
 		spec schemas.Spec
 	}{
-		{"sc1, family and margins named", sc1, schemas.Spec{Family: "clayton", Margins: "gp"}},
+		{"sc1, family and margins named", sc1, schemas.Spec{Family: "clayton", Margins: schemas.GPMargins}},
 		{"sc1, family named", sc1, schemas.Spec{Family: "clayton"}},
 		{"sc1, all choices", sc1, schemas.Spec{}},
 		{"sim10, all choices", sim10, schemas.Spec{}},

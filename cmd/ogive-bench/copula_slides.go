@@ -33,10 +33,10 @@ func copulaSlidesCommand() *cobra.Command {
 
 // slideModels are those that the slides compare. The first two are the true family's.
 var slideModels = []schemas.Spec{
-	{Margins: "gp", Family: "clayton", Calibration: "constant"},
-	{Margins: "gp", Family: "clayton", Calibration: "index"},
-	{Margins: "gp", Family: "frank", Calibration: "index"},
-	{Margins: "gp", Family: "gaussian", Calibration: "index"},
+	{Margins: schemas.GPMargins, Family: "clayton", Calibration: "constant"},
+	{Margins: schemas.GPMargins, Family: "clayton", Calibration: "index"},
+	{Margins: schemas.GPMargins, Family: "frank", Calibration: "index"},
+	{Margins: schemas.GPMargins, Family: "gaussian", Calibration: "index"},
 }
 
 func tryAll(ctx context.Context, sets replicates, specs []schemas.Spec) (trials []*copulaTrial, err error) {
@@ -115,7 +115,7 @@ func criteriaWins(a, b *copulaTrial) []string {
 // that depends on x1.
 func omittedCovariate(ctx context.Context, count int) (*table, error) {
 	s := scenario{"omitted", 400, 2, family.Clayton, 0, flatSurface(0.71), slideMeans}
-	trials, err := tryAll(ctx, s.fresh(count), []schemas.Spec{{Margins: "gp"}, {Margins: "gp", Ignore: []string{"x2"}}})
+	trials, err := tryAll(ctx, s.fresh(count), []schemas.Spec{{Margins: schemas.GPMargins}, {Margins: schemas.GPMargins, Ignore: []string{"x2"}}})
 	if err != nil {
 		return nil, err
 	}

@@ -38,27 +38,15 @@ func (f *specFlags) register(cmd *cobra.Command) {
 		bind(f, cmd, name, "DURATION", usage, field, schemas.ParseDuration)
 	}
 	names := func(name, usage string, field func(*spec) *schemas.Names) {
-		var all schemas.Names // a repeated flag adds to the list
-		bind(f, cmd, name, "FIELDS", usage, field, func(text string) (schemas.Names, error) {
-			all = append(all, schemas.ParseNames(text)...)
-			return all, nil
-		})
-	}
-	texts := func(name, kind, usage string, field func(*spec) *schemas.Texts, split func(string) []string) {
-		var all schemas.Texts
-		bind(f, cmd, name, kind, usage, field, func(text string) (schemas.Texts, error) {
-			all = append(all, split(text)...)
-			return all, nil
-		})
+		bindList(f, cmd, name, "FIELDS", usage, field, schemas.ParseNames)
 	}
 
 	names("target", "the field to predict, or up to 20 for their joint distribution", func(s *spec) *schemas.Names { return &s.Target })
 	names("features", "the only fields to use (default: every other field)", func(s *spec) *schemas.Names { return &s.Features })
 	names("ignore", "fields to leave out", func(s *spec) *schemas.Names { return &s.Ignore })
 	names("categorical", "fields whose numbers are labels", func(s *spec) *schemas.Names { return &s.Categorical })
-	texts("missing", "VALUES", "values that mean no value, such as --missing=-9999", func(s *spec) *schemas.Texts { return &s.Missing },
-		func(text string) []string { return schemas.ParseNames(text) })
-	texts("where", "FIELD=VALUE", "only rows that match; repeatable", func(s *spec) *schemas.Texts { return &s.Where },
+	bindList(f, cmd, "missing", "VALUES", "values that mean no value, such as --missing=-9999", func(s *spec) *schemas.Texts { return &s.Missing }, schemas.ParseNames)
+	bindList(f, cmd, "where", "FIELD=VALUE", "only rows that match; repeatable", func(s *spec) *schemas.Texts { return &s.Where },
 		func(text string) []string { return []string{text} })
 	text("time", "FIELD", "the field of event times, or a date and a clock time as in Date,Time", func(s *spec) *string { return &s.Time })
 	text("time-zone", "ZONE", "zone of the calendar, such as Europe/Paris (default UTC)", func(s *spec) *string { return &s.TimeZone })
@@ -106,6 +94,15 @@ func bind[T any](f *specFlags, cmd *cobra.Command, name, kind, usage string, fie
 		f.edits = append(f.edits, func(s *schemas.Spec) { *field(s) = value })
 		return err
 	}}, name, usage)
+}
+
+// bindList is bind for a list, to which a repeated flag adds.
+func bindList[List, Parts ~[]string](f *specFlags, cmd *cobra.Command, name, kind, usage string, field func(*schemas.Spec) *List, split func(string) Parts) {
+	var all List
+	bind(f, cmd, name, kind, usage, field, func(text string) (List, error) {
+		all = append(all, split(text)...)
+		return all, nil
+	})
 }
 
 func parseCount(text string) (int, error) {

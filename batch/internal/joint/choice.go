@@ -56,14 +56,14 @@ func (f *fitter) presetMargins(ctx context.Context) (kind string, err error) {
 	limit := f.gaussianLimit()
 	atomic := slices.IndexFunc(f.layouts, func(l target.Layout) bool { return len(l.PointMasses()) > 0 })
 	switch {
-	case kind == gpMargins && limit != "":
+	case kind == schemas.GPMargins && limit != "":
 		return "", schemas.Errorf(schemas.CodeBadRequest, "%s; use --margins series", limit)
 	case kind != schemas.Auto:
 		c.Reason = "the spec asks for them"
 	case limit != "":
-		kind, c.Reason = seriesMargins, limit
+		kind, c.Reason = schemas.SeriesMargins, limit
 	case atomic >= 0:
-		kind, c.Reason = seriesMargins, fmt.Sprintf("%q takes some values so often that they need point masses", f.Targets[atomic])
+		kind, c.Reason = schemas.SeriesMargins, fmt.Sprintf("%q takes some values so often that they need point masses", f.Targets[atomic])
 	case f.Previous != nil && f.Previous.Choice.stands(f.X.Rows):
 		return f.keepMargins(ctx)
 	}
@@ -92,7 +92,7 @@ func (f *fitter) gaussianLimit() string {
 func (f *fitter) keepMargins(ctx context.Context) (kind string, err error) {
 	const maxDecline = 0.1 // nats a row: a spread a tenth wider in one margin
 	kind, c := f.Previous.marginKind(), f.Previous.Choice
-	if kind == gpMargins {
+	if kind == schemas.GPMargins {
 		if f.settings.Margins, err = copula.FitMargins(ctx, f.input, f.settings); err != nil {
 			return "", err
 		}

@@ -133,7 +133,7 @@ func (m *Model) describeMargin(k int, features []string) schemas.MarginDescripti
 	d := schemas.MarginDescription{Target: m.Targets[k], Kind: m.marginKind()}
 	if k < len(m.Choice.Scores) {
 		s := m.Choice.Scores[k]
-		d.HeldOutNLL = map[string]float64{gpMargins: schemas.Finite(-s.GP), seriesMargins: schemas.Finite(-s.Series)}
+		d.HeldOutNLL = map[string]float64{schemas.GPMargins: schemas.Finite(-s.GP), schemas.SeriesMargins: schemas.Finite(-s.Series)}
 	}
 	if len(m.series) > 0 {
 		d.Density = new(m.series[k].Describe())

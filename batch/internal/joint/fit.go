@@ -82,7 +82,7 @@ type fitter struct {
 
 // Fit fits the margins and their copula.
 func Fit(ctx context.Context, data Data, options Options) (*Model, error) {
-	if options.Spec.Margins == gpMargins && len(data.Y) == 2 && data.Uses == nil {
+	if options.Spec.Margins == schemas.GPMargins && len(data.Y) == 2 && data.Uses == nil {
 		data = data.complete()
 	}
 	f, err := newFitter(data, options)
@@ -270,14 +270,14 @@ func (f *fitter) fit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if kind == gpMargins {
+	if kind == schemas.GPMargins {
 		return f.joinGaussians(ctx, 1)
 	}
 	heldOut, err := f.fitSeries(ctx)
 	if err != nil {
 		return err
 	}
-	if kind == seriesMargins {
+	if kind == schemas.SeriesMargins {
 		return f.joinSeries(ctx, heldOut)
 	}
 	return f.choose(ctx, heldOut)

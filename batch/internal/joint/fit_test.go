@@ -110,7 +110,7 @@ var shared = map[string]fitted{}
 // kind of margin.
 func automatic(t testing.TB, margins string) fitted {
 	if _, ok := shared[margins]; !ok {
-		margin := map[string]copulatest.Margin{gpMargins: copulatest.Normal, seriesMargins: copulatest.Skewed}[margins]
+		margin := map[string]copulatest.Margin{schemas.GPMargins: copulatest.Normal, schemas.SeriesMargins: copulatest.Skewed}[margins]
 		rows, tau := draw(500, family.Clayton, rising, margin, copulatest.Normal)
 		d := dataOf(t, rows)
 		shared[margins] = fitted{mustFit(t, d, optionsOf(schemas.Spec{})), d, tau}
@@ -119,7 +119,7 @@ func automatic(t testing.TB, margins string) fitted {
 }
 
 func eachKind(t *testing.T, test func(t *testing.T, f fitted)) {
-	for _, margins := range []string{gpMargins, seriesMargins} {
+	for _, margins := range []string{schemas.GPMargins, schemas.SeriesMargins} {
 		t.Run(margins, func(t *testing.T) { test(t, automatic(t, margins)) })
 	}
 }
@@ -129,7 +129,7 @@ func TestDefaultsFindTheModel(t *testing.T) {
 		d := describe(f.Model, f.data)
 		c, margins := d.Copula, d.Margins
 		if !strings.HasSuffix(t.Name(), c.Margins) || c.Calibration != "index" ||
-			(margins[0].Density == nil) != (c.Margins == gpMargins) {
+			(margins[0].Density == nil) != (c.Margins == schemas.GPMargins) {
 			t.Errorf("margins %s (%s), calibration %s (%s)", c.Margins, c.MarginsReason, c.Calibration, c.Reason)
 		}
 		// The best constant has an error of 0.18.
@@ -171,7 +171,7 @@ func TestSavedModelAnswersTheSame(t *testing.T) {
 }
 
 func TestDamagedModelsAreRefused(t *testing.T) {
-	f := automatic(t, gpMargins)
+	f := automatic(t, schemas.GPMargins)
 	for name, damage := range map[string]func(r *record){
 		"no copula":   func(r *record) { r.Vine = nil },
 		"one target":  func(r *record) { r.Targets = r.Targets[:1] },
@@ -224,10 +224,10 @@ func TestRefitKeepsItsMarginsAndIgnoresCores(t *testing.T) {
 }
 
 func TestAnOutlierEndsGaussianMargins(t *testing.T) {
-	f, o := automatic(t, gpMargins), optionsOf(schemas.Spec{Family: "clayton", Learner: "lasso"})
+	f, o := automatic(t, schemas.GPMargins), optionsOf(schemas.Spec{Family: "clayton", Learner: "lasso"})
 	o.Previous, f.data.Y = f.Model, [][]float64{slices.Clone(f.data.Y[0]), f.data.Y[1]}
 	f.data.Y[0][7] = 1000
-	if m := mustFit(t, f.data, o); m.marginKind() != seriesMargins {
+	if m := mustFit(t, f.data, o); m.marginKind() != schemas.SeriesMargins {
 		t.Errorf("the refit kept Gaussian margins: %+v", m.Choice)
 	}
 }
@@ -237,8 +237,8 @@ func TestTiesDoNotWeakenTau(t *testing.T) {
 		name, margins string
 		margin        copulatest.Margin
 	}{
-		{"rounded", gpMargins, copulatest.Rounded(3)},
-		{"counts", seriesMargins, copulatest.Count},
+		{"rounded", schemas.GPMargins, copulatest.Rounded(3)},
+		{"counts", schemas.SeriesMargins, copulatest.Count},
 		{"zeros", schemas.Auto, copulatest.ZeroInflated},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -266,7 +266,7 @@ func TestCopiesAddNoCertainty(t *testing.T) {
 	var widths []float64
 	for _, rows := range []*schemas.Table{rows, copied} {
 		d := dataOf(t, rows)
-		c := describe(mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "frank", Calibration: "constant"})), d).Copula
+		c := describe(mustFit(t, d, optionsOf(schemas.Spec{Margins: schemas.GPMargins, Family: "frank", Calibration: "constant"})), d).Copula
 		widths = append(widths, c.Curve[0].Hi-c.Curve[0].Lo)
 	}
 	if !near(widths[1]/widths[0], 1, 0.25) {
@@ -292,7 +292,7 @@ func TestSerialNoiseIsNotMistakenForSkill(t *testing.T) {
 	}
 	margins := describe(m, d).Margins
 	single := -(floats.Sum(oneOut.HeldOut[0]) + floats.Sum(oneOut.HeldOut[1])) / n
-	if blocks := margins[0].HeldOutNLL[gpMargins] + margins[1].HeldOutNLL[gpMargins]; blocks < single+0.3 {
+	if blocks := margins[0].HeldOutNLL[schemas.GPMargins] + margins[1].HeldOutNLL[schemas.GPMargins]; blocks < single+0.3 {
 		t.Errorf("the Gaussian margins lost %v nats a row, and %v with one row left out", blocks, single)
 	}
 }
@@ -311,14 +311,14 @@ func TestCountsGetNoNegativeQuantiles(t *testing.T) {
 func TestClaytonOnSlightlyNegativeData(t *testing.T) {
 	rows, tau := draw(500, family.Gaussian, steady(-0.05), copulatest.Normal, copulatest.Normal)
 	d := dataOf(t, rows)
-	m := mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "clayton"}))
+	m := mustFit(t, d, optionsOf(schemas.Spec{Margins: schemas.GPMargins, Family: "clayton"}))
 	if c := describe(m, d).Copula; c.Family != "clayton" || tauError(m, d.X, tau) > 0.08 {
 		t.Errorf("the fit is %s, with τ along %v", c.Family, c.Curve)
 	}
 }
 
 func TestPerfectDependenceIsNamed(t *testing.T) {
-	d := automatic(t, gpMargins).data
+	d := automatic(t, schemas.GPMargins).data
 	for name, f := range map[string]func(float64) float64{
 		"equal":   func(y float64) float64 { return y },
 		"falling": func(y float64) float64 { return math.Exp(-y) },
@@ -338,7 +338,7 @@ func TestDependenceThroughAFeatureIsNamed(t *testing.T) {
 	rows, _ := draw(60, family.Gaussian, steady(0), copulatest.Normal, copulatest.Normal)
 	d := dataOf(t, rows)
 	floats.AddScaledTo(d.Y[1], d.Y[0], 0.01, rows.Find("x1").Numbers)
-	c := describe(mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "gaussian", Calibration: "constant"})), d).Copula
+	c := describe(mustFit(t, d, optionsOf(schemas.Spec{Margins: schemas.GPMargins, Family: "gaussian", Calibration: "constant"})), d).Copula
 	if !strings.Contains(strings.Join(c.Warnings, " "), "perfect dependence") {
 		t.Errorf("τ is %v, with the warnings %q", c.Curve, c.Warnings)
 	}
@@ -354,7 +354,7 @@ func TestNamesAndUnitsChangeNothing(t *testing.T) {
 			schemas.NumberField("tau", 1e-9*r[2].Value.Number), schemas.NumberField("z", 1e12*r[3].Value.Number),
 		})
 	}
-	o := optionsOf(schemas.Spec{Margins: gpMargins, Family: "gumbel", Calibration: "index"})
+	o := optionsOf(schemas.Spec{Margins: schemas.GPMargins, Family: "gumbel", Calibration: "index"})
 	plain, scaled := dataOf(t, rows), dataOf(t, other)
 	tau, e := make([]float64, rows.Rows), mustFit(t, plain, o).NewEvaluator()
 	each(e, plain.X, func(i int, j *Joint) { tau[i], _, _ = j.Tau(0, 1) })
@@ -389,7 +389,7 @@ func TestCategoriesAndGapsEnterTheIndex(t *testing.T) {
 	} {
 		const n = 150
 		d := dataOf(t, groups(n, extra))
-		m := mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "frank"}))
+		m := mustFit(t, d, optionsOf(schemas.Spec{Margins: schemas.GPMargins, Family: "frank"}))
 		truth := append(slices.Repeat([]float64{0.6}, n), slices.Repeat([]float64{-0.4}, n)...)
 		if c := describe(m, d).Copula; c.Beta[column] < 0.9 || tauError(m, d.X, truth) > 0.1 {
 			t.Errorf("%s: β is %v, and τ has an error of %v", column, c.Beta, tauError(m, d.X, truth))
@@ -404,7 +404,7 @@ func TestWeightsWithoutFeatures(t *testing.T) {
 	const n = 200
 	d := dataOf(t, groups(n, func(int, int) schemas.Row { return nil }))
 	d.Weights = append(slices.Repeat([]float64{0.001}, n), slices.Repeat([]float64{1.999}, n)...)
-	for _, margins := range []string{gpMargins, seriesMargins} {
+	for _, margins := range []string{schemas.GPMargins, schemas.SeriesMargins} {
 		m := mustFit(t, d, optionsOf(schemas.Spec{Margins: margins}))
 		if tau, lo, hi := at(m.NewEvaluator(), d, nil).Tau(0, 1); !near(tau, -0.4, 0.1) || !(lo < tau && tau < hi) {
 			t.Errorf("%s margins: τ is %v, from %v to %v", margins, tau, lo, hi)
@@ -419,7 +419,7 @@ func TestConstantTarget(t *testing.T) {
 	if tau, lo, hi := j.Tau(0, 1); lo > 0 || hi < 0 || other(j, 0, ">", 0).Quantile(0.9) != 7 || !near(j.LogCopula([]float64{0, 7}), 0, 1e-3) {
 		t.Errorf("τ is %v, from %v to %v, and the log copula %v", tau, lo, hi, j.LogCopula([]float64{0, 7}))
 	}
-	if _, err := Fit(context.Background(), d, optionsOf(schemas.Spec{Margins: gpMargins})); !errors.Is(err, schemas.ErrBadRequest) {
+	if _, err := Fit(context.Background(), d, optionsOf(schemas.Spec{Margins: schemas.GPMargins})); !errors.Is(err, schemas.ErrBadRequest) {
 		t.Errorf("Gaussian margins gave %v", err)
 	}
 }
@@ -427,7 +427,7 @@ func TestConstantTarget(t *testing.T) {
 func TestCancelledFitStops(t *testing.T) {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
-	if _, err := Fit(ctx, automatic(t, gpMargins).data, optionsOf(schemas.Spec{})); !errors.Is(err, context.Canceled) {
+	if _, err := Fit(ctx, automatic(t, schemas.GPMargins).data, optionsOf(schemas.Spec{})); !errors.Is(err, context.Canceled) {
 		t.Errorf("the fit gave %v", err)
 	}
 }

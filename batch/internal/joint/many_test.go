@@ -46,7 +46,7 @@ func TestFourTargetsOfAllKinds(t *testing.T) {
 	if v := describe(m, d).Vine; len(v.Pairs) != 6 || len(v.Edges) < 3 || !strings.Contains(v.Summary, "does not change with the features") {
 		t.Errorf("the vine has %d pairs and %d edges: %s", len(v.Pairs), len(v.Edges), v.Summary)
 	}
-	if _, err := Fit(t.Context(), d, optionsOf(schemas.Spec{Margins: gpMargins})); err == nil || !strings.Contains(err.Error(), "--margins series") {
+	if _, err := Fit(t.Context(), d, optionsOf(schemas.Spec{Margins: schemas.GPMargins})); err == nil || !strings.Contains(err.Error(), "--margins series") {
 		t.Errorf("Gaussian margins for four targets gave %v", err)
 	}
 }
@@ -62,7 +62,7 @@ func TestRowsThatLackATargetTeachTheOther(t *testing.T) {
 		t.Errorf("the first target is high with probability %v", j.Margins[0].Survival(50))
 	}
 	// Gaussian margins, which have to be asked for, leave those rows out.
-	gaussian := mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "gaussian", Calibration: "constant"}))
+	gaussian := mustFit(t, d, optionsOf(schemas.Spec{Margins: schemas.GPMargins, Family: "gaussian", Calibration: "constant"}))
 	if high := at(gaussian.NewEvaluator(), d, d.X.Row(0)).Margins[0].Survival(50); high > 1e-9 {
 		t.Errorf("under Gaussian margins, the first target is high with probability %v", high)
 	}
@@ -101,7 +101,7 @@ func TestIntervalsReachOutForTheMarginsErrors(t *testing.T) {
 		law := copulatest.Law{Family: family.Gaussian, Features: 2, Tau: steady(0.8), Margins: [2]copulatest.Margin{copulatest.Skewed, copulatest.Skewed}}
 		rows, _ := law.Draw(500, seed)
 		d := dataOf(t, rows)
-		m := mustFit(t, d, optionsOf(schemas.Spec{Margins: seriesMargins, Family: "gaussian", Calibration: "constant"}))
+		m := mustFit(t, d, optionsOf(schemas.Spec{Margins: schemas.SeriesMargins, Family: "gaussian", Calibration: "constant"}))
 		if tau, lo, hi := at(m.NewEvaluator(), d, d.X.Row(0)).Tau(0, 1); lo < 0.8 && 0.8 < hi && tau-lo < 0.06 {
 			covered++
 		}
@@ -118,7 +118,7 @@ func TestGaussianMarginsWidenForWhatIsUnknown(t *testing.T) {
 	for i := range n {
 		d.Y[0][i] += 20
 	}
-	e := mustFit(t, d, optionsOf(schemas.Spec{Margins: gpMargins, Family: "frank"})).NewEvaluator()
+	e := mustFit(t, d, optionsOf(schemas.Spec{Margins: schemas.GPMargins, Family: "frank"})).NewEvaluator()
 	for level, want := range map[float32]float64{0: 1, feature.Unseen: 10, float32(math.NaN()): 10} {
 		if sd := at(e, d, []float32{level}).Margins[0].(*normal).sd; !near(sd/want, 1, 0.2) {
 			t.Errorf("at the level %v the spread is %v, want %v", level, sd, want)

@@ -21,12 +21,6 @@ import (
 	"github.com/ogive-project/ogive/schemas"
 )
 
-// The kinds of margin, as a spec names them.
-const (
-	gpMargins     = "gp"
-	seriesMargins = "series"
-)
-
 // Model is a fitted joint distribution. It is immutable, and safe for concurrent use.
 type Model struct {
 	record
@@ -86,9 +80,9 @@ func (r *record) posterior() *copula.Posterior {
 
 func (m *Model) marginKind() string {
 	if len(m.series) == 0 {
-		return gpMargins
+		return schemas.GPMargins
 	}
-	return seriesMargins
+	return schemas.SeriesMargins
 }
 
 // columns returns the features that margin k reads, or nil if it reads all.
