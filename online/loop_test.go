@@ -123,17 +123,20 @@ func TestOnlyARefitThatNothingAsksForIsRoutine(t *testing.T) {
 	}
 }
 
-func TestRefitsThatGainNothingGrowRareUnlessRowsAreSerial(t *testing.T) {
+func TestRefitsThatGainNothingGrowRareUnlessSerialRowsHaveNoHistory(t *testing.T) {
 	// From 1,000 rows to 4,000 is 14.5 steps of a tenth.
-	for _, c := range []struct{ swing, least, most float64 }{{0, 4, 7}, {2, 13, 16}} {
+	for _, c := range []struct {
+		time               string
+		swing, least, most float64
+	}{{"", 0, 4, 7}, {"", 2, 13, 16}, {"at", 2, 4, 7}} {
 		spec := quickSpec()
-		spec.MinRows = 1000
+		spec.MinRows, spec.Time = 1000, c.time
 		s, rows := service{t: t, loop: newLoop(t, spec), now: start}, newSource(1)
 		for k := range 200 {
 			s.observe(online.Message{Rows: rows.draw(world{Slope: 1, Spread: 1, X: c.swing * math.Sin(float64(k))}, 20)})
 		}
 		if refits := float64(len(s.versions)); refits < c.least || refits > c.most {
-			t.Errorf("with a feature that swings by %v, there were %v refits", c.swing, refits)
+			t.Errorf("with the time %q and a feature that swings by %v, there were %v refits", c.time, c.swing, refits)
 		}
 	}
 }

@@ -13,8 +13,9 @@ import (
 // Unless the spec sets a count, a refit is due when the new rows make up a share
 // of the window. That share doubles after each refit that gained next to nothing,
 // so a steady stream is not refitted for no return. It halves after any other
-// refit. It starts again after drift or an update, and stays at its least for rows
-// that depend on those before them, since these keep bringing something new.
+// refit. It starts again after drift or an update. It stays at its least for rows that
+// depend on those before them, unless the model follows that by their history: doubling
+// costs 1% of CRPS on the bike and pm25 streams of `ogive-bench drift backtests`.
 const (
 	leastRefitShare = 0.1
 	mostRefitShare  = 0.8
@@ -106,19 +107,19 @@ func (l *Loop) reviewDue() bool {
 // before the next message is that refit's input. If it fails, the next is due
 // as if it had not.
 func (l *Loop) Cut(now time.Time) {
-	last := l.schedule
+	last, history := l.schedule, l.scoring() && l.served.model.UsesHistory()
 	next := schedule{Row: l.totals.Accepted, Learned: l.totals.Learned, Rows: l.WindowRows(), At: nanos(now), Reviewed: last.Reviewed}
 	switch {
 	case l.reviewDue():
 		next.Reviewed = next.Row
-	case last.Urgent, l.serial():
+	case last.Urgent, !history && l.serial():
 	case last.Futile:
 		next.Share = min(2*max(last.Share, leastRefitShare), mostRefitShare)
 	default:
 		next.Share = last.Share / 2
 	}
 	// A model that follows each entity's history takes old rows for what they are.
-	if last.Late >= max(leastBackfill, next.Rows/windowPerBackfill) && l.scoring() && !l.served.model.UsesHistory() {
+	if last.Late >= max(leastBackfill, next.Rows/windowPerBackfill) && l.scoring() && !history {
 		next.Backfill = last.Row + 1
 	}
 	l.schedule = next

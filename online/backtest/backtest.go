@@ -110,7 +110,11 @@ func (b *Backtest) Add(ctx context.Context, t *schemas.Table) ([]batch.Rejection
 		in.scored[i] = b.service.served.Model != nil && (unseen.IsZero() || !b.steps.saw(unseen))
 		b.pending.add(pendingRow{in: in, i: i, due: b.asked + b.lag(in, i)})
 	}
-	return rejected, b.ask(in, next, in.table.Rows)
+	if err := b.ask(in, next, in.table.Rows); err != nil {
+		return rejected, err
+	}
+	b.scorer.finish(in)
+	return rejected, nil
 }
 
 // lag is how many more rows are asked about before row i is observed.

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/ogive-project/ogive/batch"
@@ -337,5 +338,37 @@ func TestAnOutcomeThatComesLaterIsScoredAsOfItsFeatures(t *testing.T) {
 	joined.Delay = 0
 	if first := mustReplay(t, joined, halves, halves.Rows).rows[0]; first != got.rows[0] {
 		t.Errorf("with no stated delay, scoring starts at row %d, before the outcomes of the first fit had come at row %d", first, got.rows[0])
+	}
+}
+
+func TestTheFrozenModelIsTheFirstHoweverRowsAreAdded(t *testing.T) {
+	table := rows(700, 500)
+	first, err := batch.Fit(t.Context(), quick, table.Slice(0, 300), batch.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var scores batch.Scores
+	first.Evaluate(&scores, table.Slice(300, 700), 301, time.Time{})
+	for _, chunk := range []int{700, 77} {
+		// The backtest's fit has other folds, which moves the CRPS by a few per cent.
+		if got, want := mustReplay(t, quick, table, chunk).Frozen, scores.Result(); got.Rows != want.Rows || math.Abs(got.CRPS/want.CRPS-1) > 0.05 {
+			t.Errorf("in chunks of %d, %d rows have the CRPS %v; want %d and %v", chunk, got.Rows, got.CRPS, want.Rows, want.CRPS)
+		}
+	}
+}
+
+func TestTheBaselineOfASeriesMovesOnBetweenRefits(t *testing.T) {
+	spec := schemas.Spec{Target: quick.Target, Ignore: schemas.Names{"x"}, Time: "at", MinRows: 600, RefitRows: 10_000, Window: 600}
+	table := rows(1500, 1500)
+	y := table.Find("y").Numbers
+	floats.CumSum(y, y)
+	first, err := batch.Fit(t.Context(), schemas.Spec{Target: spec.Target, Ignore: schemas.Names{"at", "x"}}, table.Slice(0, 600), batch.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var stale batch.Scores
+	first.Evaluate(&stale, table.Slice(600, 1500), 601, time.Time{})
+	if r := mustReplay(t, spec, table, 1500); r.Refits != 1 || r.Baseline.CRPS > 0.8*stale.Result().CRPS {
+		t.Errorf("after %d refits the baseline has the CRPS %v, and the first one %v", r.Refits, r.Baseline.CRPS, stale.Result().CRPS)
 	}
 }

@@ -60,18 +60,36 @@ func (s *scorer) score(service *service, in *input, from, to int) (err error) {
 			s.addNaive(in, i, func(target int) dist.Distribution { return model.SeasonalNaive(state, keys[k], in.time(i), target) })
 		}
 	})
-	compare := func(scores *batch.Scores) func(int, *batch.Prediction) {
-		return func(k int, p *batch.Prediction) {
-			if i := from + k; in.scored[i] {
-				mc := batch.MonteCarlo{Draws: comparisonDraws, Seed: uint64(in.numbers[i])}
-				p, y := batch.Portfolio{Weights: s.options.Portfolio.Weights, MonteCarlo: mc}.Of(p, in.screened.At(i))
-				scores.Add(p, y, in.weight(i), in.numbers[i])
-			}
-		}
+	for i := from; i < to; i++ {
+		s.compare(&s.blind, service.baseline.prediction, in, i)
 	}
-	s.first.Predict(rows, batch.PredictOptions{State: state, Uncorrected: true}, compare(&s.frozen))
-	service.baseline.model.Predict(rows, batch.PredictOptions{}, compare(&s.blind))
+	if s.first.UsesHistory() {
+		s.scoreFrozen(state, in, from, to)
+	}
 	return err
+}
+
+// finish scores the first model on all of a table's rows, if that needs no history.
+// Blocks of rows are several times quicker than single ones.
+func (s *scorer) finish(in *input) {
+	if from := slices.Index(in.scored, true); from >= 0 && !s.first.UsesHistory() {
+		s.scoreFrozen(nil, in, from, in.table.Rows)
+	}
+}
+
+func (s *scorer) scoreFrozen(state *batch.State, in *input, from, to int) {
+	s.first.Predict(in.table.Slice(from, to), batch.PredictOptions{State: state, Uncorrected: true}, func(k int, p *batch.Prediction) {
+		s.compare(&s.frozen, p, in, from+k)
+	})
+}
+
+// compare adds row i, if it is scored, to the scores of a model that is only there to compare with.
+func (s *scorer) compare(scores *batch.Scores, p *batch.Prediction, in *input, i int) {
+	if in.scored[i] {
+		mc := batch.MonteCarlo{Draws: comparisonDraws, Seed: uint64(in.numbers[i])}
+		p, y := batch.Portfolio{Weights: s.options.Portfolio.Weights, MonteCarlo: mc}.Of(p, in.screened.At(i))
+		scores.Add(p, y, in.weight(i), in.numbers[i])
+	}
 }
 
 func (s *scorer) addAnswer(in *input, i int, key string, p *batch.Prediction) (err error) {

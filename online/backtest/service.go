@@ -57,6 +57,10 @@ func (r *service) observe(rows *schemas.Table, at time.Time) (opened []bool) {
 
 func (r *service) refitIfDue(ctx context.Context) {
 	if due, _ := r.loop.Due(r.now); !due {
+		// A series moves on between its rare refits, and a stale baseline would flatter the model.
+		if m := r.served.Model; m != nil && m.UsesHistory() {
+			r.baseline.follow(ctx, r.loop, r.workers) // only the first fit can fail
+		}
 		return
 	}
 	r.loop.Cut(r.now)
