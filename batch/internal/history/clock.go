@@ -46,6 +46,34 @@ func (c Clock) offset(at int64) int64 {
 	return int64(seconds) * 1e6
 }
 
+// BackwardClock reads a clock's wall at ever earlier instants. It looks the zone's
+// offset up only where that changes.
+type BackwardClock struct {
+	clock Clock
+	// offset has held since the given instant.
+	offset, since int64
+}
+
+// Backward returns the clock, ready for any first instant.
+func (c Clock) Backward() BackwardClock { return BackwardClock{clock: c, since: math.MaxInt64} }
+
+// Date is [Clock.Date].
+func (b *BackwardClock) Date(at int64) int { return int(floorDiv(at+b.offsetAt(at), Day)) }
+
+func (b *BackwardClock) offsetAt(at int64) int64 {
+	if at < b.since {
+		b.lookUp(at)
+	}
+	return b.offset
+}
+
+func (b *BackwardClock) lookUp(at int64) {
+	b.offset, b.since = b.clock.offset(at), math.MinInt64
+	if start, _ := b.clock.Time(at).ZoneBounds(); !start.IsZero() {
+		b.since = start.UnixMicro()
+	}
+}
+
 func floorDiv(a, b int64) int64 {
 	if a < 0 {
 		a -= b - 1

@@ -84,3 +84,13 @@ func TestGridKeepsThePhaseOverGaps(t *testing.T) {
 		t.Errorf("the values by age are %s", got)
 	}
 }
+
+func TestABackwardClockKeepsTheDatesOverDaylightSaving(t *testing.T) {
+	clock := clockOf(t, "1h")
+	wall, last := clock.Backward(), time.Date(2025, 1, 1, 0, 30, 0, 0, time.UTC).UnixMicro()
+	for at := last; at > last-Year; at -= Hour {
+		if got, want := wall.Date(at), clock.Date(at); got != want {
+			t.Fatalf("%v is on day %d, want %d", clock.Time(at), got, want)
+		}
+	}
+}

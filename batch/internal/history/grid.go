@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Grid lays an entity's rows out by age: the number of steps by which each
@@ -59,15 +61,13 @@ func (g *Grid) Set(c Clock, s *Series, rows, reach int, cycles []int) {
 
 // ruler finds the ages of ever earlier times.
 type ruler struct {
-	Clock
-	origin int64
-	rate   float64 // steps a microsecond
-	// offset is the zone's, which has held since the given time.
-	offset, since, originOffset int64
+	BackwardClock
+	origin, originOffset int64
+	rate                 float64 // steps a microsecond
 }
 
 func newRuler(c Clock, origin int64) ruler {
-	return ruler{Clock: c, origin: origin, rate: 1 / float64(c.Span()), since: math.MaxInt64, originOffset: c.offset(origin)}
+	return ruler{BackwardClock: c.Backward(), origin: origin, rate: 1 / float64(c.Span()), originOffset: c.offset(origin)}
 }
 
 // recentHours is how far back ages go by elapsed time. Before that they go by
@@ -76,19 +76,13 @@ func newRuler(c Clock, origin int64) ruler {
 const recentHours = 12
 
 func (r *ruler) age(at int64) int {
-	if at < r.since {
-		r.offset, r.since = r.Clock.offset(at), math.MinInt64
-		if start, _ := r.Time(at).ZoneBounds(); !start.IsZero() {
-			r.since = start.UnixMicro()
-		}
-	}
-	if r.BusinessDays > 0 {
-		days := businessDay(int(floorDiv(r.origin+r.originOffset, Day))) - businessDay(int(floorDiv(at+r.offset, Day)))
-		return int(float64(days)/float64(r.BusinessDays) + 0.5)
+	if r.clock.BusinessDays > 0 {
+		days := businessDay(int(floorDiv(r.origin+r.originOffset, Day))) - businessDay(r.Date(at))
+		return int(float64(days)/float64(r.clock.BusinessDays) + 0.5)
 	}
 	elapsed := r.origin - at
 	if elapsed > recentHours*Hour {
-		elapsed += r.originOffset - r.offset
+		elapsed += r.originOffset - r.offsetAt(at)
 	}
 	return int(float64(elapsed)*r.rate + 0.5)
 }
@@ -98,7 +92,7 @@ func (g *Grid) Origin() int64 { return g.series.Time(g.rows - 1) }
 
 // Values returns a column by age, in dst's memory and over at most reach steps,
 // with NaN where it has no value. Rows of one age are averaged. adjust, unless
-// nil, may change each value by its time.
+// nil, may change each value by its time, and is given the latest first.
 func (g *Grid) Values(dst []float64, column, reach int, adjust func(at int64, v float64) float64) []float64 {
 	s, n := g.series, min(g.steps, reach)
 	dst = slices.Grow(dst[:0], n)[:n]
@@ -140,6 +134,9 @@ func (g *Grid) Values(dst []float64, column, reach int, adjust func(at int64, v 
 // cycle earlier, moved by half of how the last known value differed from its
 // own such value. Ages before the first known value are cut off.
 func (g *Grid) Fill(values []float64) []float64 {
+	if !math.IsNaN(floats.Sum(values)) { // a sum is several times quicker than a search
+		return values
+	}
 	n := len(values)
 	for n > 0 && math.IsNaN(values[n-1]) {
 		n--

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -75,38 +76,45 @@ type Dates struct {
 	// the effects were fitted to.
 	Optimism float64 `json:"optimism"`
 
-	// factors holds Factor for the days from first on.
-	factors []float32
-	first   int
+	// blocks holds Factor for blockDays days each, from firstDay on. Each is filled when
+	// it is first needed.
+	blocks [dayBlocks]atomic.Pointer[[blockDays]float32]
 }
 
 const (
 	// minFactor keeps a closed day's factor positive.
 	minFactor = 0.02
-	// Factors are kept ready from a reach before the last day until readyDays after it.
-	readyDays = 3 * 366
+	// The blocks cover the years from 1791 to 2148.
+	blockDays = 512
+	dayBlocks = 256
+	firstDay  = -blockDays * dayBlocks / 2
 )
 
-// Prepare checks stored dates, and readies them for histories of so many days.
-func (d *Dates) Prepare(days int) bool {
-	if len(d.Rules) != len(d.Effects) || d.From < -7 || d.To > 7 || !(d.Optimism >= 1 && d.Optimism <= maxOptimism) || !slices.IsSorted(d.Rules) ||
-		slices.ContainsFunc(d.Effects, func(e float64) bool { return !(math.Abs(e) < 1e3) }) {
-		return false
-	}
-	d.first, d.factors = d.Last-days, nil
-	factors := make([]float32, days+readyDays)
-	for i := range factors {
-		factors[i] = float32(d.Factor(d.first + i))
-	}
-	d.factors = factors
-	return true
+// Valid checks stored dates.
+func (d *Dates) Valid() bool {
+	return len(d.Rules) == len(d.Effects) && d.From >= -7 && d.To <= 7 && d.Optimism >= 1 && d.Optimism <= maxOptimism && slices.IsSorted(d.Rules) &&
+		!slices.ContainsFunc(d.Effects, func(e float64) bool { return !(math.Abs(e) < 1e3) })
 }
 
-// Factor is the effect on a row whose date is so many days after 1970-01-01.
+// Factor is the effect on a row whose date is so many days after 1970-01-01. It is
+// safe for concurrent use.
 func (d *Dates) Factor(day int) float64 {
-	if i := day - d.first; i >= 0 && i < len(d.factors) {
-		return float64(d.factors[i])
+	i := uint(day - firstDay)
+	if i >= blockDays*dayBlocks {
+		return float64(d.computeFactor(day))
 	}
+	block := d.blocks[i/blockDays].Load()
+	if block == nil {
+		block = new([blockDays]float32)
+		for k := range block {
+			block[k] = d.computeFactor(day - int(i%blockDays) + k)
+		}
+		d.blocks[i/blockDays].Store(block)
+	}
+	return float64(block[i%blockDays])
+}
+
+func (d *Dates) computeFactor(day int) float32 {
 	var memory [128]int
 	factor := 1.0
 	for _, rule := range d.covered(memory[:0], day) {
@@ -114,7 +122,7 @@ func (d *Dates) Factor(day int) float64 {
 			factor += d.Effects[k]
 		}
 	}
-	return float64(float32(max(factor, minFactor)))
+	return float32(max(factor, minFactor))
 }
 
 func (d *Dates) covered(dst []int, day int) []int {

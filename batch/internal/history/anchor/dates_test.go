@@ -65,3 +65,14 @@ func TestOnlyRealSeasonsAreFound(t *testing.T) {
 		}
 	}
 }
+
+func TestRememberedFactorsAreTheComputedOnes(t *testing.T) {
+	d := &Dates{Rules: []int{ruleDate + 359, ruleEaster + easterDays, ruleMonthEnd}, Effects: []float64{-0.5, 0.2, 0.1}}
+	for _, middle := range []int{firstDay, 0, 20_000, -firstDay} {
+		for day := middle + 600; day > middle-600; day-- {
+			if got, want := d.Factor(day), float64(d.computeFactor(day)); got != want {
+				t.Fatalf("day %d has the factor %v, want %v", day, got, want)
+			}
+		}
+	}
+}

@@ -37,7 +37,7 @@ type season struct {
 	blur int
 	// analogs weighs the past cycles by how like the latest values theirs were.
 	analogs []float64
-	// total is the memory for the sum of past cycles, by age.
+	// total is the memory for the sum of past cycles and their neighbours, by age.
 	total []float64
 }
 
@@ -77,35 +77,32 @@ func (s *season) extend(w *Window, bases []base, ages int) {
 	// profile p has all that it will get.
 	depths, done := [profiles]int{1, fastCycles, s.Cycles}, [profiles]int{to, to, to}
 	for p := range bases {
-		bases[p].residuals = slices.Grow(bases[p].residuals, to-from)[:to]
+		bases[p].grow(to)
 	}
 	for cycles := 1; done[profiles-1] > from; cycles++ {
-		lag, end := s.lag(cycles), done[profiles-1]
-		total := s.total[:end-from]
+		lag, total := s.lag(cycles), s.total[:done[profiles-1]-from]
 		if s.blur == 0 {
-			floats.Add(total, w.y[from+lag:end+lag])
+			floats.Add(total, w.y[from+lag:][:len(total)])
 		} else {
+			before, through := w.sums[from+lag-s.blur:][:len(total)], w.sums[from+lag+s.blur+1:][:len(total)]
 			for i := range total {
-				total[i] += s.value(w, from+i+lag)
+				total[i] += through[i] - before[i]
 			}
 		}
-		next, share := max(min(to, len(w.y)-s.lag(cycles+1)-s.blur), from), 1/float64(cycles)
+		next := max(min(to, len(w.y)-s.lag(cycles+1)-s.blur), from)
 		for p, depth := range depths {
 			first := next
 			if cycles >= depth {
 				first = from
 			}
-			for age := first; age < done[p]; age++ {
-				bases[p].residuals[age] = w.y[age] - share*s.total[age-from]
+			if end := done[p]; first < end {
+				floats.AddScaledTo(bases[p].residuals[first:end], w.y[first:end], -1/float64(cycles*(2*s.blur+1)), s.total[first-from:end-from])
+				done[p] = first
 			}
-			done[p] = min(done[p], first)
 		}
 	}
 	for p := range bases {
-		b := &bases[p]
-		for _, r := range b.residuals[from:to] {
-			b.sums = append(b.sums, b.sums[len(b.sums)-1]+r)
-		}
+		bases[p].accumulate(from)
 	}
 }
 
@@ -202,22 +199,29 @@ func (s *season) lookAtAnalogs(w *Window, phase, first int, o *outlook) {
 	o.analog, o.analogChange, o.analogSpread = level/total, change/total, spread/total
 }
 
-// medianAndSpread sorts a few values, and returns their median and their mean
+// medianAndSpread returns the median of at most maxCycles values, and their mean
 // distance from it. Both are 0 if there are none.
 func medianAndSpread(values []float64) (median, spread float64) {
 	n := len(values)
 	if n == 0 {
 		return 0, 0
 	}
-	for i := 1; i < n; i++ { // for so few, insertion is three times as quick as slices.Sort
-		v, j := values[i], i
-		for ; j > 0 && values[j-1] > v; j-- {
-			values[j] = values[j-1]
+	// This is insertion with no branch to mispredict, which takes integers.
+	var memory [maxCycles]int64
+	sorted := memory[:n]
+	for i, v := range values {
+		carried := flipNegative(int64(math.Float64bits(v)))
+		for j, other := range sorted[:i] {
+			sorted[j], carried = min(other, carried), max(other, carried)
 		}
-		values[j] = v
+		sorted[i] = carried
 	}
+	at := func(i int) float64 { return math.Float64frombits(uint64(flipNegative(sorted[i]))) }
 	for i := range n / 2 {
-		spread += values[n-1-i] - values[i]
+		spread += at(n-1-i) - at(i)
 	}
-	return (values[(n-1)/2] + values[n/2]) / 2, spread / float64(max(n-1, 1))
+	return (at((n-1)/2) + at(n/2)) / 2, spread / float64(max(n-1, 1))
 }
+
+// flipNegative maps the bits of floats to integers in the same order, and back.
+func flipNegative(bits int64) int64 { return bits ^ int64(uint64(bits>>63)>>1) }

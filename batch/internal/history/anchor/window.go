@@ -13,8 +13,11 @@
 package anchor
 
 import (
+	"cmp"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // The lengths in this package are round numbers of steps, chosen by judgement and
@@ -91,12 +94,10 @@ func (w *Window) Set(values []float64, seasons []Season) {
 		return
 	}
 	w.sums = slices.Grow(w.sums[:0], len(values)+1)[:len(values)+1]
-	last, sum, least, most, sums := values[0], 0.0, 0.0, 0.0, w.sums[1:]
-	dropGlitches(values)
-	for age, v := range values {
-		v -= last
-		sum += v
-		values[age], sums[age] = v, sum
+	last, least, most := values[0], 0.0, 0.0
+	limit := glitchLimit(values)
+	if wild := w.center(last, limit); wild > 0 && wild <= maxGlitches {
+		w.dropGlitches(limit)
 	}
 	for _, v := range values[:min(len(values), errorSamples)] {
 		if v < least {
@@ -129,15 +130,25 @@ const (
 	maxGlitches   = 2
 )
 
-// dropGlitches replaces a lone wild value, such as a sensor's error code, by the one
-// after it. It would otherwise sway the means and the volatilities for as long as
-// it stayed in the window.
-func dropGlitches(values []float64) {
-	if len(values) < glitchSamples {
-		return
+// center takes a value off all of them, and totals them. It counts those that are
+// then beyond a limit.
+func (w *Window) center(by, limit float64) (beyond int) {
+	sum, sums := 0.0, w.sums[1:][:len(w.y)]
+	values := w.y[:len(sums)]
+	for age, v := range values {
+		v -= by
+		sum += v
+		if values[age], sums[age] = v, sum; v > limit || v < -limit {
+			beyond++
+		}
 	}
+	return beyond
+}
+
+// glitchLimit is how far from the latest value another may lie without being wild.
+func glitchLimit(values []float64) float64 {
 	var farthest [maxGlitches + 1]float64 // falling
-	for k := range glitchSamples {
+	for k := 0; k < glitchSamples && len(values) >= glitchSamples; k++ {
 		d := math.Abs(values[k*len(values)/glitchSamples] - values[0])
 		for j := range farthest {
 			if d > farthest[j] {
@@ -145,20 +156,19 @@ func dropGlitches(values []float64) {
 			}
 		}
 	}
-	limit, last := glitchRanges*farthest[maxGlitches], values[0]
-	var memory [maxGlitches]int
-	glitches := memory[:0]
-	for age, v := range values {
-		if math.Abs(v-last) > limit {
-			if len(glitches) == maxGlitches || limit == 0 {
-				return
-			}
-			glitches = append(glitches, age)
+	return cmp.Or(glitchRanges*farthest[maxGlitches], math.Inf(1))
+}
+
+// dropGlitches replaces each lone wild value, such as a sensor's error code, by the one
+// after it. It would otherwise sway the means and the volatilities for as long as
+// it stayed in the window.
+func (w *Window) dropGlitches(limit float64) {
+	for age, v := range w.y {
+		if math.Abs(v) > limit {
+			w.y[age] = w.y[age-1]
 		}
 	}
-	for _, age := range glitches {
-		values[age] = values[age-1]
-	}
+	w.center(0, limit)
 }
 
 // Len is the number of values.
@@ -178,9 +188,19 @@ func (b *base) reset(ages, long int) {
 	b.residuals, b.sums, b.ages, b.long = b.residuals[:0], append(b.sums[:0], 0), ages, long
 }
 
-func (b *base) add(residual float64) {
-	b.sums = append(b.sums, b.sums[len(b.residuals)]+residual)
-	b.residuals = append(b.residuals, residual)
+// grow makes room for the residuals of so many ages.
+func (b *base) grow(ages int) {
+	b.residuals = slices.Grow(b.residuals, ages-len(b.residuals))[:ages]
+	b.sums = slices.Grow(b.sums, ages+1-len(b.sums))[:ages+1]
+}
+
+// accumulate totals the residuals from an age on.
+func (b *base) accumulate(from int) {
+	sum, sums := b.sums[from], b.sums[from+1:]
+	for i, r := range b.residuals[from:][:len(sums)] {
+		sum += r
+		sums[i] = sum
+	}
 }
 
 // level returns what the simple forecast of the given kind adds to the base, as
@@ -195,8 +215,12 @@ func (b *base) level(kind, age int) float64 {
 
 // extend finds the residuals of every base up to an age.
 func (w *Window) extend(ages int) {
-	for b := &w.bases[0]; len(b.residuals) < min(ages, b.ages); {
-		b.add(w.y[len(b.residuals)] - w.mean)
+	b := &w.bases[0]
+	if from, to := len(b.residuals), min(ages, b.ages); from < to {
+		b.grow(to)
+		copy(b.residuals[from:], w.y[from:])
+		floats.AddConst(-w.mean, b.residuals[from:])
+		b.accumulate(from)
 	}
 	for k := range w.seasons {
 		w.seasons[k].extend(w, w.bases[1+profiles*k:][:profiles], ages)

@@ -65,8 +65,6 @@ func (f *fitter) findDates(k int) {
 		for i := range effects {
 			effects[i].Effect = effects[i].Effect/ordinary - 1
 		}
-		if t.Dates = anchor.FindDates(effects, max(int(span/history.Day), 1)); t.Dates != nil {
-			t.Dates.Prepare(m.reachDays() + t.Dates.Last - effects[0].Day)
-		}
+		t.Dates = anchor.FindDates(effects, max(int(span/history.Day), 1))
 	}
 }

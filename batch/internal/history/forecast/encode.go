@@ -93,14 +93,15 @@ func (e *Encoder) startOthers() {
 const closedFactor = 0.4
 
 // withoutDates returns the function that takes the effects of recurring dates
-// out of a target's values, or nil if it has none.
+// out of a target's values, latest first, or nil if it has none.
 func (m *Model) withoutDates(k int) func(at int64, v float64) float64 {
 	dates := m.Targets[k].Dates
 	if dates == nil {
 		return nil
 	}
+	wall := m.clock.Backward()
 	return func(at int64, v float64) float64 {
-		if factor := dates.Factor(m.clock.Date(at)); factor >= closedFactor {
+		if factor := dates.Factor(wall.Date(at)); factor >= closedFactor {
 			return v / factor
 		}
 		return math.NaN()

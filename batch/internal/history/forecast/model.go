@@ -104,7 +104,7 @@ func (m *Model) Prepare(features *feature.Set, targets int, zone *time.Location)
 	}
 	m.clock = history.Clock{Spacing: spacing, Zone: zone}
 	for k := range m.Targets {
-		if !m.Targets[k].prepare(m) {
+		if !m.Targets[k].valid(m) {
 			return errDamaged
 		}
 	}
@@ -114,14 +114,9 @@ func (m *Model) Prepare(features *feature.Set, targets int, zone *time.Location)
 	return nil
 }
 
-func (t *Target) prepare(m *Model) bool {
+func (t *Target) valid(m *Model) bool {
 	return (t.Frame == Scaled || t.Frame == Shifted || t.Frame == Plain) && t.Unit > 0 && !math.IsNaN(t.Center+t.Unit-t.Center-t.Unit) &&
-		t.Regression.Valid(len(m.Seasons)) && t.Support.valid() && t.Dependence.valid() && (t.Dates == nil || t.Dates.Prepare(m.reachDays()))
-}
-
-// reachDays is about how many days the reach covers, up to the most that dates are found for.
-func (m *Model) reachDays() int {
-	return int(min(float64(m.Reach)*float64(m.clock.Span())/float64(history.Day), 7*anchor.MaxReach)) + 1
+		t.Regression.Valid(len(m.Seasons)) && t.Support.valid() && t.Dependence.valid() && (t.Dates == nil || t.Dates.Valid())
 }
 
 // bind finds the model's fields among the features, and reports whether all are there.
