@@ -12,7 +12,7 @@ func TestDensityIsComparedWithTheBestRecordedPeer(t *testing.T) {
 	folder := t.TempDir()
 	files := map[string]string{"recorded.csv": "dataset,peer,crps\nline,oracle,0.001\nline,fair,10\nline,poor,20\nother,best,0.1\n"}
 	for seed, part := range []string{"line.train.csv", "line.test.csv"} {
-		rows, _ := growthRows(60, 4, uint64(seed))
+		rows := growthRows(60, 4, uint64(seed))
 		files[part] = "y,x\n"
 		for i, y := range rows.Columns[0].Numbers {
 			files[part] += fmt.Sprintf("%g,%g\n", y, rows.Columns[1].Numbers[i])
