@@ -222,10 +222,7 @@ func (j *Joint) Correlate(z [][]float64) { j.copula().Correlate(z, nil) }
 // Sample fills each of the rows with a draw of all the targets, under a condition that may be nil.
 func (j *Joint) Sample(rows [][]float64, given *Condition, rng *rand.Rand) {
 	if len(j.Margins) == 2 && given == nil && j.direct(0, 1) != nil {
-		for _, y := range rows {
-			u, v := j.pair.views[0].Sample(rng, j.pair.pick(rng.Float64()))
-			y[0], y[1] = quantileOf(j.Margins[0], u), quantileOf(j.Margins[1], v)
-		}
+		j.samplePair(rows, rng)
 		return
 	}
 	z := make([][]float64, len(j.Margins))
@@ -241,6 +238,25 @@ func (j *Joint) Sample(rows [][]float64, given *Condition, rng *rand.Rand) {
 		}
 		if given != nil && given.Op == "=" {
 			y[given.Target] = given.Value
+		}
+	}
+}
+
+// samplePair draws two targets a block at a time, which suits the family's kernels.
+func (j *Joint) samplePair(rows [][]float64, rng *rand.Rand) {
+	const blockRows = 64
+	var (
+		tau  [blockRows]float64
+		u, v [blockRows]family.Prob
+	)
+	for block := range slices.Chunk(rows, blockRows) {
+		n := len(block)
+		for i := range n {
+			tau[i], u[i], v[i] = j.pair.pick(rng.Float64()), family.Uniform(rng), family.Uniform(rng)
+		}
+		j.pair.views[0].InvH1(v[:n], tau[:n], u[:n], v[:n])
+		for i, y := range block {
+			y[0], y[1] = quantileOf(j.Margins[0], u[i]), quantileOf(j.Margins[1], v[i])
 		}
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/ogive-project/ogive/batch/dist"
@@ -174,6 +176,19 @@ func TestSamplesAgreeWithRectanglesAndConditionals(t *testing.T) {
 		mean, sd := dist.Moments(other(j, 0, ">", 0))
 		if m, s := stat.MeanStdDev(beyond, nil); !near(m, mean, 0.05*sd) || !near(s, sd, 0.15*sd) {
 			t.Errorf("the conditional has moments %v and %v, and the samples %v and %v", mean, sd, m, s)
+		}
+	})
+}
+
+func TestManyDrawsAtOnceAreThoseOfOneAtATime(t *testing.T) {
+	eachJoint(t, func(t *testing.T, j *Joint) {
+		rows := slices.Collect(slices.Chunk(make([]float64, 2*150), 2)) // more than two blocks
+		j.Sample(rows, nil, rand.New(rand.NewPCG(1, 1)))
+		rng := rand.New(rand.NewPCG(1, 1))
+		for i, got := range rows {
+			if want := sample(j, rng); !floats.EqualApprox(got, want, 1e-9) {
+				t.Fatalf("draw %d is %v, want %v", i, got, want)
+			}
 		}
 	})
 }
