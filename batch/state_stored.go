@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ogive-project/ogive/batch/internal/history"
 	"github.com/ogive-project/ogive/batch/live"
@@ -37,6 +38,13 @@ type storedEntity struct {
 	Length int
 }
 
+// The most bytes of a stored entity besides its key, margins and rows, and about
+// those of a margin. They only size a buffer.
+const (
+	entityOverheadBytes = 56
+	marginBytes         = 64
+)
+
 // MarshalBinary encodes the state. The same state always gives the same bytes.
 func (s *State) MarshalBinary() ([]byte, error) {
 	b, _, err := s.Delta(0)
@@ -57,22 +65,29 @@ func (s *State) Delta(since uint64) (b []byte, revision uint64, err error) {
 		Since: since, Revision: s.revision, Layout: s.layout, Correction: s.correction,
 		Recent: s.recent, Evicted: s.evicted, EvictedBefore: s.evictedBefore,
 	}
-	var keys []string
+	type keyed struct {
+		key string
+		*entity
+	}
+	var changed []keyed
 	for key, e := range s.entities {
 		if e.changed > since {
-			keys = append(keys, key)
+			changed = append(changed, keyed{key, e})
 		}
 	}
-	slices.Sort(keys)
-	stored.Entities = make([]storedEntity, len(keys))
-	for i, key := range keys {
-		e, from := s.entities[key], int64(math.MinInt64)
+	slices.SortFunc(changed, func(a, b keyed) int { return strings.Compare(a.key, b.key) })
+	stored.Entities = make([]storedEntity, len(changed))
+	size := 0
+	for i, e := range changed {
+		from := int64(math.MinInt64)
 		if since > 0 {
 			from = e.changedFrom(since)
 		}
-		stored.Entities[i] = storedEntity{Key: key, Changed: e.changed, Margins: e.margins, From: from, Rows: e.series.Store(e.series.Before(from)), Length: e.series.Len()}
+		rows := e.series.Store(e.series.Before(from))
+		stored.Entities[i] = storedEntity{Key: e.key, Changed: e.changed, Margins: e.margins, From: from, Rows: rows, Length: e.series.Len()}
+		size += entityOverheadBytes + len(e.key) + marginBytes*len(e.margins) + 8*(len(rows.Times)+len(rows.Values))
 	}
-	b, err = stateFormat.Seal(&stored)
+	b, err = stateFormat.SealSized(&stored, size)
 	return b, s.revision, err
 }
 

@@ -62,6 +62,42 @@ func TestEveryLiveRowIsScoredThoughItsFollowerDies(t *testing.T) {
 	}
 }
 
+func TestRowsAreNotCountedUntilTheirScoresAreStored(t *testing.T) {
+	r := newRig(t)
+	r.serve()
+	spec := streamtest.Spec()
+	spec.Scores = true
+	r.fitted("m", spec, 300)
+	must(r.Rollback(r.ctx, "m", 1))
+	r.counts("m", 300, 0)
+	open := must(r.js.Stream(r.ctx, "ogive_scores")).CachedInfo().Config
+	closed := open
+	closed.MaxMsgSize = 1
+	must(r.js.UpdateStream(r.ctx, closed))
+
+	tries := must(r.nc.SubscribeSync("ogive.score.m"))
+	r.send("m", 9000) // enough to be sent while more are read
+	for range 5 {
+		must(tries.NextMsgWithContext(r.ctx))
+	}
+	if counted := must(r.Info(r.ctx, "m")).Rows.Accepted; counted != 300 {
+		t.Errorf("%d rows are counted, and no score is stored", counted)
+	}
+
+	must(r.js.UpdateStream(r.ctx, open))
+	r.counts("m", 9300, 0)
+	w := must(r.WatchScores(r.ctx, "m", client.WatchOptions{Last: 1 << 30}))
+	defer w.Close()
+	for next := int64(301); next <= 9300; {
+		for _, s := range must(w.Next(r.ctx)).Scores {
+			if s.Row != next {
+				t.Fatalf("got the score of row %d, want that of row %d", s.Row, next)
+			}
+			next++
+		}
+	}
+}
+
 func TestSilenceAndExpiryComeWithoutRowsAndOnlyOnce(t *testing.T) {
 	r := newRig(t)
 	p := r.serve()

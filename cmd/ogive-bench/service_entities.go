@@ -59,7 +59,7 @@ func hourlyRows(hosts, from, to int) *schemas.Table {
 
 func (b *entitiesBench) run(ctx context.Context) ([]*table, error) {
 	ingest := newTable(fmt.Sprint("Ingest of ", b.rows, " rows"), "Rows/s", "× the first", "Server CPU, µs a row", "Share scored", "Scores published")
-	plain := schemas.Spec{Target: schemas.Names{"y"}, Time: "at", By: schemas.Names{schemas.None}, Horizon: new(0)}
+	plain := schemas.Spec{Target: schemas.Names{"y"}, Time: "at", By: schemas.Names{schemas.None}, Horizon: new(0), Scores: true}
 	if err := b.load(ctx, "plain", plain, hourlyRows(1, 0, 20_000)); err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (b *entitiesBench) run(ctx context.Context) ([]*table, error) {
 		return nil, err
 	}
 	live := hourlyRows(b.keys, b.keys*b.hours, b.keys*b.hours+b.rows)
-	if _, err := b.timeScoredIngest(ctx, ingest, fmt.Sprint(b.keys, " entities, with scores"), panelModel, live, first); err != nil {
+	if _, err := b.timeScoredIngest(ctx, ingest, fmt.Sprint(b.keys, " entities"), panelModel, live, first); err != nil {
 		return nil, err
 	}
 	if _, err := b.client.RefitAndWait(ctx, panelModel, nil); err != nil {

@@ -59,8 +59,7 @@ type follower struct {
 	// panicked is the last version whose panic in scoring was reported.
 	panicked uint64
 
-	// scores wait to be stored.
-	scores []schemas.Scores
+	scores scoreQueue
 	// alerts wait for Alertmanager, and notified says that it knows what is open.
 	alerts   []schemas.Alert
 	notified bool
@@ -73,6 +72,7 @@ type follower struct {
 
 // follow runs until the assignment ends, or an error ends the term.
 func (f *follower) follow(ctx context.Context) error {
+	defer f.scores.sending.Wait() // or the next term's scores could overtake them
 	var retry pace.Backoff
 	for poll := firstPoll; f.assigned.Err() == nil; {
 		if !f.refresh() {
@@ -157,7 +157,9 @@ func (f *follower) read(ctx context.Context) (more bool, err error) {
 		if err := f.adopt(ctx); err != nil {
 			return false, err
 		}
-		f.observe(m)
+		if f.observe(m); f.scores.count >= scoresPerSend {
+			f.startScores(ctx)
+		}
 	}
 	return more, nil
 }

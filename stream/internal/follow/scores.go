@@ -3,6 +3,7 @@ package follow
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/ogive-project/ogive/schemas"
@@ -13,32 +14,68 @@ import (
 // stored before any status or checkpoint that counts their rows, so a successor
 // need only publish those of the messages after the last status.
 
-// scoreTimeout is how long the follower tries to store a message of scores before
-// it starts again from its checkpoint. It outlasts an election.
-const scoreTimeout = 10 * time.Second
+const (
+	// scoreTimeout is how long the follower tries to store a message of scores before
+	// it starts again from its checkpoint. It outlasts an election.
+	scoreTimeout = 10 * time.Second
+	// scoresPerSend is how many scores are sent without waiting for the end of a batch
+	// of rows. At 200 bytes each, they nearly fill one message.
+	scoresPerSend = 2000
+)
+
+// scoreQueue holds the scores that are not yet stored. A goroutine encodes and stores
+// the earlier ones, while the follower scores more rows.
+type scoreQueue struct {
+	waiting []schemas.Scores
+	count   int
+	sending sync.WaitGroup
+	// body and err belong to that goroutine while it runs. An error ends the term.
+	body []byte
+	err  error
+}
 
 // keepScores adds a message's scores to those that wait to be stored.
 func (f *follower) keepScores(scores []schemas.Score) {
 	if len(scores) == 0 || f.replaying() {
 		return
 	}
+	q := &f.scores
 	version, _ := f.loop.Versions()
-	if n := len(f.scores); n == 0 || f.scores[n-1].Version != version {
-		f.scores = append(f.scores, schemas.Scores{Model: f.model, Epoch: f.lease.Epoch, Version: version, Scores: scores})
+	if n := len(q.waiting); n == 0 || q.waiting[n-1].Version != version {
+		q.waiting = append(q.waiting, schemas.Scores{Model: f.model, Epoch: f.lease.Epoch, Version: version, Scores: scores})
 	} else {
-		f.scores[n-1].Scores = append(f.scores[n-1].Scores, scores...)
+		q.waiting[n-1].Scores = append(q.waiting[n-1].Scores, scores...)
+	}
+	q.count += len(scores)
+}
+
+// startScores starts to store the scores that wait, once those before them are stored.
+func (f *follower) startScores(ctx context.Context) {
+	q := &f.scores
+	if q.sending.Wait(); q.err == nil && q.count > 0 {
+		scores := q.waiting
+		q.waiting, q.count = nil, 0
+		q.sending.Go(func() { q.err = f.storeScores(ctx, scores) })
 	}
 }
 
-// sendScores stores the scores that wait, in as few messages as will hold them.
+// sendScores returns once every score so far is stored.
 func (f *follower) sendScores(ctx context.Context) error {
-	var body []byte
-	for _, s := range f.scores {
+	f.startScores(ctx)
+	f.scores.sending.Wait()
+	f.scores.body = nil // which an idle model would keep for ever
+	return f.scores.err
+}
+
+// storeScores uses as few messages as will hold them.
+func (f *follower) storeScores(ctx context.Context, scores []schemas.Scores) error {
+	q := &f.scores
+	for _, s := range scores {
 		for len(s.Scores) > 0 {
 			var n int
-			body, n = s.AppendJSON(body[:0], f.Store.PartBytes())
+			q.body, n = s.AppendJSON(q.body[:0], f.Store.PartBytes())
 			id := fmt.Sprint(s.Epoch, ".", s.Scores[0].Row, ".", s.Scores[n-1].Row)
-			err := pace.Retry(ctx, scoreTimeout, func(ctx context.Context) error { return f.Store.SendScores(ctx, f.model, id, body) })
+			err := pace.Retry(ctx, scoreTimeout, func(ctx context.Context) error { return f.Store.SendScores(ctx, f.model, id, q.body) })
 			if err != nil {
 				return err
 			}
@@ -46,6 +83,5 @@ func (f *follower) sendScores(ctx context.Context) error {
 			s.Scores = s.Scores[n:]
 		}
 	}
-	f.scores = nil
 	return nil
 }
