@@ -45,3 +45,26 @@ func TestAModelThatWasUnloadedAnswersAndLearnsAsIfItHadNotBeen(t *testing.T) {
 		t.Errorf("with unloading the scores and answers are\n%s\nand without\n%s", unloaded, kept)
 	}
 }
+
+func TestARestartKeepsNoEarlierVersionOfAModelThatGetsNoRows(t *testing.T) {
+	r := newRig(t)
+	config := stream.Config{}.Unloading(time.Hour)
+	p := r.serveWith(config)
+	downloads := must(r.nc.SubscribeSync("$JS.API.DIRECT.GET.OBJ_ogive_snapshots"))
+	r.fitted("m", streamtest.Spec(), 400)
+	rows := r.counts("m", 400, 0).Rows.Accepted
+	r.eventually("a row has had to load the version that its trial compares with", func() bool {
+		p.kill()
+		p = r.serveWith(config)
+		must(r.RefitAndWait(r.ctx, "m", nil))
+		runtime.GC()
+		runtime.GC()
+		check(r.nc.Flush())
+		before, _, _ := downloads.Pending()
+		r.send("m", 1)
+		rows++
+		r.counts("m", rows, 0)
+		after, _, _ := downloads.Pending()
+		return after > before
+	})
+}

@@ -39,8 +39,10 @@ type follower struct {
 
 	mu   sync.Mutex // held to change the loop, and by others to read it
 	loop *online.Loop
-	// modelsUsed is when the loop last needed its models, or zero if it may lack them.
-	modelsUsed time.Time
+	// attached says that the loop has its models, and lastRead is when it last read a
+	// message that no follower had read before.
+	attached bool
+	lastRead time.Time
 	// updates says which of the head's specs the loop has, or is -1.
 	updates  int
 	switches []store.Switch
@@ -168,6 +170,9 @@ func (f *follower) observe(m store.Message) {
 	defer f.cursor.Store(m.Seq)
 	if m.Seq <= f.counted.Cursor && !m.Time.After(f.counted.At) {
 		return
+	}
+	if !f.replaying() {
+		f.lastRead = time.Now()
 	}
 	message, err := f.decode(m)
 	if message.Source != "" || message.History {

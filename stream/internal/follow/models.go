@@ -90,7 +90,7 @@ func (f *follower) loadRetry() time.Time {
 // attach comes before the loop needs its models. It gives it any that it lacks,
 // after a restore or after they were released, where they are kept.
 func (f *follower) attach(ctx context.Context) error {
-	if f.modelsUsed.IsZero() {
+	if !f.attached {
 		served, rival := f.loop.Versions()
 		for _, number := range []uint64{served, rival} {
 			if version, kept := f.head.Kept(number); kept {
@@ -104,14 +104,18 @@ func (f *follower) attach(ctx context.Context) error {
 			}
 		}
 	}
-	f.modelsUsed = time.Now()
+	f.attached = true
 	return nil
 }
 
 // release lets go of what an idle model can do without, or says when it will: the
 // version that the served one is compared with, and among many models that one too.
+// Only new rows count as use, or a restart would hold two versions of every model.
 func (f *follower) release() (wake time.Time) {
-	if due := f.modelsUsed.Add(f.Catalog.IdleTime()); time.Now().Before(due) {
+	if f.replaying() {
+		return time.Time{}
+	}
+	if due := f.lastRead.Add(f.Catalog.IdleTime()); time.Now().Before(due) {
 		return due
 	}
 	f.mu.Lock()
@@ -121,6 +125,6 @@ func (f *follower) release() (wake time.Time) {
 	if version, kept := f.head.Kept(served); kept && f.Catalog.MayUnload(version) {
 		f.loop.Detach(served)
 	}
-	f.modelsUsed = time.Time{}
+	f.attached = false
 	return time.Time{}
 }
