@@ -82,7 +82,7 @@ type Group struct {
 	lastEcho time.Time
 }
 
-// Join announces a process, and returns when the others have had time to reply.
+// Join announces a process, and returns when any others have had time to reply.
 // changed is called when a process comes, goes or falls silent. The caller must then call [Group.Run].
 func Join(ctx context.Context, nc *nats.Conn, layout store.Layout, id string, roles []string, changed func()) (*Group, error) {
 	self := beat{ID: id, Format: store.HeadVersion, Roles: roles}
@@ -90,6 +90,13 @@ func Join(ctx context.Context, nc *nats.Conn, layout store.Layout, id string, ro
 		nc: nc, layout: layout, self: self, changed: changed, inbox: nc.NewInbox() + ".",
 		links: make(map[string]*link), alive: map[string]beat{id: self},
 	}
+	// Sent before this process listens, it draws the server's word if no other does.
+	unheard, err := nc.SubscribeSync(nc.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	defer unheard.Unsubscribe()
+	_ = nc.PublishRequest(layout.Members(), unheard.Subject, nil) // if it fails, so does the flush
 	for subject, hear := range map[string]nats.MsgHandler{layout.Members(): g.hear, g.inbox + "*": g.hearUnrouted} {
 		sub, err := nc.Subscribe(subject, hear)
 		if err != nil {
@@ -99,9 +106,10 @@ func Join(ctx context.Context, nc *nats.Conn, layout store.Layout, id string, ro
 	}
 	g.relink()
 	g.send(beat{Joining: true})
-	err := nc.Flush()
-	if err == nil {
-		err = pace.Sleep(ctx, greetingDelay)
+	if err = nc.Flush(); err == nil {
+		if _, answer := unheard.NextMsg(0); answer != nats.ErrNoResponders {
+			err = pace.Sleep(ctx, greetingDelay)
+		}
 	}
 	if err != nil {
 		g.leave()

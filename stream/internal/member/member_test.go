@@ -1,6 +1,7 @@
 package member
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/ogive-project/ogive/schemas"
+	"github.com/ogive-project/ogive/stream/embedded"
 	"github.com/ogive-project/ogive/stream/internal/store"
 )
 
@@ -33,5 +35,28 @@ func TestAnOlderProcessKeepsTheModelsThatItCanRead(t *testing.T) {
 	var seen struct{ Roles []string }
 	if body, err := json.Marshal(self); err != nil || json.Unmarshal(body, &seen) != nil || len(seen.Roles) > 0 {
 		t.Errorf("an older process reads the roles %v", seen.Roles)
+	}
+}
+
+func TestOnlyAProcessWithOthersWaitsForGreetings(t *testing.T) {
+	server, err := embedded.Start(embedded.Config{Dir: t.TempDir(), Listen: "127.0.0.1:0"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	ended, end := context.WithCancel(t.Context())
+	end() // so that a wait fails
+	for _, c := range []struct {
+		id   string
+		want error
+	}{{"first", nil}, {"second", context.Canceled}} {
+		nc, err := server.Dial()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer nc.Close()
+		if _, err := Join(ended, nc, store.Layout{Subjects: schemas.Subjects{Prefix: "p"}}, c.id, nil, func() {}); err != c.want {
+			t.Errorf("the %s process joined with %v, want %v", c.id, err, c.want)
+		}
 	}
 }
