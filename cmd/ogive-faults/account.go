@@ -76,8 +76,8 @@ func checkAccount(ctx context.Context, w *workspace, v *verdict) error {
 	v.addOutcome(err, "an import outlasts a full stream", fmt.Sprintf("%d rows, each once", kind.rows), "all")
 	v.addOutcome(readLargeHistory(ctx, js), "a history above a stream's first size is read", "all", "all")
 
-	l := &load{producer: nc, querier: nc, admin: nc}
-	if err := l.start(ctx, accountLoad, 1); err != nil {
+	l, err := startLoad(ctx, nc, accountLoad)
+	if err != nil {
 		return err
 	}
 	pause(ctx, 3*time.Second)

@@ -45,8 +45,8 @@ func checkDisk(ctx context.Context, w *workspace, v *verdict) (err error) {
 		return err
 	}
 	defer s.nc.Close()
-	l := &load{producer: s.nc, querier: s.nc, admin: s.nc}
-	if err := l.start(ctx, diskLoad, 1); err != nil {
+	l, err := startLoad(ctx, s.nc, diskLoad)
+	if err != nil {
 		return err
 	}
 	for _, restart := range []bool{false, true} {

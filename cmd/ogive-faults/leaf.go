@@ -42,12 +42,12 @@ func checkLeaf(ctx context.Context, w *workspace, v *verdict) error {
 		return err
 	}
 	defer nc.Close()
-	l := &load{producer: nc, querier: nc, admin: nc}
+	l, err := startLoad(ctx, nc, leafLoad)
+	if err != nil {
+		return err
+	}
 	kind := wideRows(2000)
 	path, err := kind.write(w)
-	if err == nil {
-		err = l.start(ctx, leafLoad, 1)
-	}
 	if err == nil {
 		err = create(ctx, nc, kind.name, `"target":"y","learner":"lasso","start":"location-scale"`)
 	}

@@ -96,8 +96,8 @@ func checkLimits(ctx context.Context, w *workspace, v *verdict) error {
 	}
 	defer s.nc.Close()
 	shape := loadShape{models: 1, window: 1000, refitRows: 1000, batchRows: 100, interval: 50 * time.Millisecond}
-	l := &load{producer: s.nc, querier: s.nc, admin: s.nc}
-	if err := l.start(ctx, shape, 1); err != nil {
+	l, err := startLoad(ctx, s.nc, shape)
+	if err != nil {
 		return err
 	}
 	const target = "limited"

@@ -60,6 +60,12 @@ type load struct {
 	workers sync.WaitGroup
 }
 
+// startLoad starts a load that does everything over one connection.
+func startLoad(ctx context.Context, nc *nats.Conn, shape loadShape) (*load, error) {
+	l := &load{producer: nc, querier: nc, admin: nc}
+	return l, l.start(ctx, shape, 1)
+}
+
 // loadShape sets how heavy a load is. Each model gets a batch of up to
 // batchRows rows, and a query, every interval.
 type loadShape struct {

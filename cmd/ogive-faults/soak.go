@@ -37,8 +37,8 @@ func checkSoak(ctx context.Context, w *workspace, v *verdict, length time.Durati
 		return err
 	}
 	defer s.nc.Close()
-	l := &load{producer: s.nc, querier: s.nc, admin: s.nc}
-	if err := l.start(ctx, soakLoad, 1); err != nil {
+	l, err := startLoad(ctx, s.nc, soakLoad)
+	if err != nil {
 		return err
 	}
 	const quarter = 30

@@ -43,8 +43,8 @@ func checkUpgrade(ctx context.Context, w *workspace, v *verdict, old string, alo
 		return err
 	}
 	defer nc.Close()
-	l := &load{producer: nc, querier: nc, admin: nc}
-	if err := l.start(ctx, upgradeLoad, 1); err != nil {
+	l, err := startLoad(ctx, nc, upgradeLoad)
+	if err != nil {
 		return err
 	}
 	kind := sparseRows(300)
