@@ -52,6 +52,8 @@ func (a *api) call(handle handler) http.HandlerFunc {
 		body, err := source.readAll(r.ContentLength)
 		if err == nil {
 			body, err = handle(&request{r, r.PathValue("model"), encodingOf(r), body})
+		} else if err == errNoRoom { // or the reply would wait for the end of a body that is nearly whole
+			w.Header().Set("Connection", "close")
 		}
 		if err != nil {
 			writeError(w, r, err)

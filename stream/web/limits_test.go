@@ -44,7 +44,7 @@ func TestBodyLimits(t *testing.T) {
 		observe := func() int {
 			return s.open(t, "POST /v1/models/m/observe", strings.NewReader(`{"y":1}`+string(spaces[:1<<20]))).StatusCode
 		}
-		uploads, replies := make([]net.Conn, 9), make(chan string, 9)
+		uploads, replies := make([]net.Conn, 9), make(chan *http.Response, 9)
 		for i := range uploads {
 			uploads[i] = s.begin(t, schemas.MaxMessageBytes)
 		}
@@ -53,13 +53,13 @@ func TestBodyLimits(t *testing.T) {
 		}
 		for _, conn := range uploads {
 			go func() {
-				line, _ := bufio.NewReader(conn).ReadString('\n')
-				replies <- line
+				reply, _ := http.ReadResponse(bufio.NewReader(conn), nil)
+				replies <- reply
 			}()
 			_, _ = conn.Write(spaces[:schemas.MaxMessageBytes-1]) // the one that is refused may be cut short
 		}
-		if line := <-replies; !strings.Contains(line, "429") {
-			t.Errorf("with nine uploads of 8 MiB in hand, the first reply is %q", line)
+		if reply := <-replies; reply == nil || reply.StatusCode != 429 || !reply.Close {
+			t.Errorf("with nine uploads of 8 MiB in hand, the first reply is %+v", reply)
 		}
 		want(t, 200, s.open(t, "POST /v1/models/m/observe", strings.NewReader(`{"y":1}`)))
 		for _, conn := range uploads {
