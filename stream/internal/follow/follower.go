@@ -23,9 +23,11 @@ const (
 	// linger lets small messages gather, so that they share a read.
 	linger = 20 * time.Millisecond
 	// A quiet stream is read now and then, in case a notice was lost: firstPoll after
-	// its last message, and then at intervals that double up to lastPoll.
-	firstPoll = 250 * time.Millisecond
-	lastPoll  = 20 * time.Second
+	// its last message, and then at intervals that grow by pollGrowth up to lastPoll.
+	// Doubling would take twice the reads, which are most of what a quiet model costs.
+	firstPoll  = 250 * time.Millisecond
+	pollGrowth = 4
+	lastPoll   = 20 * time.Second
 	// With many models the longest interval is pollPerModel for each. A read costs
 	// about 0.2 ms of CPU with the server's part, so polls take 0.1% of a core.
 	pollPerModel = 250 * time.Millisecond
@@ -92,7 +94,7 @@ func (f *follower) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		poll = min(2*poll, max(lastPoll, time.Duration(f.Catalog.Count())*pollPerModel))
+		poll = min(pollGrowth*poll, max(lastPoll, time.Duration(f.Catalog.Count())*pollPerModel))
 		switch {
 		case readErr != nil:
 			if readErr != errNotCreated {

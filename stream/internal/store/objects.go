@@ -145,27 +145,46 @@ func (s *Store) Remove(ctx context.Context, bucket Bucket, name string) error {
 	return s.purge(ctx, s.objectLog(bucket), jetstream.WithPurgeSubject(s.metaSubject(bucket, nameToken(name))))
 }
 
-// Object is an entry of a bucket's inventory.
+// Object describes an object of a bucket.
 type Object struct {
 	Name, Model string
 	Age         time.Duration
 }
 
-// Inventory lists a bucket's objects. On the way it deletes the chunks, older
-// than grace, that a process left when it died in the middle of a put.
-func (s *Store) Inventory(ctx context.Context, bucket Bucket, grace time.Duration) ([]Object, error) {
+func modelOf(object string) string {
+	model, _, _ := strings.Cut(object, "/")
+	return model
+}
+
+// Unneeded lists the objects of a bucket that their models do not need. On the way it deletes
+// the chunks, older than grace, that a process left when it died in the middle of a put.
+func (s *Store) Unneeded(ctx context.Context, bucket Bucket, grace time.Duration, needs func(model, object string) bool) ([]Object, error) {
 	log := s.objectLog(bucket)
 	info, err := s.streamInfo(ctx, log, jetstream.WithSubjectFilter(">"))
 	if err != nil {
 		return nil, err
 	}
 	unclaimed := info.State.Subjects
+	// The scan makes the server read the whole bucket, since records lie between chunks.
+	// Each object has two subjects, so a count shows whether there is anything to find.
+	needed := 0
+	for subject := range unclaimed {
+		if token, isMeta := strings.CutPrefix(subject, s.metaSubject(bucket, "")); isMeta {
+			if name, err := base64.URLEncoding.DecodeString(token); err == nil && needs(modelOf(string(name)), string(name)) {
+				needed++
+			}
+		}
+	}
+	if len(unclaimed) == 2*needed {
+		return nil, nil
+	}
 	var objects []Object
 	_, err = log.Scan(ctx, 0, s.metaSubject(bucket, ">"), func(m Message) {
 		var meta jetstream.ObjectInfo
 		if json.Unmarshal(m.Data, &meta) == nil {
-			model, _, _ := strings.Cut(meta.Name, "/")
-			objects = append(objects, Object{meta.Name, model, info.TimeStamp.Sub(m.Time)})
+			if model := modelOf(meta.Name); !needs(model, meta.Name) {
+				objects = append(objects, Object{meta.Name, model, info.TimeStamp.Sub(m.Time)})
+			}
 			delete(unclaimed, s.chunkSubject(bucket, meta.NUID))
 		}
 		delete(unclaimed, m.Subject)

@@ -76,9 +76,12 @@ func (j *Janitor) sweep(ctx context.Context) error {
 }
 
 func (j *Janitor) sweepBucket(ctx context.Context, bucket store.Bucket, again func(string) bool) error {
-	objects, err := j.Store.Inventory(ctx, bucket, j.grace)
+	objects, err := j.Store.Unneeded(ctx, bucket, j.grace, func(model, object string) bool {
+		head := j.Catalog.Head(model)
+		return head != nil && head.Objects()[object] != ""
+	})
 	for _, o := range objects {
-		if head := j.Catalog.Head(o.Model); o.Age < j.grace || head != nil && head.Objects()[o.Name] != "" || !again(o.Name) {
+		if o.Age < j.grace || !again(o.Name) {
 			continue
 		}
 		head, failure := j.Store.Head(ctx, o.Model)
