@@ -186,6 +186,9 @@ func (f *follower) handOver(ctx context.Context) error {
 	if !f.refresh() {
 		return nil
 	}
+	if err := f.commitEvents(ctx); err != nil { // so that they need not wait for a successor
+		return err
+	}
 	if f.unsaved > handoverCheckpointBytes {
 		if err := f.checkpoint(ctx, false); err != nil {
 			return err
