@@ -170,8 +170,10 @@ func (s *integral) refine(tolerance float64) bool {
 		s.errors[last] += s.tail / 2 * (values[2*last+2] - values[2*last])
 	}
 	mean, sd, from, to := s.mean, math.Sqrt(s.variance), -1, -1
+	// Most intervals pass a quicker test, as if they lay farthest from the mean.
+	negligible := tolerance / (2*max(mean-values[0], values[2*last+2]-mean) + sd)
 	for i, err := range s.errors[:last+1] {
-		if err*(math.Abs(values[2*i]-mean)+math.Abs(values[2*i+2]-mean)+sd) > tolerance {
+		if err > negligible && err*(math.Abs(values[2*i]-mean)+math.Abs(values[2*i+2]-mean)+sd) > tolerance {
 			if to = i + 1; from < 0 {
 				from = i
 			}

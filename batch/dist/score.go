@@ -25,16 +25,35 @@ func Uniform(rng *rand.Rand) float64 { return (float64(rng.Uint64()>>12) + 0.5) 
 // Sample fills dst with independent draws from d.
 func Sample(dst []float64, d Distribution, rng *rand.Rand) {
 	for i := range dst {
-		dst[i] = d.Quantile(Uniform(rng))
+		dst[i] = Uniform(rng)
+	}
+	ToQuantiles(dst, d)
+}
+
+// Quantiler is an optional face of a [Distribution] that finds several quantiles more
+// quickly than one at a time.
+type Quantiler interface {
+	// Quantiles replaces each level by what Quantile gives for it.
+	Quantiles(levels []float64)
+}
+
+// ToQuantiles replaces each level by d's quantile there.
+func ToQuantiles(levels []float64, d Distribution) {
+	if q, ok := d.(Quantiler); ok {
+		q.Quantiles(levels)
+		return
+	}
+	for k, p := range levels {
+		levels[k] = d.Quantile(p)
 	}
 }
 
 // Quantiles fills dst with d's quantiles at the given levels, in any order.
 // They never cross, even where two levels are closer than a solver's error.
 func Quantiles(dst []float64, d Distribution, levels []float64) {
+	ToQuantiles(dst[:copy(dst, levels)], d)
 	rising := true
 	for k, p := range levels {
-		dst[k] = d.Quantile(p)
 		if rising = rising && (k == 0 || p >= levels[k-1]); rising {
 			dst[k] = max(dst[k], dst[max(k-1, 0)])
 			continue

@@ -57,5 +57,13 @@ func (c *Corrected) Survival(y float64) float64 { return c.shape.Above(c.moved.S
 // Quantile is the least y with CDF(y) ≥ p.
 func (c *Corrected) Quantile(p float64) float64 { return c.moved.Quantile(c.shape.Level(p)) }
 
+// Quantiles implements [dist.Quantiler].
+func (c *Corrected) Quantiles(levels []float64) {
+	for k, p := range levels {
+		levels[k] = c.shape.Level(p)
+	}
+	dist.ToQuantiles(levels, c.moved)
+}
+
 // Masses says where the point masses lie. A correction does not move them.
 func (c *Corrected) Masses() dist.Masses { return c.moved.Masses() }

@@ -26,7 +26,7 @@ func (d *distribution) Knots(dst []dist.Point, tail float64) []dist.Point {
 	points, g := dst[len(dst):][:mixture.GridSize], &d.grid
 	for j := from; j <= to; j++ {
 		p := &points[j-from]
-		p.T, p.Below, p.Above, p.Density = d.center+d.spread*float64(gridOffsets[j]), float64(g.Below[j]), float64(g.Above[j]), float64(g.Density[j])
+		p.T, p.Below, p.Above, p.Density = d.center+d.spread*float64(d.offsets[j]), float64(g.Below[j]), float64(g.Above[j]), float64(g.Density[j])
 	}
 	dst = dst[:len(dst)+to+1-from]
 	if upper.excess(d.gridNode(to)) < 0 {
@@ -42,7 +42,7 @@ func (d *distribution) Knots(dst []dist.Point, tail float64) []dist.Point {
 // reach past any kernel of a fit.
 var farOffsets = func() (offsets [mixture.GridSize]float32) {
 	for j := range offsets {
-		offsets[j] = gridOffsets[mixture.GridSize-1] * float32(math.Pow(3, float64(j+1)))
+		offsets[j] = evenOffsets[mixture.GridSize-1] * float32(math.Pow(3, float64(j+1)))
 	}
 	return offsets
 }()

@@ -44,18 +44,20 @@ type distribution struct {
 	atomPlaces []float64
 	// smoothMasses holds what smoothMassTo has found since the last move.
 	smoothMasses []float64
-	// grid is the mixture about its bulk, if hasGrid is set.
+	// grid is the mixture at the offsets about its bulk, if hasGrid is set.
+	offsets *[mixture.GridSize]float32
 	grid    mixture.Grid
 	hasGrid bool
 	// The rest is scratch.
 	termGrid, traceGrid mixture.Grid
 	traceOffsets        [mixture.GridSize]float32
+	sought              [together]soughtQuantile
 	smoothKnots         []dist.Point
 }
 
 func newDistribution(m *Model) *distribution {
 	atoms := len(m.Layout.Atoms)
-	d := &distribution{model: m, layout: &m.Layout, atoms: make([]float64, atoms), termAtoms: make([]float64, atoms)}
+	d := &distribution{model: m, layout: &m.Layout, offsets: gridOffsetsFor(&m.Layout.Transform), atoms: make([]float64, atoms), termAtoms: make([]float64, atoms)}
 	for _, a := range m.Layout.Atoms {
 		d.atomPlaces = append(d.atomPlaces, m.Layout.Place(a.Y))
 	}

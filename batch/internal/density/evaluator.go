@@ -108,6 +108,8 @@ type outputs struct {
 	location, spread float32
 	atoms            []float32
 	starts           [maxStarts][]float32
+	// tabulated says that a series comes as its values at the knots, and not as coefficients.
+	tabulated bool
 }
 
 // predictions holds each regression's outputs for some rows.
@@ -116,6 +118,7 @@ type predictions struct {
 	// extended holds the rows' features with the location appended.
 	extended, location, spread, atoms []float32
 	starts                            [maxStarts][]float32
+	coefficients                      []float32
 	workspace                         workspace
 	row                               outputs
 }
@@ -135,10 +138,18 @@ func (p *predictions) predict(m *Model, x []float32, rows int) {
 				p.extended = append(append(p.extended, x[i*len(m.levels):][:len(m.levels)]...), location)
 			}
 			p.spread = s.Spread.predict(p.spread, p.extended, rows, w)
-			p.starts[k] = s.Series.predict(p.starts[k], p.extended, rows, w)
+			p.predictSeries(k, s, p.extended)
 		default:
-			p.starts[k] = s.Series.predict(p.starts[k], x, rows, w)
+			p.predictSeries(k, s, x)
 		}
+	}
+}
+
+// predictSeries tabulates the k-th start's series, which is quicker for all the rows together.
+func (p *predictions) predictSeries(k int, s *start, x []float32) {
+	if s.Series != nil {
+		p.coefficients, p.starts[k] = s.Series.predict(p.coefficients, x, p.rows, &p.workspace), resized(p.starts[k], p.rows*s.table.Width())
+		s.table.Evaluate(p.starts[k], p.coefficients, s.Series.outputs)
 	}
 }
 
@@ -149,7 +160,7 @@ func (p *predictions) at(i int) *outputs {
 		return values[i*width:][:width]
 	}
 	o := &p.row
-	o.location, o.spread, o.atoms = first(of(p.location)), first(of(p.spread)), of(p.atoms)
+	o.location, o.spread, o.atoms, o.tabulated = first(of(p.location)), first(of(p.spread)), of(p.atoms), true
 	for k, values := range &p.starts {
 		o.starts[k] = of(values)
 	}

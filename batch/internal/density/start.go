@@ -118,19 +118,22 @@ func newComponent(s *start) component {
 	return c
 }
 
-// set takes the regressions' outputs at x. Those of the start's own are its
-// series' coefficients, or the outputs of one network after another.
-func (c *component) set(location, spread float32, own []float32) {
+// set takes the regressions' outputs at x, of which the k-th start's own are its
+// series, or the outputs of one network after another.
+func (c *component) set(o *outputs, k int) {
+	own := o.starts[k]
 	switch c.Name {
 	case locationScale:
-		c.center, c.rate = c.limits.scale(location, spread)
+		c.center, c.rate = c.limits.scale(o.location, o.spread)
 	case network:
 		kernels := c.networks.Set(own)
 		c.limits.confine(kernels)
 		c.packed.Set(kernels)
 		c.kernelCenter, c.kernelSpread = kernels.Bulk()
 	}
-	if c.warp != nil {
+	if c.warp != nil && o.tabulated {
+		c.table.Project(c.warp, own, c.Floor)
+	} else if c.warp != nil {
 		c.table.Set(c.warp, own, c.Floor)
 	}
 }

@@ -131,7 +131,7 @@ func (f *fitter) seriesTask(d *startFit, terms int) (learn.Task, error) {
 	err = f.pool.Chunks(len(f.distinct), func(from, to int) {
 		c, phi := newComponent(d.start), make([]float64, terms)
 		for _, row := range f.distinct[from:to] {
-			c.set(first(location.at(row, own)), first(spread.at(row, own)), nil)
+			c.set(&outputs{location: first(location.at(row, own)), spread: first(spread.at(row, own))}, 0)
 			lo, hi := c.ends(f.cells[row])
 			responses.Fill(t.Y[int(row)*width:][:width], lo.Below, hi.Below, phi)
 			t.Codes[row] = uint8(min((lo.Below+hi.Below)/2*codes, codes-1))

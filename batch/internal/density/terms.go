@@ -55,15 +55,29 @@ type startMixture struct {
 }
 
 // At implements law.
-func (s *startMixture) At(t float64) (sum mixture.Point) {
+func (s *startMixture) At(t float64) mixture.Point {
+	var one [1]mixture.Point
+	s.atEach(one[:], []float64{t})
+	return one[0]
+}
+
+// atEach sets a point for each of at most together places. It takes them all through one
+// step before the next, so that none waits for its own last step.
+func (s *startMixture) atEach(sums []mixture.Point, places []float64) {
+	var points [together]mixture.Point
+	clear(sums)
 	for i := range s.components {
 		c := &s.components[i]
-		sum = sum.Plus(c.Weight, c.corrected(c.bare(t)))
+		for k, t := range places {
+			points[k] = c.bare(t)
+		}
+		for k := range places {
+			sums[k] = sums[k].Plus(c.Weight, c.corrected(points[k]))
+		}
 	}
-	if w := s.model.calibration; w != nil {
-		return w.Apply(sum)
+	for k := 0; k < len(sums) && s.model.calibration != nil; k++ {
+		sums[k] = s.model.calibration.Apply(sums[k])
 	}
-	return sum
 }
 
 // OnGrid implements law.
@@ -82,7 +96,7 @@ func setComponents(components []component, o *outputs) (center, spread float64) 
 	var centers, spreads [maxStarts]float64
 	for i := range components {
 		c := &components[i]
-		c.set(o.location, o.spread, o.starts[i])
+		c.set(o, i)
 		centers[i], spreads[i] = c.bulk()
 		center += c.Weight * centers[i]
 	}
@@ -176,10 +190,26 @@ func (d *distribution) mixed(t float64) (sum mixture.Point) {
 	return sum
 }
 
+// mixedAtEach is mixed at each of at most together places.
+func (d *distribution) mixedAtEach(points []mixture.Point, places []float64) {
+	if s, ok := d.terms[0].law.(*startMixture); ok && d.isOneLaw() {
+		s.atEach(points, places)
+		return
+	}
+	for k, t := range places {
+		points[k] = d.mixed(t)
+	}
+}
+
+// isOneLaw reports whether the mixture is just its first term's law, as at most rows.
+func (d *distribution) isOneLaw() bool {
+	return len(d.terms) == 1 && d.terms[0].offset == 0 && d.terms[0].rate == 1
+}
+
 // onGrid sets g to the unmoved mixture at the places.
 func (d *distribution) onGrid(g *mixture.Grid, at mixture.Places) {
-	if m := &d.terms[0]; len(d.terms) == 1 && m.rate == 1 {
-		m.law.OnGrid(g, at.Standardised(m.offset, 1))
+	if d.isOneLaw() {
+		d.terms[0].law.OnGrid(g, at)
 		return
 	}
 	*g = mixture.Grid{}

@@ -24,9 +24,14 @@ func Check(t testing.TB, d dist.Distribution) {
 func checkQuantiles(t testing.TB, d dist.Distribution) {
 	t.Helper()
 	const tolerance = 1e-6 // what a root finder may leave
-	last := math.Inf(-1)
-	for _, p := range []float64{1e-4, 0.001, 0.01, 0.05, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.95, 0.99, 0.999, 0.9999} {
+	last, levels := math.Inf(-1), []float64{1e-4, 0.001, 0.01, 0.05, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.95, 0.99, 0.999, 0.9999}
+	together := slices.Clone(levels)
+	dist.ToQuantiles(together, d)
+	for k, p := range levels {
 		q := d.Quantile(p)
+		if q != together[k] {
+			t.Errorf("Quantile(%v) = %v, but %v when asked with others", p, q, together[k])
+		}
 		if !(q >= last) || math.IsInf(q, 0) {
 			t.Errorf("Quantile(%v) = %v, after %v", p, q, last)
 		}

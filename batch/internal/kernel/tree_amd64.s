@@ -507,6 +507,17 @@ TEXT ·walk(SB), NOSPLIT, $8-88
 	MOVQ nodes_base+24(FP), SI
 	MOVQ bins_base+48(FP), DX
 	MOVQ stride+72(FP), CX
+	JMP  more
+
+	// The walks begin far apart, so ask for all their first nodes before one is needed.
+ask:
+	MOVL       (DI)(AX*4), BX
+	PREFETCHT0 (SI)(BX*8)
+	PREFETCHT0 64(SI)(BX*8)
+
+more:
+	DECQ AX
+	JGE  ask
 	JMP  next
 
 group:

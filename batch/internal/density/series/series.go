@@ -118,11 +118,26 @@ func (t *Table) NewWarp() *Warp {
 	return &Warp{knots: t.knots, values: make([]knotValue, len(t.knots.at)), raw: make([]float32, len(t.ones))}
 }
 
-// Set makes w the density nearest to the series with the given coefficients,
-// mixed with the uniform one in the share floor. It reads as many coefficients
-// as the table has functions.
+// Width is how many values Evaluate writes for one series.
+func (t *Table) Width() int { return len(t.ones) }
+
+// Evaluate writes the values at the knots of one series after another. A series' coefficients
+// begin every step, and it reads as many of them as the table has functions.
+func (t *Table) Evaluate(dst, coefficients []float32, step int) {
+	functions := len(t.values) / t.Width()
+	kernel.MatMul(dst, kernel.Strided{Values: coefficients, Rows: len(dst) / t.Width(), Columns: functions, RowStep: step, ColumnStep: 1}, t.values, t.ones)
+}
+
+// Set is Evaluate and Project for one series.
 func (t *Table) Set(w *Warp, coefficients []float32, floor float64) {
-	kernel.MatMul(w.raw, kernel.ByRows(coefficients, 1, len(t.values)/len(t.ones)), t.values, t.ones)
+	t.Evaluate(w.raw, coefficients, 0)
+	t.Project(w, w.raw, floor)
+}
+
+// Project makes w the density nearest to a series with the given values at the knots,
+// mixed with the uniform one in the share floor.
+func (t *Table) Project(w *Warp, series []float32, floor float64) {
+	copy(w.raw, series)
 	raw := w.raw[:len(t.knots.at)]
 	level, ok := waterLevel(raw)
 	if !ok {

@@ -131,8 +131,17 @@ func (d *Margin) LogProb(y float64) float64 {
 }
 
 // Quantile implements [dist.Distribution].
-func (d *Margin) Quantile(p float64) float64 {
-	y := d.value(d.inner.Quantile(p))
+func (d *Margin) Quantile(p float64) float64 { return d.rounded(d.value(d.inner.Quantile(p))) }
+
+// Quantiles implements [dist.Quantiler].
+func (d *Margin) Quantiles(levels []float64) {
+	dist.ToQuantiles(levels, d.inner)
+	for k, z := range levels {
+		levels[k] = d.rounded(d.value(z))
+	}
+}
+
+func (d *Margin) rounded(y float64) float64 {
 	if d.Step > 0 {
 		return d.nearest(y)
 	}

@@ -56,14 +56,12 @@ func (u *codeTrees) add(x []float32, rows int, out []float32, scratch *learn.Scr
 	if rows == 1 {
 		for t, leaves := walker.Row(); len(leaves) > 0; t, leaves = walker.Row() {
 			for k, leaf := range leaves {
-				u.tally(tallies, t+k, leaf-u.ensemble.First[t+k])
+				u.tally(tallies, 0, t+k, []int32{leaf - u.ensemble.First[t+k]})
 			}
 		}
 	} else {
 		for t := range u.Counts {
-			for i, leaf := range walker.Tree(t) {
-				u.tally(tallies[i*stride:], t, leaf)
-			}
+			u.tally(tallies, stride, t, walker.Tree(t))
 		}
 	}
 	kernel.MatMul(sums, kernel.Strided{Values: tallies, Rows: rows, Columns: kinds, RowStep: stride, ColumnStep: 1}, u.padded, u.zeros)
@@ -74,10 +72,15 @@ func (u *codeTrees) add(x []float32, rows int, out []float32, scratch *learn.Scr
 	}
 }
 
-func (u *codeTrees) tally(tallies []float32, t int, leaf int32) {
-	count, weight := int(u.Counts[t]), u.Weights[t]
-	for _, code := range u.Codes[u.starts[t]+int(leaf)*count:][:count] {
-		tallies[code] += weight
+// tally adds the codes in each row's leaf of tree t. The rows' tallies are stride apart.
+func (u *codeTrees) tally(tallies []float32, stride, t int, leaves []int32) {
+	codes, count, weight := u.Codes[u.starts[t]:], int(u.Counts[t]), u.Weights[t]
+	for k := range count {
+		at := 0
+		for _, leaf := range leaves {
+			tallies[at+int(codes[int(leaf)*count+k])] += weight
+			at += stride
+		}
 	}
 }
 

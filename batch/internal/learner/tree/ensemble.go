@@ -22,6 +22,7 @@ type Ensemble struct {
 	// These are the trees and columns in forms that are quick to use. Each is made
 	// when first needed, after which the ensemble must not change.
 	nodes   func() []kernel.LinkedNode
+	crowns  func() []crown
 	bundles func() []bundle
 	binners func() []*kernel.Binner
 }
@@ -30,6 +31,7 @@ type Ensemble struct {
 func NewEnsemble() *Ensemble {
 	g := &Ensemble{First: []int32{0}}
 	g.nodes, g.bundles, g.binners = sync.OnceValue(g.makeLinks), sync.OnceValue(g.makeBundles), sync.OnceValue(g.makeBinners)
+	g.crowns = sync.OnceValue(g.makeCrowns)
 	return g
 }
 

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -39,6 +40,40 @@ func (g *Ensemble) makeLinks() []kernel.LinkedNode {
 
 // root returns the first node of tree t. Each tree has twice its leaves, less 1.
 func (g *Ensemble) root(t int) int32 { return 2*g.First[t] - int32(t) }
+
+// crownSplits is how many of a large tree's splits are routed. That saves a third of a
+// forest's walks, and twice as many splits gain little more. Without vectors it gains nothing.
+const crownSplits = 127
+
+// crown holds the first splits of a large tree, for kernel.Route, and for each of their
+// leaves the node from which kernel.Walk goes on.
+type crown struct {
+	splits []kernel.Split
+	nodes  []int32
+}
+
+// makeCrowns takes, one after another, the split that has the most leaves under it.
+func (g *Ensemble) makeCrowns() []crown {
+	crowns, nodes := make([]crown, len(g.Trees)), g.nodes()
+	// A node's children come after it.
+	sizes := make([]int32, len(nodes))
+	for at, n := range slices.Backward(nodes) {
+		if n.Skip > 0 {
+			sizes[at] = 1 + sizes[at+int(n.Skip)] + sizes[at+int(n.Skip)+1]
+		}
+	}
+	for t, splits := range g.Trees {
+		c := &crowns[t]
+		c.nodes = []int32{g.root(t)}
+		for len(splits) > kernel.RouteSplits && len(c.splits) < crownSplits && kernel.AVX2() {
+			at := slices.MaxFunc(c.nodes, func(a, b int32) int { return cmp.Compare(sizes[a], sizes[b]) })
+			leaf, n := slices.Index(c.nodes, at), nodes[at]
+			c.nodes[leaf] = at + int32(n.Skip)
+			c.splits, c.nodes = append(c.splits, kernel.Split{Column: n.Column, Parent: uint16(leaf), Last: n.Last}), append(c.nodes, at+int32(n.Skip)+1)
+		}
+	}
+	return crowns
+}
 
 // bundle holds a run of small trees for kernel.RouteTrees.
 type bundle struct {

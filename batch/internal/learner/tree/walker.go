@@ -59,9 +59,10 @@ func (w *Walker) Tree(t int) []int32 {
 		kernel.Route(w.ints[:w.stride], w.bins, g.Trees[t])
 		return w.ints[:w.rows]
 	}
-	at, root := w.ints[:kernel.Pad(w.rows, kernel.Walks)], g.root(t)
-	for i := range at {
-		at[i] = root
+	c, at := &g.crowns()[t], w.ints[:kernel.Pad(w.rows, kernel.Walks)]
+	kernel.Route(w.ints[:w.stride], w.bins, c.splits)
+	for i, leaf := range at {
+		at[i] = c.nodes[leaf]
 	}
 	return w.descend(at)[:w.rows]
 }
