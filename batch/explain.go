@@ -127,27 +127,31 @@ type summaries struct {
 	// byDeviation takes the standard deviation for the width. Otherwise it is the
 	// length of the 90% interval, which point masses can make 0.
 	byDeviation bool
+	// quantiles is the latest row's, at summaryLevels.
+	quantiles [3]float64
 }
+
+var summaryLevels = []float64{0.05, 0.5, 0.95}
 
 func (s *summaries) add(d dist.Distribution) {
 	// A lattice of this many points to the interval changes its length by 5% a point.
 	const fineLattice = 20
-	interval := func() float64 { return d.Quantile(0.95) - d.Quantile(0.05) }
-	if masses := d.Masses(); s.medians == nil {
-		s.byDeviation = len(masses.Atoms) > 0 || interval() < fineLattice*masses.Step
+	q := s.quantiles[:]
+	dist.Quantiles(q, d, summaryLevels)
+	median, width := q[1], q[2]-q[0]
+	if s.medians == nil {
+		masses := d.Masses()
+		s.byDeviation = len(masses.Atoms) > 0 || width < fineLattice*masses.Step
 	}
-	var width float64
 	if s.byDeviation {
 		_, width = dist.Moments(d)
-	} else {
-		width = interval()
 	}
 	// The floor keeps the logarithm finite, and a spread within a factor of a million.
 	floor := math.SmallestNonzeroFloat64
 	if s.logWidths != nil {
 		floor = max(floor, 1e-6*math.Exp(s.logWidths[0]))
 	}
-	s.medians, s.logWidths = append(s.medians, d.Quantile(0.5)), append(s.logWidths, math.Log(max(width, floor)))
+	s.medians, s.logWidths = append(s.medians, median), append(s.logWidths, math.Log(max(width, floor)))
 }
 
 // divide returns the base of a block's outputs, and the value of each of the fields.
