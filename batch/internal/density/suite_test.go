@@ -23,7 +23,8 @@ func checkModel(t *testing.T, m *Model, d Data) {
 		t.Error("a loaded model is stored differently")
 	}
 	single := loaded.NewEvaluator()
-	m.NewEvaluator().Each(slice(d, 0, 10).X, func(i int, p dist.Movable) {
+	// So many rows take the learners' paths for blocks.
+	m.NewEvaluator().Each(slice(d, 0, min(len(d.Y), 40)).X, func(i int, p dist.Movable) {
 		want := answers(p)
 		if got := answers(single.At(d.X.Row(i))); got != want {
 			t.Errorf("row %d alone, loaded: %s\nin a batch: %s", i, got, want)
@@ -53,8 +54,19 @@ func checkMoments(t *testing.T, d dist.Distribution) {
 		gap, weight := d.Quantile(min(max(p, momentTail), 1-momentTail))-mean, p*(1-p)*2*reach/points
 		first, second = first+weight*gap, second+weight*gap*gap
 	}
-	near(t, "the error of the mean", first, 0, 0.015*sd+1e-12)
-	near(t, "the standard deviation", sd, math.Sqrt(second), 0.03*sd+1e-12)
+	near(t, "the error of the mean", first, 0, 0.01*sd+1e-12)
+	near(t, "the standard deviation", sd, math.Sqrt(second), 0.015*sd+1e-12)
+}
+
+// Under a logarithm most of the variance can lie next to the level at which the tail is cut.
+func TestMomentsHoldUnderALogarithmWithAHeavyTail(t *testing.T) {
+	wild := func(x []float32, rng *rand.Rand) float64 {
+		return math.Exp(6*float64(x[0]) + 0.1*rng.NormFloat64()/math.Sqrt(rng.ExpFloat64()+0.01))
+	}
+	for _, l := range []sampler{wild, orElse(20, wild)} {
+		d := simulate(l, 1500, 1)
+		fit(t, d, schemas.Spec{Folds: 2}).NewEvaluator().Each(slice(d, 0, 30).X, func(_ int, p dist.Movable) { checkMoments(t, p) })
+	}
 }
 
 func TestEveryKindOfTarget(t *testing.T) {
