@@ -131,12 +131,36 @@ func (s *State) change(key string) *entity {
 	return e
 }
 
-// makeRoom evicts entities if so many more would not fit.
-func (s *State) makeRoom(more int) {
-	if idle := evict.Idlest(s.entities, more, func(e *entity) uint64 { return e.changed }); len(idle) > 0 {
+// makeRoom evicts entities if so many more would not fit, and returns their keys.
+func (s *State) makeRoom(more int) []string {
+	idle := evict.Idlest(s.entities, more, func(e *entity) uint64 { return e.changed })
+	if len(idle) > 0 {
 		s.evictedBefore = s.entities[idle[len(idle)-1]].changed + 1
 		s.evicted += int64(s.dropEvicted())
 	}
+	return idle
+}
+
+// Admit makes room for rows with these keys, and returns the keys that it evicted
+// for them, so that the caller can forget those too. A nil state evicts none.
+func (s *State) Admit(keys []string) (evicted []string) {
+	if s == nil {
+		return nil
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if len(s.entities)+len(keys) <= schemas.MaxKeys {
+		return nil
+	}
+	unknown := make(map[string]bool)
+	for _, key := range keys {
+		if s.entities[key] == nil {
+			unknown[key] = true
+		} else {
+			s.change(key) // it is no longer idle
+		}
+	}
+	return s.makeRoom(len(unknown))
 }
 
 func (s *State) dropEvicted() int {

@@ -63,7 +63,7 @@ func (l *Loop) score(a *arrivals, out *Outcome) {
 			l.schedule.Late++
 		}
 	}
-	l.clock.Keys.Trim()
+	l.makeRoom(s.keys)
 
 	wanted, count := s.choose()
 	about := monitor.Batch{Spec: &l.spec, Version: l.served.Version, KeyFields: l.keyFields(), Live: a.live(), Arrived: a.At, Rows: count}

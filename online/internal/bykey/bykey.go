@@ -63,10 +63,15 @@ func (m *Map[T]) Row(key string) int64 {
 // returns them.
 func (m *Map[T]) Trim() (evicted []string) {
 	evicted = evict.Idlest(m.entries, 0, func(e *entry[T]) int64 { return e.Row })
-	for _, key := range evicted {
+	m.Delete(evicted)
+	return evicted
+}
+
+// Delete forgets keys.
+func (m *Map[T]) Delete(keys []string) {
+	for _, key := range keys {
 		delete(m.entries, key)
 	}
-	return evicted
 }
 
 // All yields every key and its value, the one used longest ago first.
