@@ -61,6 +61,9 @@ const maxSpellings = 16
 // one that would give the name is there without any value. The result may share
 // t's memory.
 func (t *Table) Bind(known Names) *Table {
+	if !t.wide() && !slices.ContainsFunc(t.Columns, func(c Column) bool { return !slices.Contains(known, c.Name) }) {
+		return t // which spares a single row the maps
+	}
 	exact := make(map[string]int, len(known)) // the column of each known name, or -1
 	for _, name := range known {
 		exact[name] = -1
