@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -26,6 +27,7 @@ func init() {
 	var (
 		sets  []string
 		delay int
+		most  int
 		peer  bool
 	)
 	backtests := &cobra.Command{
@@ -33,14 +35,16 @@ func init() {
 		Short: "Backtest DIR/NAME.train.csv followed by NAME.test.csv, and the flights",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			figures := newTable("Set", "90% coverage", "Worst 1,000 rows", "CRPS", "Frozen", "Blind", "Refits", "Drifts", "Reverts", "CPU s",
+			figures := newTable("Set", "90% coverage", "Worst 1,000 rows", "CRPS", "Frozen", "Blind", "Refits", "Drifts", "Reverts", "CPU s", "Over one cold fit",
 				"Test CRPS", "Test coverage", "LightGBM frozen", "LightGBM refitted")
 			for _, name := range sets {
 				set, err := readDriftSet(args[0], name)
 				if err != nil {
 					return err
 				}
-				set.spec.Delay = delay
+				if set.spec.Delay = delay; most > 0 {
+					set.lines = set.lines[:min(most, len(set.lines))]
+				}
 				cells, err := set.study(cmd.Context(), peer)
 				if err != nil {
 					return fmt.Errorf("%s: %w", name, err)
@@ -52,6 +56,7 @@ func init() {
 	}
 	backtests.Flags().StringSliceVar(&sets, "sets", []string{"bike", "elec", "pm25", "flights"}, "the sets to replay")
 	backtests.Flags().IntVar(&delay, "delay", 0, "the rows by which outcomes arrive late")
+	backtests.Flags().IntVar(&most, "rows", 0, "replay only so many of the first rows (default all)")
 	backtests.Flags().BoolVar(&peer, "peer", false, "also fit LightGBM quantiles, once and at each of ogive's refits")
 	driftCommand.AddCommand(backtests)
 	root.AddCommand(driftCommand)
@@ -115,6 +120,10 @@ func (s *driftSet) study(ctx context.Context, peer bool) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	_, fit, err := timeFit(ctx, s.spec, rows, nil, runtime.GOMAXPROCS(0))
+	if err != nil {
+		return nil, err
+	}
 	testCRPS, testCoverage, frozen, refitted := math.NaN(), math.NaN(), math.NaN(), math.NaN()
 	if scores := test.Result(); scores.Rows > 0 {
 		testCRPS, testCoverage = scores.CRPS, scores.Coverage["0.9"]
@@ -127,7 +136,7 @@ func (s *driftSet) study(ctx context.Context, peer bool) ([]string, error) {
 	}
 	return []string{
 		figure(r.Coverage["0.9"], 3), figure(r.worstCoverage(2000, 1000), 3), figure(r.CRPS, 4), figure(r.Frozen.CRPS, 3), figure(r.Baseline.CRPS, 3),
-		fmt.Sprint(r.Refits), fmt.Sprint(r.Drifts), fmt.Sprint(r.Reverts), figure(r.cost.CPU, 2),
+		fmt.Sprint(r.Refits), fmt.Sprint(r.Drifts), fmt.Sprint(r.Reverts), figure(r.cost.CPU, 2), figure(r.cost.CPU/fit.CPU, 2),
 		figure(testCRPS, 4), figure(testCoverage, 3), figure(frozen, 4), figure(refitted, 4),
 	}, err
 }
