@@ -69,6 +69,7 @@ func (f *fitter) finishModel(wanted bool) (held *HeldOut, err error) {
 	if err := m.prepare(); err != nil {
 		return nil, err
 	}
+	f.idleAgreeingFolds()
 	f.balanceMean(rows)
 	return held, cmp.Or(f.examineFeatures(), m.prepare())
 }

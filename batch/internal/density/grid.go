@@ -42,9 +42,13 @@ func gridOffsetsFor(t *target.Transform) *[mixture.GridSize]float32 {
 // which were asked for before it.
 func (d *distribution) fillGrid() {
 	if !d.hasGrid {
-		d.onGrid(&d.grid, mixture.Places{Offsets: d.offsets, Count: mixture.GridSize, Origin: d.center, Scale: d.spread})
+		d.onGrid(&d.grid, d.gridPlaces())
 		d.hasGrid = true
 	}
+}
+
+func (d *distribution) gridPlaces() mixture.Places {
+	return mixture.Places{Offsets: d.offsets, Count: mixture.GridSize, Origin: d.center, Scale: d.spread}
 }
 
 // gridNode returns an entry of the filled grid. It is only approximate.

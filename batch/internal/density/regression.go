@@ -34,7 +34,9 @@ type member struct {
 	Folds   foldModels              `json:"folds"`
 	Rounds  int                     `json:"rounds"`
 	Stop    learn.Stop              `json:"stop"`
-	// Either stack holds the fold models, if they are networks, or average does.
+	// Idle is how many of the last fold models take no part in answers.
+	Idle int `json:"idle,omitempty"`
+	// Either stack holds the other fold models, if they are networks, or average does.
 	stack   *mlp.Stack
 	average learn.Blend
 }
@@ -83,7 +85,7 @@ func (m *member) prepare(shape learn.Shape) error {
 		return err
 	}
 	folds := len(m.Folds.models) + len(m.Folds.encoded)
-	if folds == 0 || folds > schemas.MaxFolds {
+	if m.Idle < 0 || m.Idle >= folds || folds > schemas.MaxFolds {
 		return errDamaged
 	}
 	for _, b := range m.Folds.encoded {
@@ -94,16 +96,22 @@ func (m *member) prepare(shape learn.Shape) error {
 		m.Folds.models = append(m.Folds.models, model)
 	}
 	m.Folds.encoded = nil
-	if stack, ok := mlp.NewStack(m.Folds.models); ok {
-		m.stack = stack
-		return nil
-	}
-	var blend learn.Blend
-	for _, model := range m.Folds.models {
-		blend = append(blend, learn.Member{Learner: m.Learner, Model: model, Weight: 1 / float32(folds)})
-	}
-	m.average = blend.Merged()
+	m.answerWith(m.answering())
+	m.average = m.average.Merged()
 	return nil
+}
+
+func (m *member) answering() int { return len(m.Folds.models) - m.Idle }
+
+// answerWith makes the first so many fold models those that answer.
+func (m *member) answerWith(folds int) {
+	m.Idle, m.average = len(m.Folds.models)-folds, nil
+	if m.stack, _ = mlp.NewStack(m.Folds.models[:folds]); m.stack != nil {
+		return
+	}
+	for _, model := range m.Folds.models[:folds] {
+		m.average = append(m.average, learn.Member{Learner: m.Learner, Model: model, Weight: 1 / float32(folds)})
+	}
 }
 
 // workspace is the memory for one goroutine's predictions.
@@ -134,7 +142,7 @@ func (m *member) predict(x []float32, rows int, w *workspace) {
 		m.average.Predict(x, rows, w.part, &w.scratch)
 		return
 	}
-	folds := len(m.Folds.models)
+	folds := m.answering()
 	w.folds = resized(w.folds, folds*len(w.part))
 	m.stack.Predict(x, rows, w.folds, &w.scratch)
 	clear(w.part)
@@ -159,7 +167,7 @@ func (m *member) addTo(sum, outputs []float32) {
 // network: a row holds each fold's outputs in turn.
 func (r *regression) predictApart(out, x []float32, rows int, w *workspace) []float32 {
 	m := r.Members[0]
-	out = resized(out, rows*len(m.Folds.models)*r.outputs)
+	out = resized(out, rows*m.answering()*r.outputs)
 	m.stack.Predict(x, rows, out, &w.scratch)
 	return out
 }

@@ -119,6 +119,7 @@ func TestLoadRefusesWhatDoesNotFit(t *testing.T) {
 	for cause, damage := range map[string]func(m *Model){
 		"format version 3":    func(m *Model) { m.Version = 3 },
 		`unknown basis "old"`: func(m *Model) { m.Starts[0].Basis, m.Starts[1].Basis = "old", "old" },
+		"is damaged":          func(m *Model) { m.Starts[0].Location.Members[0].Idle = 2 },
 		"damaged":             func(m *Model) { m.Starts = m.Starts[:1] },
 	} {
 		m, err := Load(stored, goldenLevels)
