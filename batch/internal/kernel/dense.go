@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Lanes is the number that the width of every dense matrix is a multiple of.
 const Lanes = 16
@@ -212,24 +215,36 @@ func Excess(x []float32, level float32) (sum float32, count int) {
 }
 
 // Orthonormalise applies Gram-Schmidt to the rows of a matrix. A row that
-// depends on the earlier ones becomes zero.
+// depends on the earlier ones becomes zero, or else some direction that they lack.
 func Orthonormalise(rows []float32, width int) {
-	for at := 0; at < len(rows); at += width {
-		row := rows[at : at+width]
-		size := Dot(row, row)
-		left := size
-		// A second pass mends the rounding of a first that cancelled much.
-		for pass := 0; pass == 0 || pass == 1 && left < size/100; pass++ {
-			for other := 0; other < at; other += width {
-				Combine(row, 1, -Dot(row, rows[other:]), rows[other:])
+	// The first sweep keeps even a row of rounding errors, since a row that is lost stays
+	// lost to a power iteration. The second mends the rounding of the first.
+	for _, least := range [...]float32{1e-20, 1e-8} {
+		var memory [256]float32
+		sizes := memory[:0]
+		for row := range slices.Chunk(rows, width) {
+			sizes = append(sizes, Dot(row, row))
+		}
+		for i, size := range sizes {
+			row := rows[i*width:][:width]
+			if left := Dot(row, row); left > max(least*size, 1e-36) {
+				Combine(row, float32(1/math.Sqrt(float64(left))), 0, row)
+				reject(rows[(i+1)*width:], row)
+			} else {
+				clear(row)
 			}
-			left = Dot(row, row)
 		}
-		if left > 1e-13*size {
-			Combine(row, float32(1/math.Sqrt(float64(left))), 0, row)
-		} else {
-			clear(row)
-		}
+	}
+}
+
+// reject takes from each row its part along a unit vector. No row waits for another.
+func reject(rows, unit []float32) {
+	if vector {
+		rejectRows(rows, unit)
+		return
+	}
+	for row := range slices.Chunk(rows, len(unit)) {
+		Combine(row, 1, -Dot(row, unit), unit)
 	}
 }
 

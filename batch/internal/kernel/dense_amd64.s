@@ -403,3 +403,41 @@ next:
 	MOVQ         BX, count+40(FP)
 	VZEROUPPER
 	RET
+
+TEXT ·rejectRows(SB), NOSPLIT, $0-48
+	MOVQ rows_base+0(FP), DI
+	MOVQ rows_len+8(FP), R8
+	MOVQ unit_base+24(FP), SI
+	MOVQ unit_len+32(FP), R9
+	JMP  next
+
+row:
+	VXORPS Y0, Y0, Y0
+	MOVQ   R9, CX
+
+product:
+	VMOVUPS     -32(DI)(CX*4), Y1
+	VFMADD231PS -32(SI)(CX*4), Y1, Y0
+	SUBQ        $8, CX
+	JGT         product
+	VPERM2F128  $1, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	VPERMILPS   $0x4e, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	VPERMILPS   $0xb1, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	MOVQ        R9, CX
+
+difference:
+	VMOVUPS      -32(DI)(CX*4), Y1
+	VFNMADD231PS -32(SI)(CX*4), Y0, Y1
+	VMOVUPS      Y1, -32(DI)(CX*4)
+	SUBQ         $8, CX
+	JGT          difference
+	LEAQ         (DI)(R9*4), DI
+
+next:
+	SUBQ R9, R8
+	JGE  row
+	VZEROUPPER
+	RET

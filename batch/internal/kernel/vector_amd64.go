@@ -113,3 +113,6 @@ func addCodes(dst []float32, codes []int16, unit float32, index []int32)
 
 //go:noescape
 func rank(x, quantiles []float32)
+
+//go:noescape
+func rejectRows(rows, unit []float32)

@@ -47,3 +47,4 @@ func routeWide(leaves []int32, bins []uint8, splits []Split)             { panic
 func addRows16(dst, table []float32, index []int32)                      { panic(noAssembly) }
 func addCodes(dst []float32, codes []int16, unit float32, index []int32) { panic(noAssembly) }
 func rank(x, quantiles []float32)                                        { panic(noAssembly) }
+func rejectRows(rows, unit []float32)                                    { panic(noAssembly) }
