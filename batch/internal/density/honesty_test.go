@@ -28,9 +28,17 @@ func TestDefaultsComeNearTheTruth(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			m := fit(t, simulate(c.law, 2500, 1), schemas.Spec{})
-			s, d := score(m, simulate(c.law, 10_000, 2)), m.Describe()
-			within(t, "the distance from the true log score", s.nll-c.entropy, -0.02, 0.06)
+			train, test := simulate(c.law, 2500, 1), simulate(c.law, 10_000, 2)
+			m := fit(t, train, schemas.Spec{})
+			s, d := score(m, test), m.Describe()
+			// On two modes the distance has a mean of 0.052 and a deviation of 0.006 over the
+			// fit's seeds. Rounding changes it as a seed does, so it is averaged over several.
+			const seeds = 5
+			nll := s.nll / seeds
+			for seed := uint64(1); seed < seeds; seed++ {
+				nll += score(fit(t, train, schemas.Spec{Seed: seed}), test).nll / seeds
+			}
+			within(t, "the distance from the true log score", nll-c.entropy, -0.02, 0.06)
 			within(t, "90% coverage", s.covered90, 0.88, 0.92)
 			within(t, "99% coverage", s.covered99, 0.983, 0.996)
 			near(t, "the held-out score", d.HeldOutNLL, s.nll, 0.08)

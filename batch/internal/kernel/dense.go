@@ -215,11 +215,10 @@ func Excess(x []float32, level float32) (sum float32, count int) {
 }
 
 // Orthonormalise applies Gram-Schmidt to the rows of a matrix. A row that
-// depends on the earlier ones becomes zero, or else some direction that they lack.
+// depends on the earlier ones becomes zero.
 func Orthonormalise(rows []float32, width int) {
-	// The first sweep keeps even a row of rounding errors, since a row that is lost stays
-	// lost to a power iteration. The second mends the rounding of the first.
-	for _, least := range [...]float32{1e-20, 1e-8} {
+	// The second sweep mends the rounding of a first that cancelled much.
+	for range 2 {
 		var memory [256]float32
 		sizes := memory[:0]
 		for row := range slices.Chunk(rows, width) {
@@ -227,7 +226,7 @@ func Orthonormalise(rows []float32, width int) {
 		}
 		for i, size := range sizes {
 			row := rows[i*width:][:width]
-			if left := Dot(row, row); left > max(least*size, 1e-36) {
+			if left := Dot(row, row); left > 1e-12*size {
 				Combine(row, float32(1/math.Sqrt(float64(left))), 0, row)
 				reject(rows[(i+1)*width:], row)
 			} else {

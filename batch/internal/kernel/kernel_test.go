@@ -216,6 +216,29 @@ var cases = map[string]func(rng *rand.Rand, n int) []float32{
 	},
 }
 
+func TestOrthonormaliseMendsRowsThatNearlyAgree(t *testing.T) {
+	const n, width = 20, 32
+	rng := rand.New(rand.NewPCG(1, 2))
+	rows, common := normals(rng, n*width), normals(rng, width)
+	for row := range slices.Chunk(rows, width) {
+		Combine(row, 1e-4, 1, common)
+	}
+	copy(rows[(n-1)*width:], common)
+	copy(rows, common)
+	Orthonormalise(rows, width)
+	for i := range n {
+		for j := range i + 1 {
+			var want float64
+			if i == j && i < n-1 {
+				want = 1
+			}
+			if got := Dot(rows[i*width:][:width], rows[j*width:]); math.Abs(float64(got)-want) > 1e-5 {
+				t.Errorf("the product of rows %d and %d is %v", i, j, got)
+			}
+		}
+	}
+}
+
 // without runs f with a processor feature turned off.
 func without(feature *bool, f func()) {
 	defer func(was bool) { *feature = was }(*feature)
