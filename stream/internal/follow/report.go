@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	// A commit adds events to the head's outbox only while that holds less than
-	// outboxBytes, which keeps a head well within NATS's default max_payload.
-	outboxBytes = 192 << 10
 	// maxFindings is how many events wait in memory before the follower stops
 	// reading until some are stored. They take about 20 MB.
 	maxFindings = 20_000
@@ -58,9 +55,13 @@ func (f *follower) find(mark store.Mark, event schemas.Event) {
 	}
 }
 
+// outboxBytes is the size up to which a commit adds events to the head's outbox. Each
+// outbox costs ten fsyncs, so it is as large as leaves a quarter for the rest of the head.
+func (f *follower) outboxBytes() int { return f.Store.PartBytes() / 4 * 3 }
+
 // outboxRoom is how many more bytes of events a head may take.
-func outboxRoom(h *store.Head) int {
-	room := outboxBytes
+func (f *follower) outboxRoom(h *store.Head) int {
+	room := f.outboxBytes()
 	for _, pending := range h.Outbox {
 		room -= len(pending.Body)
 	}
@@ -79,7 +80,7 @@ func (f *follower) report(ctx context.Context, leave int) error {
 		if err := f.commitEvents(ctx); err != nil || len(f.findings) <= leave {
 			return err
 		}
-		hasRoom := func(h *store.Head) bool { return !h.Exists() || outboxRoom(h) > outboxBytes/2 }
+		hasRoom := func(h *store.Head) bool { return !h.Exists() || f.outboxRoom(h) > f.outboxBytes()/2 }
 		if !f.Catalog.Await(ctx, f.model, outboxTimeout, hasRoom) {
 			return fmt.Errorf("the events of %s are not being stored", f.model)
 		}
@@ -90,7 +91,7 @@ func (f *follower) report(ctx context.Context, leave int) error {
 }
 
 func (f *follower) commitEvents(ctx context.Context) error {
-	hasRoom := outboxRoom(f.head) > 0
+	hasRoom := f.outboxRoom(f.head) > 0
 	var rejected []schemas.Event
 	if due := f.rejectionsDue(); !due.IsZero() && !time.Now().Before(due) && hasRoom {
 		rejected = append(rejected, rejectedEvent(f.reported.Unsent))
@@ -123,7 +124,7 @@ func (f *follower) commitEvents(ctx context.Context) error {
 
 // fillOutbox announces the findings that a head has room for, and counts them.
 func (f *follower) fillOutbox(h *store.Head) (taken int) {
-	for room := outboxRoom(h); room > 0 && taken < len(f.findings); taken++ {
+	for room := f.outboxRoom(h); room > 0 && taken < len(f.findings); taken++ {
 		h.Announce(f.findings[taken].event)
 		room -= len(h.Outbox[len(h.Outbox)-1].Body)
 		f.reported.Findings = f.findings[taken].mark
