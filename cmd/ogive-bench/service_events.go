@@ -60,14 +60,18 @@ func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
 		name    string
 		rows    *schemas.Table
 		streams int
-	}{{"Steady rows", steady, 0}, {"With spikes", spiky, 0}, {"With spikes and streams", spiky, b.streams}} {
+		plain   bool
+	}{
+		{"Steady rows", steady, 0, false}, {"With spikes", spiky, 0, false},
+		{"With spikes and streams", spiky, b.streams, false}, {"With spikes and streams that refuse gzip", spiky, b.streams, true},
+	} {
 		model, spec := fmt.Sprint("events", i), serviceSpec(1)
 		spec.AlertTail, spec.AlertRate, spec.RefitRows = "upper", eventsAlertRate, math.MaxInt32
 		spec.By = schemas.Names{schemas.None} // with a key, an entity's spikes would often share an incident
 		if err := cmp.Or(b.load(ctx, model, spec, history), b.hold(ctx, model)); err != nil {
 			return nil, err
 		}
-		alerts, cpu, err := b.timeEvents(ctx, model, c.rows, c.streams)
+		alerts, cpu, err := b.timeEvents(ctx, model, c.rows, c.streams, c.plain)
 		if err != nil {
 			return nil, err
 		}
@@ -79,13 +83,16 @@ func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
 
 // timeEvents sends the rows, and returns the server's CPU seconds until every stream
 // has every event. A row with no target comes last, and its event marks the end.
-func (b *eventsBench) timeEvents(ctx context.Context, model string, rows *schemas.Table, streams int) (alerts int, cpu float64, err error) {
+func (b *eventsBench) timeEvents(ctx context.Context, model string, rows *schemas.Table, streams int, plain bool) (alerts int, cpu float64, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var readers errgroup.Group
 	counts := make([]int, streams)
 	for k := range streams {
 		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, b.server.http+"/v1/events?model="+model, nil) // the URL is the server's own
+		if plain {                                                                                                  // by default Go's client takes gzip, as browsers do
+			request.Header.Set("Accept-Encoding", "identity")
+		}
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			return 0, 0, err

@@ -27,22 +27,27 @@ const (
 type frame struct {
 	// Message has no Data.
 	store.Message
-	// text is empty for a message that is no event. Its capacity covers the frames
-	// that follow it in the same batch, so that a run of them is sent without a copy.
-	text []byte
+	// run is the text of the frames from this one to last, which are those after it
+	// that have its subject and its batch. A stream wants all of them or none.
+	run  []byte
+	last *frame
 	// offset counts the bytes of all the frames up to and including this one.
 	offset int64
 	next   atomic.Pointer[frame]
+
+	deflating sync.Once
+	deflated  *deflated
+}
+
+func (f *frame) deflatedRun() *deflated {
+	f.deflating.Do(func() { f.deflated = deflate(f.run) })
+	return f.deflated
 }
 
 // frameOverhead is about the bytes that a frame adds to its event.
 const frameOverhead = 64
 
-// appendFrame appends nothing for a message that is no event.
 func appendFrame(text []byte, m store.Message) []byte {
-	if !store.IsEvent(m) {
-		return text
-	}
 	text = fmt.Appendf(text, "id: %s\nevent: %s\ndata: ", m.Position(), schemas.LastToken(m.Subject))
 	start := len(text)
 	text = append(text, m.Data...)
@@ -118,26 +123,31 @@ func (b *broadcaster) run(ctx context.Context, to *broadcast, tail *store.Tail) 
 }
 
 func (b *broadcast) append(batch []store.Message) {
+	batch = slices.DeleteFunc(batch, func(m store.Message) bool { return !store.IsEvent(m) })
+	if len(batch) == 0 {
+		return
+	}
 	size := 0
 	for _, m := range batch {
 		size += len(m.Data) + frameOverhead
 	}
-	text, frames, last := make([]byte, 0, size), make([]frame, len(batch)), b.latest.Load()
+	text, frames, before := make([]byte, 0, size), make([]frame, len(batch)), b.latest.Load()
+	starts := make([]int, len(batch))
 	for i, m := range batch {
-		text = appendFrame(text, m)
-		frames[i].offset = last.offset + int64(len(text))
+		starts[i], text = len(text), appendFrame(text, m)
+		frames[i].Message, frames[i].offset = store.Message{Seq: m.Seq, Subject: m.Subject, Time: m.Time}, before.offset+int64(len(text))
 	}
-	text = slices.Clip(text)
-	for i, m := range batch {
+	var next *frame
+	for i, start := range slices.Backward(starts) {
 		f := &frames[i]
-		f.Message = store.Message{Seq: m.Seq, Subject: m.Subject, Time: m.Time}
-		f.text, text = text[:f.offset-last.offset], text[f.offset-last.offset:]
-		if m.Subject == last.Subject { // so that comparing the two takes no time
-			f.Subject = last.Subject
+		if f.last = f; next != nil && next.Subject == f.Subject {
+			f.last = next.last
 		}
-		last.next.Store(f)
-		last = f
+		f.run = text[start : f.last.offset-before.offset]
+		f.next.Store(next)
+		next = f
 	}
-	b.latest.Store(last)
+	before.next.Store(next)
+	b.latest.Store(&frames[len(frames)-1])
 	b.grown.Broadcast()
 }

@@ -24,6 +24,9 @@ const (
 	// writeBytes is the size up to which runs of frames are gathered into one write
 	// to a socket. Copying as much takes about as long as the system call.
 	writeBytes = 64 << 10
+	// minDeflateBytes is the shortest run of frames that is compressed. Below it, a
+	// write costs little more than its system call.
+	minDeflateBytes = 4 << 10
 )
 
 // feedOf returns the events of a model, of the kinds that a request asks for.
@@ -90,8 +93,16 @@ func (a *api) events(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds events back
+	w.Header().Add("Vary", "Accept-Encoding")
+	if acceptsGzip(r) {
+		w.Header().Set("Content-Encoding", "gzip")
+		s.gzip = new(gzipStream)
+	}
 	if err := s.replay(ctx, stored); err == nil && r.Method != http.MethodHead {
 		s.follow(ctx)
+	}
+	if s.gzip != nil {
+		_ = s.send(s.gzip.end) // the client may be gone
 	}
 }
 
@@ -100,6 +111,8 @@ type eventStream struct {
 	w    http.ResponseWriter
 	feed store.Feed
 	live *broadcast
+	// gzip is nil for a client that takes plain text.
+	gzip *gzipStream
 	// sent is the last frame that was sent or passed over.
 	sent *frame
 	// replayed is where the stored events ended. Frames up to there are repeats.
@@ -109,20 +122,27 @@ type eventStream struct {
 // replay sends the stored events that the client asked for, and closes their tail.
 func (s *eventStream) replay(ctx context.Context, stored *store.Tail) error {
 	defer stored.Close()
-	return s.send(func(out *bufio.Writer) error {
+	var readErr error
+	err := s.send(func(out *bufio.Writer) {
+		if s.gzip != nil {
+			s.gzip.begin(out)
+		}
+		defer s.endText(out)
 		// The first id lets a client resume even if it is cut off before any event.
-		fmt.Fprintf(out, "id: %s\n\n", stored.Position())
+		text := fmt.Appendf(nil, "id: %s\n\n", stored.Position())
+		s.writeText(out, text)
 		for m, err := range stored.Stored(ctx) {
-			if err == nil && s.feed.Has(m) {
-				_, err = out.Write(appendFrame(out.AvailableBuffer(), m))
+			if err == nil && s.feed.Has(m) && store.IsEvent(m) {
+				text = appendFrame(text[:0], m)
+				err = s.writeText(out, text)
 			}
-			if err != nil {
-				return err
+			if readErr = err; err != nil {
+				return
 			}
 		}
 		s.replayed = stored.Position()
-		return nil
 	})
+	return errors.Join(readErr, err)
 }
 
 // follow sends the frames of the feed as they come, until the context ends or the
@@ -133,14 +153,14 @@ func (s *eventStream) follow(ctx context.Context) {
 		if ctx.Err() != nil || s.live.latest.Load().offset-s.sent.offset > maxStreamLag {
 			return
 		}
-		err = s.send(func(out *bufio.Writer) error {
+		err = s.send(func(out *bufio.Writer) {
 			if !wanted {
-				out.WriteString(":\n\n")
+				s.writeText(out, []byte(":\n\n"))
 			}
 			for start := s.sent.offset; s.sent.offset-start < maxStreamLag/8 && s.skipToWanted(); {
-				out.Write(s.takeRun())
+				s.writeRun(out)
 			}
-			return nil // the writer keeps its error for the flush
+			s.endText(out)
 		})
 	}
 }
@@ -148,7 +168,7 @@ func (s *eventStream) follow(ctx context.Context) {
 // skipToWanted reports whether the frame after s.sent is now one to send.
 func (s *eventStream) skipToWanted() bool {
 	for next := s.sent.next.Load(); next != nil; next = next.next.Load() {
-		if len(next.text) > 0 && s.feed.Has(next.Message) && s.replayed.Precedes(next.Message) {
+		if s.feed.Has(next.Message) && s.replayed.Precedes(next.Message) {
 			return true
 		}
 		s.sent = next
@@ -156,22 +176,37 @@ func (s *eventStream) skipToWanted() bool {
 	return false
 }
 
-// takeRun returns the next frame, which is one to send, together with those after it
-// that have its subject and its batch.
-func (s *eventStream) takeRun() []byte {
-	s.sent = s.sent.next.Load()
-	run := s.sent.text
-	for next := s.sent.next.Load(); next != nil && len(run) < cap(run) && next.Subject == s.sent.Subject && s.replayed.Precedes(next.Message); next = next.next.Load() {
-		s.sent, run = next, run[:len(run)+len(next.text)]
+// writeRun writes the next frame, which is one to send, and the rest of its run.
+func (s *eventStream) writeRun(out *bufio.Writer) {
+	first := s.sent.next.Load()
+	if s.sent = first.last; s.gzip != nil && len(first.run) >= minDeflateBytes {
+		s.gzip.splice(out, first.deflatedRun())
+	} else {
+		s.writeText(out, first.run)
 	}
-	return run
+}
+
+// writeText returns the writer's first error, which it also keeps for the flush.
+func (s *eventStream) writeText(out *bufio.Writer, text []byte) (err error) {
+	if s.gzip != nil {
+		return s.gzip.store(out, text)
+	}
+	_, err = out.Write(text)
+	return err
+}
+
+// endText lets the client read all the text so far.
+func (s *eventStream) endText(out *bufio.Writer) {
+	if s.gzip != nil {
+		s.gzip.flush(out)
+	}
 }
 
 // writers lets the streams share their buffers, since most are idle most of the time.
 var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, writeBytes) }}
 
 // send passes on to the client all that write writes.
-func (s *eventStream) send(write func(*bufio.Writer) error) error {
+func (s *eventStream) send(write func(*bufio.Writer)) error {
 	out, control := writers.Get().(*bufio.Writer), http.NewResponseController(s.w)
 	defer writers.Put(out)
 	defer out.Reset(nil)
@@ -179,5 +214,6 @@ func (s *eventStream) send(write func(*bufio.Writer) error) error {
 	if err := control.SetWriteDeadline(time.Now().Add(transferTimeout)); err != nil {
 		return err
 	}
-	return errors.Join(write(out), out.Flush(), control.Flush())
+	write(out)
+	return errors.Join(out.Flush(), control.Flush())
 }

@@ -3,8 +3,10 @@ package web_test
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"log/slog"
 	"slices"
@@ -146,6 +148,69 @@ func TestStreamsShareAReaderAndMissNothing(t *testing.T) {
 				t.Fatalf("stream %d got %+v, want event %d", k, event, n)
 			}
 		}
+	}
+}
+
+func TestAStreamIsCompressedForClientsThatTakeGzip(t *testing.T) {
+	server, err := web.Listen(web.Config{Address: "127.0.0.1:0"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := site{streamtest.Start(t), server.URL()}
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	go server.Serve(ctx, s.Service, slog.New(slog.DiscardHandler))
+	// Long and short events are stored before the streams open, and again afterwards.
+	publish := func(lengths ...int) {
+		for _, length := range lengths {
+			if _, err := s.Conn.RequestWithContext(ctx, "ogive.event.m.alert", fmt.Appendf(nil, `{"kind":"alert","message":"%*d"}`, length, length)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	publish(70_000, 10)
+	type stream struct {
+		wire, text bytes.Buffer
+		lines      *bufio.Scanner
+	}
+	compressed := map[string]bool{"identity": false, "br, gzip;q=0": false, "gzip": true, "deflate, GZIP ; q=0.5": true}
+	streams := make(map[string]*stream)
+	for accepted, want := range compressed {
+		c, response := new(stream), s.open(t, "GET /v1/events?last=2", nil, "Accept-Encoding: "+accepted)
+		if got := response.Header.Get("Content-Encoding"); (got == "gzip") != want {
+			t.Fatalf("a client that accepts %q got the encoding %q", accepted, got)
+		}
+		body := io.TeeReader(response.Body, &c.wire)
+		if want {
+			if body, err = gzip.NewReader(body); err != nil {
+				t.Fatal(err)
+			}
+		}
+		streams[accepted], c.lines = c, bufio.NewScanner(io.TeeReader(body, &c.text))
+		c.lines.Buffer(nil, 1<<20)
+	}
+	for _, lengths := range [][]int{{300_000}, {20}, {5000, 30, 200_000, 40}} {
+		publish(lengths...)
+		for accepted, c := range streams { // no later event is needed to push these out
+			for last := fmt.Sprintf(` %d"}`, lengths[len(lengths)-1]); !strings.HasSuffix(c.lines.Text(), last); {
+				if !c.lines.Scan() {
+					t.Fatalf("the stream for %q ended with %v", accepted, c.lines.Err())
+				}
+			}
+		}
+	}
+	stop()
+	events := make(map[string]bool)
+	for accepted, c := range streams {
+		for c.lines.Scan() {
+		}
+		text := strings.ReplaceAll(c.text.String(), "\n:\n", "") // heartbeats
+		if events[text] = true; c.lines.Err() != nil || strings.Count(text, "event: alert") != 8 || (c.wire.Len() < len(text)/4) != compressed[accepted] {
+			t.Errorf("%q: %d bytes held %d events in %d, and ended with %v", accepted, c.wire.Len(), strings.Count(text, "event: alert"), len(text), c.lines.Err())
+		}
+	}
+	if len(events) != 1 {
+		t.Error("the streams differ in their text")
 	}
 }
 
