@@ -97,15 +97,14 @@ func (f *fit) earlier(key string, fields []string) *history.Series {
 
 // newState returns the state that holds the latest rows of each key's series.
 func newState(layout stateLayout, keys []string, series []*history.Series) *State {
-	s, order := &State{layout: layout}, make([]int, len(keys))
+	s, order, latest := &State{layout: layout}, make([]int, len(keys)), make([]int64, len(keys))
 	for e := range order {
-		order[e] = e
+		order[e], latest[e] = e, series[e].Time(series[e].Believed()-1)
 	}
-	latest := func(e int) int64 { return series[e].Time(series[e].Believed() - 1) }
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(latest(a), latest(b)), cmp.Compare(keys[a], keys[b])) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(latest[a], latest[b]), cmp.Compare(keys[a], keys[b])) })
 	for _, e := range order {
 		series[e].KeepLast(min(layout.Length, capacity(min(len(keys), schemas.MaxKeys), len(layout.Columns))))
-		s.change(keys[e]).series, s.recent = series[e], latest(e)
+		s.change(keys[e]).series, s.recent = series[e], latest[e]
 	}
 	s.floor = s.revision
 	return s

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -108,8 +107,8 @@ func (s *State) takeOver(old *State, targets schemas.Names) {
 	}
 	if slices.Equal(s.layout.Key, old.layout.Key) {
 		columns, latest := old.layout.columnsOf(s.layout.Columns, targets), s.latestTimes()
-		for _, key := range slices.SortedFunc(maps.Keys(old.entities), func(a, b string) int { return cmp.Compare(old.entities[a].changed, old.entities[b].changed) }) {
-			e := old.entities[key]
+		for _, e := range old.changedAfter(0) {
+			key := e.key
 			if columns != nil {
 				rows := e.series.Select(columns)
 				for i := range rows.Len() {

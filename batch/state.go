@@ -25,6 +25,9 @@ type State struct {
 	revision, floor uint64
 	correction      *live.Correction
 	entities        map[string]*entity
+	// byChange holds each entity at its place, in order of their last changes, and nil
+	// at the places that they have left. So a delta need not look at the others.
+	byChange []*entity
 	// recent is the time of the row that was taken in last.
 	recent int64
 	// evicted counts the entities that were evicted: all whose last change came
@@ -51,12 +54,14 @@ func (l *stateLayout) equal(other *stateLayout) bool {
 
 // entity is what a state holds of one key.
 type entity struct {
+	key string
 	// series is nil if no row is held.
 	series *history.Series
 	// margins adds to the shared correction. It is replaced, and never changed.
 	margins []live.Margin
 	// changed is the revision of the last change.
 	changed uint64
+	place   int
 	marks   []mark
 }
 
@@ -119,16 +124,52 @@ func capacity(entities, width int) int {
 func (s *State) change(key string) *entity {
 	e := s.entities[key]
 	if e == nil {
-		if s.entities == nil {
-			s.entities = make(map[string]*entity)
-		}
 		s.makeRoom(1)
-		e = new(entity)
-		s.entities[strings.Clone(key)] = e
+		e = s.insert(strings.Clone(key))
 	}
 	s.revision++
-	e.changed = s.revision
+	s.moveLast(e, s.revision)
 	return e
+}
+
+// insert adds an entity that holds nothing.
+func (s *State) insert(key string) *entity {
+	if s.entities == nil {
+		s.entities = make(map[string]*entity)
+	}
+	e := &entity{key: key, place: len(s.byChange)}
+	s.entities[key], s.byChange = e, append(s.byChange, e)
+	return e
+}
+
+// moveLast notes an entity's change at a revision, which is the latest of any entity.
+func (s *State) moveLast(e *entity, revision uint64) {
+	// Closing the gaps visits every entity, so it waits for a few changes of each.
+	const placesPerEntity = 4
+	if e.changed = revision; e.place == len(s.byChange)-1 {
+		return
+	}
+	s.byChange[e.place] = nil
+	if len(s.byChange) >= placesPerEntity*len(s.entities) {
+		s.closeGaps()
+	}
+	e.place, s.byChange = len(s.byChange), append(s.byChange, e)
+}
+
+func (s *State) closeGaps() {
+	s.byChange = slices.DeleteFunc(s.byChange, func(e *entity) bool { return e == nil })
+	for place, e := range s.byChange {
+		e.place = place
+	}
+}
+
+// changedAfter returns the entities whose last change came after a revision, in that order.
+func (s *State) changedAfter(revision uint64) []*entity {
+	first := len(s.byChange)
+	for first > 0 && (revision == 0 || s.byChange[first-1] == nil || s.byChange[first-1].changed > revision) {
+		first--
+	}
+	return slices.DeleteFunc(slices.Clone(s.byChange[first:]), func(e *entity) bool { return e == nil })
 }
 
 // makeRoom evicts entities if so many more would not fit, and returns their keys.
@@ -154,10 +195,11 @@ func (s *State) Admit(keys []string) (evicted []string) {
 	}
 	unknown := make(map[string]bool)
 	for _, key := range keys {
-		if s.entities[key] == nil {
+		if e := s.entities[key]; e == nil {
 			unknown[key] = true
-		} else {
-			s.change(key) // it is no longer idle
+		} else { // it is no longer idle
+			s.revision++
+			s.moveLast(e, s.revision)
 		}
 	}
 	return s.makeRoom(len(unknown))
@@ -165,7 +207,13 @@ func (s *State) Admit(keys []string) (evicted []string) {
 
 func (s *State) dropEvicted() int {
 	before := len(s.entities)
-	maps.DeleteFunc(s.entities, func(_ string, e *entity) bool { return e.changed < s.evictedBefore })
+	for place, e := range s.byChange {
+		if e != nil && e.changed < s.evictedBefore {
+			delete(s.entities, e.key)
+			s.byChange[place] = nil
+		}
+	}
+	s.closeGaps()
 	return before - len(s.entities)
 }
 
@@ -203,8 +251,9 @@ func (s *State) Clone() *State {
 		layout: s.layout, revision: s.revision, floor: s.revision, correction: s.correction,
 		entities: make(map[string]*entity, len(s.entities)), recent: s.recent, evicted: s.evicted, evictedBefore: s.evictedBefore,
 	}
-	for key, e := range s.entities {
-		clone.entities[key] = &entity{series: e.series.Clone(), margins: e.margins, changed: e.changed}
+	for _, e := range s.changedAfter(0) {
+		copied := clone.insert(e.key)
+		copied.series, copied.margins, copied.changed = e.series.Clone(), e.margins, e.changed
 	}
 	return clone
 }

@@ -1,11 +1,13 @@
 package batch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
+
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/ogive-project/ogive/batch/internal/history"
 	"github.com/ogive-project/ogive/batch/live"
@@ -15,7 +17,8 @@ import (
 var stateFormat = schemas.Format{Name: "ogive state", Version: 1}
 
 // storedState is a whole state or, if Since is not 0, its changes after that revision.
-type storedState struct {
+// E is []storedEntity for reading, and entityChanges for writing.
+type storedState[E any] struct {
 	Since         uint64           `json:"since"`
 	Revision      uint64           `json:"revision"`
 	Layout        stateLayout      `json:"layout"`
@@ -23,8 +26,8 @@ type storedState struct {
 	Recent        int64            `json:"recent"`
 	Evicted       int64            `json:"evicted"`
 	EvictedBefore uint64           `json:"evicted_before"`
-	// Entities are in order of key.
-	Entities []storedEntity `json:"entities"`
+	// Entities are written in order of their last changes, and read in any order.
+	Entities E `json:"entities"`
 }
 
 type storedEntity struct {
@@ -42,8 +45,62 @@ type storedEntity struct {
 // those of a margin. They only size a buffer.
 const (
 	entityOverheadBytes = 56
-	marginBytes         = 64
+	marginBytes         = 36
 )
+
+// entityChanges is stored as a []storedEntity of what has changed after the revision since.
+type entityChanges struct {
+	entities []*entity
+	since    uint64
+}
+
+// rows returns the rows of an entity to store, and the time from which they replace others.
+func (c entityChanges) rows(e *entity) (history.Stored, int64) {
+	from := int64(math.MinInt64)
+	if c.since > 0 {
+		from = e.changedFrom(c.since)
+	}
+	return e.series.Store(e.series.Before(from)), from
+}
+
+// bytes is about the size of the stored form.
+func (c entityChanges) bytes() (size int) {
+	if c.since > 0 { // a delta is small, and a pass over its entities costs more than growing a buffer
+		return len(c.entities) * (entityOverheadBytes + marginBytes)
+	}
+	for _, e := range c.entities {
+		rows, _ := c.rows(e)
+		size += entityOverheadBytes + len(e.key) + marginBytes*len(e.margins) + 8*(len(rows.Times)+len(rows.Values))
+	}
+	return size
+}
+
+// EncodeMsgpack implements [msgpack.CustomEncoder]. With many entities a delta has one
+// for every row that came, and reflection would take as long as scoring those.
+func (c entityChanges) EncodeMsgpack(out *msgpack.Encoder) error {
+	err := out.EncodeArrayLen(len(c.entities))
+	for _, e := range c.entities {
+		rows, from := c.rows(e)
+		err = cmp.Or(err, out.EncodeArrayLen(6), out.EncodeString(e.key), out.EncodeUint(e.changed), encodeMargins(out, e.margins), out.EncodeInt(from),
+			out.EncodeArrayLen(4), out.EncodeInt(rows.First), out.EncodeInt(rows.Stride), rows.Times.EncodeMsgpack(out), rows.Values.EncodeMsgpack(out),
+			out.EncodeInt(int64(e.series.Len())))
+	}
+	return err
+}
+
+// encodeMargins leaves out the zero shape, which is what an entity's margins have.
+func encodeMargins(out *msgpack.Encoder, margins []live.Margin) error {
+	if margins == nil {
+		return out.EncodeNil()
+	} else if slices.ContainsFunc(margins, func(m live.Margin) bool { return m.Shape != live.Shape{} }) {
+		return out.Encode(margins)
+	}
+	err := out.EncodeArrayLen(len(margins))
+	for _, m := range margins {
+		err = cmp.Or(err, out.EncodeMapLen(2), out.EncodeString("shift"), out.EncodeFloat64(m.Shift), out.EncodeString("log_scale"), out.EncodeFloat64(m.LogScale))
+	}
+	return err
+}
 
 // MarshalBinary encodes the state. The same state always gives the same bytes.
 func (s *State) MarshalBinary() ([]byte, error) {
@@ -61,33 +118,12 @@ func (s *State) Delta(since uint64) (b []byte, revision uint64, err error) {
 	if since < s.floor || since > s.revision {
 		since = 0
 	}
-	stored := storedState{
+	stored := storedState[entityChanges]{
 		Since: since, Revision: s.revision, Layout: s.layout, Correction: s.correction,
 		Recent: s.recent, Evicted: s.evicted, EvictedBefore: s.evictedBefore,
+		Entities: entityChanges{s.changedAfter(since), since},
 	}
-	type keyed struct {
-		key string
-		*entity
-	}
-	var changed []keyed
-	for key, e := range s.entities {
-		if e.changed > since {
-			changed = append(changed, keyed{key, e})
-		}
-	}
-	slices.SortFunc(changed, func(a, b keyed) int { return strings.Compare(a.key, b.key) })
-	stored.Entities = make([]storedEntity, len(changed))
-	size := 0
-	for i, e := range changed {
-		from := int64(math.MinInt64)
-		if since > 0 {
-			from = e.changedFrom(since)
-		}
-		rows := e.series.Store(e.series.Before(from))
-		stored.Entities[i] = storedEntity{Key: e.key, Changed: e.changed, Margins: e.margins, From: from, Rows: rows, Length: e.series.Len()}
-		size += entityOverheadBytes + len(e.key) + marginBytes*len(e.margins) + 8*(len(rows.Times)+len(rows.Values))
-	}
-	b, err = stateFormat.SealSized(&stored, size)
+	b, err = stateFormat.SealSized(&stored, stored.Entities.bytes())
 	return b, s.revision, err
 }
 
@@ -97,11 +133,12 @@ var ErrStateBehind = schemas.Errorf(schemas.CodeNotReady, "the state lacks the c
 // Apply takes in what Delta or MarshalBinary wrote. A delta that is no newer than
 // the state changes nothing, and neither does one that fails.
 func (s *State) Apply(b []byte) error {
-	var stored storedState
+	var stored storedState[[]storedEntity]
 	if err := stateFormat.Decode(b, &stored); err != nil {
 		return err
 	}
-	rows, err := stored.check()
+	slices.SortStableFunc(stored.Entities, func(a, b storedEntity) int { return cmp.Compare(a.Changed, b.Changed) })
+	rows, err := checkState(&stored)
 	if err != nil {
 		return fmt.Errorf("the %s is %w: %v", stateFormat.Name, schemas.ErrDamaged, err)
 	}
@@ -109,22 +146,20 @@ func (s *State) Apply(b []byte) error {
 	defer s.mutex.Unlock()
 	switch {
 	case stored.Since == 0:
-		s.layout, s.entities = stored.Layout, make(map[string]*entity, len(rows))
+		s.layout, s.entities, s.byChange = stored.Layout, make(map[string]*entity, len(rows)), make([]*entity, 0, len(rows))
 	case stored.Since > s.revision || !s.layout.equal(&stored.Layout):
 		return ErrStateBehind
 	case stored.Revision <= s.revision:
 		return nil
-	case s.entities == nil:
-		s.entities = make(map[string]*entity)
 	}
 	for i := range stored.Entities {
 		from := &stored.Entities[i]
 		e := s.entities[from.Key]
 		if e == nil {
-			e = new(entity)
-			s.entities[from.Key] = e
+			e = s.insert(from.Key)
 		}
-		e.changed, e.margins, e.marks = from.Changed, from.Margins, nil
+		s.moveLast(e, from.Changed)
+		e.margins, e.marks = from.Margins, nil
 		e.replace(from.From, rows[i], from.Length)
 	}
 	if s.evictedBefore != stored.EvictedBefore {
@@ -148,8 +183,8 @@ func (e *entity) replace(from int64, rows *history.Series, length int) {
 	e.series.KeepLast(length)
 }
 
-// check checks what came from outside the process, and returns each entity's rows.
-func (stored *storedState) check() ([]*history.Series, error) {
+// checkState checks what came from outside the process, and returns each entity's rows.
+func checkState(stored *storedState[[]storedEntity]) ([]*history.Series, error) {
 	if stored.Correction != nil {
 		if err := stored.Correction.Validate(); err != nil {
 			return nil, err

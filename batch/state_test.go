@@ -150,3 +150,27 @@ func TestAStateIsReadWhileItIsWritten(t *testing.T) {
 	}
 	writer.Wait()
 }
+
+func TestADeltaHoldsJustTheEntitiesThatChanged(t *testing.T) {
+	const keys = 500
+	s, replica, rng := new(batch.State), new(batch.State), rand.New(rand.NewPCG(4, 4))
+	s.SetCorrection(&live.Correction{Margins: make([]live.Margin, 1)})
+	change := func(key int) {
+		s.SetKeyCorrection(fmt.Sprint(key), []live.Margin{{Shift: rng.Float64(), LogScale: 0.5}})
+	}
+	for range 20 * keys {
+		change(rng.IntN(keys))
+	}
+	// A copy, and a state that was loaded, go on as the original would.
+	for _, next := range []func() *batch.State{func() *batch.State { return s }, func() *batch.State { return s.Clone() }, func() *batch.State { return replica }} {
+		s, replica = next(), new(batch.State)
+		ship(t, s, replica)
+		empty := ship(t, s, replica)
+		for range 10 * keys {
+			change(rng.IntN(3))
+		}
+		if size := ship(t, s, replica) - empty; size > 3*80 || !reflect.DeepEqual(s.Correction("1"), replica.Correction("1")) {
+			t.Errorf("changes to three entities take %d bytes, and give %v for %v", size, replica.Correction("1"), s.Correction("1"))
+		}
+	}
+}
