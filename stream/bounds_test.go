@@ -120,8 +120,16 @@ func TestOldAndOrphanedObjectsGo(t *testing.T) {
 
 func TestALargeHeapGetsLessHeadroom(t *testing.T) {
 	for live, want := range map[uint64]int{0: 200, 10 << 20: 200, 64 << 20: 100, 100 << 20: 50, 2 << 30: 25} {
-		if got := stream.GrowthPercent(live); got != want {
+		if got := stream.GrowthPercent(live, 0); got != want {
 			t.Errorf("a heap of %d bytes may grow by %d%%, want %d%%", live, got, want)
+		}
+	}
+}
+
+func TestABusyCollectorGetsMoreHeadroom(t *testing.T) {
+	for cores, want := range map[float64]int{0.1: 25, 0.25: 50, 2: 75} {
+		if got := stream.GrowthPercent(2<<30, cores); got != want {
+			t.Errorf("with the collector on %v cores, a large heap may grow by %d%%, want %d%%", cores, got, want)
 		}
 	}
 }
