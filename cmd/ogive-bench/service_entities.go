@@ -69,7 +69,8 @@ func (b *entitiesBench) run(ctx context.Context) ([]*table, error) {
 	}
 
 	notef("importing %d hours of %d entities", b.hours, b.keys)
-	if err := b.importPanel(ctx); err != nil {
+	importCPU, err := b.server.cpuOf(ctx, func() error { return b.importPanel(ctx) })
+	if err != nil {
 		return nil, err
 	}
 	live := hourlyRows(b.keys, b.keys*b.hours, b.keys*b.hours+b.rows)
@@ -83,7 +84,7 @@ func (b *entitiesBench) run(ctx context.Context) ([]*table, error) {
 	if err != nil {
 		return []*table{ingest}, err
 	}
-	state, err := b.measureState(ctx, b.hours+(b.rows+b.keys-1)/b.keys)
+	state, err := b.measureState(ctx, b.hours+(b.rows+b.keys-1)/b.keys, importCPU)
 	return []*table{ingest, forecasts, state}, err
 }
 
@@ -145,7 +146,7 @@ func (b *entitiesBench) timeForecasts(ctx context.Context) (*table, error) {
 
 // measureState sends a row for every entity, hour after hour, and times how soon a
 // second process forecasts from the last of them. Then it reads both processes' memory.
-func (b *entitiesBench) measureState(ctx context.Context, hour int) (*table, error) {
+func (b *entitiesBench) measureState(ctx context.Context, hour int, importCPU float64) (*table, error) {
 	replica, err := serve(ctx, b.binary, "--server", b.server.nats, "--roles", "query")
 	if err != nil {
 		return nil, err
@@ -171,7 +172,7 @@ func (b *entitiesBench) measureState(ctx context.Context, hour int) (*table, err
 	}
 	all, err := b.server.metrics(ctx)
 	queryOnly, replicaErr := replica.metrics(ctx)
-	figures := newTable(fmt.Sprint(b.keys, " entities"), "Row to a replica's forecast, median ms", "Worst ms", "Resident MB, all roles and NATS", "Resident MB, the replica")
-	figures.add(fmt.Sprint(hour, " hours"), figure(median(delays), 2), figure(slices.Max(delays), 2), figure(all[residentBytes]/1e6, 3), figure(queryOnly[residentBytes]/1e6, 3))
+	figures := newTable(fmt.Sprint(b.keys, " entities"), "Import and fits, CPU s", "The whole run, CPU s", "Row to a replica's forecast, median ms", "Worst ms", "Resident MB, all roles and NATS", "Resident MB, the replica")
+	figures.add(fmt.Sprint(hour, " hours"), figure(importCPU, 3), figure(all[cpuSeconds], 3), figure(median(delays), 2), figure(slices.Max(delays), 2), figure(all[residentBytes]/1e6, 3), figure(queryOnly[residentBytes]/1e6, 3))
 	return figures, cmp.Or(err, replicaErr)
 }

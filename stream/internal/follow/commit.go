@@ -25,10 +25,6 @@ const (
 	maxCutDelay = 3 * time.Second
 	// importPause is the silence after which an import is taken to have ended.
 	importPause = 250 * time.Millisecond
-	// A routine refit waits refitPauseFactor times as long as the last one took, up
-	// to maxRefitPause. Under a flood of rows, refits would otherwise never pause.
-	refitPauseFactor = 2
-	maxRefitPause    = 10 * time.Second
 )
 
 // uncommitted is what the follower knows and the head does not.
@@ -40,14 +36,16 @@ type uncommitted struct {
 	reportTook time.Duration
 	// unsaved is the size of the messages since the newest checkpoint.
 	unsaved int64
-	// savedBytes is the size of the last checkpoint that this follower stored.
+	// savedBytes is the size of the last checkpoint that this follower stored, and
+	// encodeTook how long that took to encode.
 	savedBytes int
+	encodeTook time.Duration
 	// mustSave asks for a checkpoint at once.
 	mustSave bool
 	// dueSince is when the next refit fell due.
 	dueSince time.Time
-	// nextRoutine is when a routine refit may follow the served version's.
-	nextRoutine time.Time
+	// rest follows the served version's refit, unless the spec has changed since.
+	rest rest
 }
 
 // commit writes what is due to the head, and says when more will be.
@@ -117,8 +115,8 @@ func (f *follower) planRefit(ctx context.Context, more bool) (cut bool, wake tim
 		f.dueSince = time.Time{}
 		return false, wake, nil
 	}
-	if now.Before(f.nextRoutine) && f.loop.Routine() {
-		return false, f.nextRoutine, nil
+	if until := f.rest.until(f.loop.Routine()); now.Before(until) && head.Spec.RefitRows == 0 {
+		return false, until, nil
 	}
 	if f.dueSince.IsZero() {
 		f.dueSince = now
@@ -169,8 +167,9 @@ func (f *follower) save(ctx context.Context, change func(*store.Head, store.Chec
 	c := store.Checkpoint{Cursor: f.cursor.Load(), At: f.at, Rows: f.loop.Counts(), Counted: f.counted}
 	f.unsaved, f.mustSave = 0, false
 	content := func() ([]byte, error) {
+		start := time.Now()
 		data, err := f.loop.MarshalBinary()
-		f.savedBytes = len(data)
+		f.savedBytes, f.encodeTook = len(data), time.Since(start)
 		return data, err
 	}
 	return f.took(f.Store.UpdateWith(ctx, f.head, store.Checkpoints, content, func(h *store.Head, object string) error {

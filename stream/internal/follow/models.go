@@ -28,7 +28,7 @@ func (f *follower) adopt(ctx context.Context) error {
 		f.mu.Unlock()
 		f.Fault(metrics.Follower, f.model, err)
 		f.mustSave = f.mustSave || f.updates >= 0 // so that a replay changes the spec at the same message
-		f.updates, f.published.stale, f.notified = updates, true, false
+		f.updates, f.published.stale, f.notified, f.rest = updates, true, false, rest{}
 	}
 	for _, s := range f.switches {
 		if s.Cursor == cursor {
@@ -74,7 +74,7 @@ func (f *follower) serve(ctx context.Context, number uint64) (bool, error) {
 	defer f.mu.Unlock()
 	fitted := online.Fitted{Model: model, Rows: version.Fitted, Recency: version.Recency, SetAside: version.SetAside}
 	f.loop.Serve(number, fitted, version.Reason == schemas.ReasonRefit)
-	f.nextRoutine = time.Now().Add(min(time.Duration(refitPauseFactor*version.Seconds*float64(time.Second)), maxRefitPause))
+	f.rest = restAfter(time.Now(), time.Duration(version.Seconds*float64(time.Second)), f.encodeTook)
 	f.published.stale, f.notified = true, false
 	return true, nil
 }
