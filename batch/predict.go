@@ -38,21 +38,6 @@ func (m *Model) Each(t *schemas.Table, now time.Time, visit func(i int, p *Predi
 	m.Predict(t, PredictOptions{Now: now}, visit)
 }
 
-// Observe takes the rows of t into s, which must suit the model, one after
-// another. It visits the uncorrected prediction that each had just before, so
-// rows of one time never see each other.
-func (m *Model) Observe(s *State, t *schemas.Table, now time.Time, visit func(i int, p *Prediction)) {
-	e := m.borrow()
-	defer m.evaluators.Put(e)
-	e.eachBlock(t, now, func(first int, rows *rows) {
-		// The one writer needs no lock to read.
-		v := m.read(s)
-		v.close()
-		e.encodeTable(rows, &v, 1, s)
-		e.eachEncoded(false, func(i int, p *Prediction) { visit(first+i, p) })
-	})
-}
-
 // Update takes the rows of t into s, which must suit the model, and answers nothing.
 func (m *Model) Update(s *State, t *schemas.Table) {
 	if !m.keepsRows() {

@@ -174,3 +174,30 @@ func TestADeltaHoldsJustTheEntitiesThatChanged(t *testing.T) {
 		}
 	}
 }
+
+// Tables of a single block are read on one core, so they are the reference.
+func TestObservingManyEntitiesTogetherChangesNoResult(t *testing.T) {
+	const entities, block = 1024, 256
+	m := shopModel(t)
+	rows := drawn(6*entities, func(i int, rng *rand.Rand) schemas.Row {
+		shop := i % entities
+		if i/entities == 4 { // on one day, some shops send several rows and others none
+			shop = rng.IntN(entities + 10)
+		}
+		return timedRow(dayOf(shopDays+i/entities), 20+rng.NormFloat64(), shopField(shop))
+	})
+	observe := func(size int) (medians []float64, state []byte) {
+		s := m.Adopt(nil, nil)
+		for from := 0; from < rows.Rows; from += size {
+			m.Observe(s, rows.Slice(from, from+size), now, func(i int, p *batch.Prediction) {
+				// A visit sees the state as it is after the row's block.
+				medians = append(medians, float64(from+i), float64(s.Revision()), p.Margin(0).Quantile(0.5))
+			})
+		}
+		return medians, stateBytes(t, s)
+	}
+	want, wantState := observe(block)
+	if got, state := observe(rows.Rows); !slices.Equal(got, want) || len(got) != 3*rows.Rows || !bytes.Equal(state, wantState) {
+		t.Error("the predictions or the state differ")
+	}
+}
