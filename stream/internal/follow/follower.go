@@ -154,21 +154,26 @@ func (f *follower) read(ctx context.Context) (more bool, err error) {
 	}
 	f.refresh() // the batch may hold rows that were sent after an update
 	f.notifier.Announce(batch[len(batch)-1].Seq)
-	for _, m := range batch {
+	next := rowsOf(batch[0])
+	for i, m := range batch {
+		rows := next
+		if i+1 < len(batch) {
+			next = rowsAhead(batch[i+1])
+		}
 		if m.Seq != f.cursor.Load()+1 {
 			return true, nil
 		}
 		if err := f.adopt(ctx); err != nil {
 			return false, err
 		}
-		if f.observe(m); f.scores.count >= scoresPerSend {
+		if f.observe(m, rows); f.scores.count >= scoresPerSend {
 			f.startScores(ctx)
 		}
 	}
 	return more, nil
 }
 
-func (f *follower) observe(m store.Message) {
+func (f *follower) observe(m store.Message, rows decoder) {
 	defer f.cursor.Store(m.Seq)
 	if m.Seq <= f.counted.Cursor && !m.Time.After(f.counted.At) {
 		return
@@ -176,7 +181,7 @@ func (f *follower) observe(m store.Message) {
 	if !f.replaying() {
 		f.lastRead = time.Now()
 	}
-	message, err := f.decode(m)
+	message, err := f.decode(m, rows)
 	if message.Source != "" || message.History {
 		f.importing = time.Now()
 	}
@@ -192,9 +197,30 @@ func (f *follower) observe(m store.Message) {
 	f.published.stale = true
 }
 
+// decoder returns the rows of a message.
+type decoder func() (*schemas.Table, error)
+
+func rowsOf(m store.Message) decoder {
+	return func() (*schemas.Table, error) { return rpc.EncodingOf(m.Header).DecodeRows(m.Data) }
+}
+
+// rowsAhead starts to decode a large message on another core.
+func rowsAhead(m store.Message) decoder {
+	const worthACore = 16 << 10 // bytes, which take about ten times as long as waking one
+	if len(m.Data) < worthACore {
+		return rowsOf(m)
+	}
+	rows := sync.OnceValues(rowsOf(m))
+	go func() {
+		defer func() { _ = recover() }() // the follower's own call panics again
+		rows()
+	}()
+	return rows
+}
+
 // decode leaves the rows nil in a message that cannot be read, and counts them as lost.
-func (f *follower) decode(m store.Message) (online.Message, error) {
-	rows, err := rpc.EncodingOf(m.Header).DecodeRows(m.Data)
+func (f *follower) decode(m store.Message, decoded decoder) (online.Message, error) {
+	rows, err := decoded()
 	if err != nil {
 		return online.Message{At: m.Time, Lost: schemas.RowsLost(err)}, err
 	}
