@@ -39,8 +39,7 @@ type assignment struct {
 	current  atomic.Pointer[follower]
 	// unverified asks the follower to check that the stream is still what it read.
 	unverified atomic.Bool
-	// awaited says that someone is waiting for the status.
-	awaited atomic.Bool
+	awaited    awaited
 
 	woken struct{ revision, reconnects uint64 } // under the lock of Followers
 }

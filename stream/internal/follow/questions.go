@@ -98,7 +98,7 @@ func (a *assignment) sync(ctx context.Context, q *Question) *store.Status {
 		if q.AnsweredBy(a.Catalog.Status(epoch)) {
 			return true
 		}
-		a.awaited.Store(true)
+		a.awaited.add(q.Through)
 		a.notifier.Send()
 		return false
 	})

@@ -2,6 +2,7 @@ package follow
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/ogive-project/ogive/batch"
@@ -19,7 +20,31 @@ const (
 	// slowStatusFactor keeps a follower's time for rows: on a slow disk, the interval
 	// is at least so many times what a write takes.
 	slowStatusFactor = 4
+	// During an import it is at least importStatusFactor times what a status costs with
+	// its state. Each delta then covers several rows of an entity, however many there are.
+	importStatusFactor = 16
 )
+
+// awaited is the earliest message for which someone is waiting to see a status. Until
+// that has been read, an early status would answer no one, and only slow the reading.
+type awaited struct {
+	// after is one more than the message's number, or 0 if no one waits.
+	after atomic.Uint64
+}
+
+func (a *awaited) add(seq uint64) {
+	for known := a.after.Load(); (known == 0 || known > seq+1) && !a.after.CompareAndSwap(known, seq+1); {
+		known = a.after.Load()
+	}
+}
+
+func (a *awaited) reachedBy(cursor uint64) bool {
+	after := a.after.Load()
+	return after > 0 && after-1 <= cursor
+}
+
+// clear is for each new status, after which those who still wait say so again.
+func (a *awaited) clear() { a.after.Store(0) }
 
 // published is the status as it was last stored.
 type published struct {
@@ -49,13 +74,16 @@ func (f *follower) publish(ctx context.Context) (wake time.Time, err error) {
 		return time.Time{}, nil
 	}
 	due := p.at.Add(max(statusInterval, slowStatusFactor*p.took))
-	if f.awaited.Load() {
+	if paused := f.importing.Add(importPause); paused.After(due) {
+		due = earliest(paused, p.at.Add(max(due.Sub(p.at), importStatusFactor*p.cost)))
+	}
+	if f.awaited.reachedBy(f.cursor.Load()) {
 		due = earliest(due, p.at.Add(max(awaitedStatusInterval, slowStatusFactor/2*p.cost)))
 	}
 	if time.Now().Before(due) {
 		return due, nil
 	}
-	f.awaited.Store(false)
+	f.awaited.clear()
 	p.at = time.Now()
 	status := f.status()
 	current := f.storeState(ctx, status)
