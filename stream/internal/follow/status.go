@@ -67,20 +67,26 @@ type published struct {
 	replayTo uint64
 }
 
+// due is when to store the next status. importing is when an import was last read.
+func (p *published) due(importing time.Time, awaited bool) time.Time {
+	interval := max(statusInterval, slowStatusFactor*p.took)
+	due := p.at.Add(interval)
+	if paused := importing.Add(importPause); paused.After(due) {
+		due = earliest(paused, p.at.Add(max(interval, importStatusFactor*p.cost)))
+	}
+	if awaited {
+		due = earliest(due, p.at.Add(max(awaitedStatusInterval, slowStatusFactor/2*p.cost)))
+	}
+	return due
+}
+
 // publish stores the status if that is due, or else says when it will be.
 func (f *follower) publish(ctx context.Context) (wake time.Time, err error) {
 	p := &f.published
 	if !p.stale || f.replaying() {
 		return time.Time{}, nil
 	}
-	due := p.at.Add(max(statusInterval, slowStatusFactor*p.took))
-	if paused := f.importing.Add(importPause); paused.After(due) {
-		due = earliest(paused, p.at.Add(max(due.Sub(p.at), importStatusFactor*p.cost)))
-	}
-	if f.awaited.reachedBy(f.cursor.Load()) {
-		due = earliest(due, p.at.Add(max(awaitedStatusInterval, slowStatusFactor/2*p.cost)))
-	}
-	if time.Now().Before(due) {
+	if due := p.due(f.importing, f.awaited.reachedBy(f.cursor.Load())); time.Now().Before(due) {
 		return due, nil
 	}
 	f.awaited.clear()

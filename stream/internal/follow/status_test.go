@@ -1,6 +1,29 @@
 package follow
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
+
+func TestOnlyAnImportPutsOffACostlyStatus(t *testing.T) {
+	const ms = time.Millisecond
+	for _, c := range []struct {
+		cost, imported time.Duration // since the last status
+		awaited        bool
+		want           time.Duration
+	}{
+		{100 * ms, -time.Hour, false, 400 * ms},
+		{10 * ms, 390 * ms, false, 400 * ms},
+		{100 * ms, 390 * ms, false, 640 * ms}, // by when the import has ended, unless more comes
+		{100 * ms, 1500 * ms, false, 1600 * ms},
+		{100 * ms, 390 * ms, true, 200 * ms},
+	} {
+		p := published{at: time.Unix(1e9, 0), cost: c.cost, took: ms}
+		if got := p.due(p.at.Add(c.imported), c.awaited).Sub(p.at); got != c.want {
+			t.Errorf("%+v: the status is due after %v", c, got)
+		}
+	}
+}
 
 func TestAStatusIsHurriedOnlyOnceItWouldAnswerSomeone(t *testing.T) {
 	var a awaited
