@@ -19,9 +19,8 @@ const (
 	// summed point by point. Taking a finer one as continuous changes the
 	// standard deviation by under 0.5%, by Sheppard's correction.
 	coarseSteps = 3
-	// Those points reach summedDeviations and summedSteps from the mean.
-	summedDeviations = 3
-	summedSteps      = 2
+	// Those points reach summedSteps to either side of the mean: four deviations or more.
+	summedSteps = 4 * coarseSteps
 )
 
 // integral finds the first two moments of a curve's values, held between lo and hi.
@@ -76,7 +75,7 @@ func (s *integral) sum() {
 }
 
 // sumPoints sums the intervals between some points, with all the probability beyond
-// them at the two ends. It sets the errors, and overwrites what follows its arguments.
+// them at the two ends. It sets the errors, and pads into the slices' spare capacity.
 func (s *integral) sumPoints(points []Point, values []float64) sums {
 	intervals := len(points) - 1
 	least, most, lattice := values[0], values[2*intervals], Masses{}
@@ -100,7 +99,7 @@ func (s *integral) sumPoints(points []Point, values []float64) sums {
 	return sums{first + below*least + above*most, second + below*least*least + above*most*most}
 }
 
-// resized leaves room for the padding of sum.
+// resized leaves room for the padding of sumPoints.
 func resized(values []float64, n int) []float64 {
 	return slices.Grow(values[:0], n+2*intervalLanes)[:n]
 }
@@ -206,10 +205,9 @@ func (s *integral) cut(i int) {
 // addLatticeEdges adds knots where the cells of the lattice points near a value meet.
 func (s *integral) addLatticeEdges(near float64) {
 	step := s.masses.Step
-	reach := summedDeviations*math.Sqrt(s.variance) + summedSteps*step
-	from, to := s.masses.round(max(near-reach, s.values[0])), min(near+reach, s.values[len(s.values)-1])
+	from, to := s.masses.round(max(near-summedSteps*step, s.values[0])), min(near+summedSteps*step, s.values[len(s.values)-1])
 	// The count is bounded, since a step can be too small to change a large value.
-	for k := 0.5; from+k*step < to && k < 2*(summedDeviations*coarseSteps+summedSteps+1); k++ {
+	for k := 0.5; from+k*step < to && k <= 2*summedSteps; k++ {
 		s.add(s.curve.Place(from + k*step))
 	}
 	s.merge()

@@ -37,6 +37,7 @@ func Moments(d Distribution) (mean, sd float64) {
 // tail: the mean of the lowest 2.5% for 0.025, and of the highest 2.5% for
 // 0.975. A point mass at the quantile counts only as far as it lies in that
 // share, as in the definition of expected shortfall by Acerbi and Tasche.
+// The millionth that a fitted model leaves beyond an inferred bound counts as lying at it.
 func Shortfall(d Distribution, level float64) float64 {
 	share, q := min(level, 1-level), d.Quantile(level)
 	s := newIntegral(d, min(momentTail, shortfallTail*share), heaviestInterval*share)

@@ -218,7 +218,6 @@ TEXT ·expAVX2(SB), NOSPLIT, $0-48
 	EACH(EXP)
 	RET
 
-// func expm1AVX2(dst, x []float64)
 // expAVX512 is REDUCE and EXP on eight values at a time, and gives the same bits.
 TEXT ·expAVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst_base+0(FP), DI
@@ -271,6 +270,7 @@ masked:
 	VZEROUPPER
 	RET
 
+// func expm1AVX2(dst, x []float64)
 TEXT ·expm1AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst_base+0(FP), DI
 	MOVQ x_base+24(FP), SI

@@ -1,7 +1,6 @@
 package density
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -13,49 +12,36 @@ import (
 // A distribution is a curve along its unmoved working scale.
 var _ dist.Curve = (*distribution)(nil)
 
+const (
+	// leastGridTail is the least probability that a grid gives to four digits.
+	leastGridTail = 1e-12
+	// mostFarKnots reach 1e50 spreads out, which keeps the kernels' squares finite.
+	mostFarKnots = 54
+)
+
 // Knots implements [dist.Curve]. Quantiles start from the same grid, so the two
 // share its cost.
 func (d *distribution) Knots(dst []dist.Point, tail float64) []dist.Point {
 	start, lower, upper := len(dst), level{tail, 1 - tail}, level{1 - tail, tail}
 	from, to := d.gridCell(lower), d.gridCell(upper)+1
-	if lower.excess(d.gridNode(from)) >= 0 {
-		dst = d.appendFarKnots(dst, lower, -1)
-		slices.Reverse(dst[start:])
-	}
-	dst = slices.Grow(dst, mixture.GridSize)
-	points, g := dst[len(dst):][:mixture.GridSize], &d.grid
-	for j := from; j <= to; j++ {
-		p := &points[j-from]
+	dst = slices.Grow(dst, mixture.GridSize)[:start+to+1-from]
+	for j, g := from, &d.grid; j <= to; j++ {
+		p := &dst[start+j-from]
 		p.T, p.Below, p.Above, p.Density = d.center+d.spread*float64(d.offsets[j]), float64(g.Below[j]), float64(g.Above[j]), float64(g.Density[j])
 	}
-	dst = dst[:len(dst)+to+1-from]
-	if upper.excess(d.gridNode(to)) < 0 {
-		dst = d.appendFarKnots(dst, upper, 1)
+	for i := start; i < len(dst) && tail < leastGridTail; i++ {
+		dst[i] = d.nodeAt(dst[i].T).point()
+	}
+	// Past the grid, each knot is eight times as far out as the last.
+	further := func(p dist.Point) dist.Point { return d.nodeAt(d.center + 8*(p.T-d.center)).point() }
+	for n := 0; n < mostFarKnots && dst[start].Below > tail; n++ {
+		dst = slices.Insert(dst, start, further(dst[start]))
+	}
+	for n := 0; n < mostFarKnots && dst[len(dst)-1].Above > tail; n++ {
+		dst = append(dst, further(dst[len(dst)-1]))
 	}
 	if len(d.atoms) > 0 {
 		dst = d.insertAtoms(dst, start)
-	}
-	return dst
-}
-
-// farOffsets go on from the end of the grid, each three times as far out. Half of them
-// reach past any kernel of a fit.
-var farOffsets = func() (offsets [mixture.GridSize]float32) {
-	for j := range offsets {
-		offsets[j] = evenOffsets[mixture.GridSize-1] * float32(math.Pow(3, float64(j+1)))
-	}
-	return offsets
-}()
-
-// appendFarKnots appends knots past one end of the grid, outward until they pass a level.
-func (d *distribution) appendFarKnots(dst []dist.Point, l level, direction float64) []dist.Point {
-	at := mixture.Places{Offsets: &farOffsets, Count: mixture.GridSize / 2, Origin: d.center, Scale: direction * d.spread}
-	d.onGrid(&d.traceGrid, at)
-	for j := range at.Count {
-		n := node{at.At(j), d.traceGrid.Point(j)}
-		if dst = append(dst, n.point()); direction*l.excess(n) > 0 {
-			break
-		}
 	}
 	return dst
 }
@@ -103,6 +89,9 @@ func (d *distribution) Trace(points []dist.Point) {
 		d.onGrid(&d.traceGrid, at)
 		for i := range some {
 			p := d.traceGrid.Point(i)
+			if p.Below < leastGridTail || p.Above < leastGridTail {
+				p = d.mixed(some[i].T)
+			}
 			some[i].Below, some[i].Above, some[i].Density = d.rest*p.Below, d.rest*p.Above, d.rest*p.Density
 		}
 	}
@@ -122,7 +111,7 @@ func (d *distribution) Trace(points []dist.Point) {
 func (d *distribution) Values(places []float64) {
 	l := d.layout
 	if l.Values(places, d.offset, d.scale); l.Step > 0 {
-		least, greatest := l.Step/2-l.Lower.Bound, l.Upper.Bound-l.Step/2
+		least, greatest := l.LatticeEnds()
 		for i := 0; i < len(places) && places[i] < least; i++ {
 			places[i] = least
 		}

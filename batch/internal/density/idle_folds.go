@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// divergenceRows give a divergence to about a fifth of it.
+	// divergenceRows estimate a divergence to within about 20%.
 	divergenceRows = 160
 	// fewestAnswering folds leave next to no row that none of them learned from.
 	fewestAnswering = 2

@@ -44,7 +44,8 @@ func (d *distribution) Quantiles(levels []float64) {
 	for k, t := range places[:n] {
 		y := l.Value(d.offset + d.scale*t)
 		if l.Step > 0 {
-			y = atMost(atLeast(y, l.Step/2-l.Lower.Bound), l.Upper.Bound-l.Step/2)
+			least, greatest := l.LatticeEnds()
+			y = atMost(atLeast(y, least), greatest)
 		}
 		levels[d.sought[k].index] = d.sought[k].rounded(d, y)
 	}

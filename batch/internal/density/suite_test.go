@@ -69,6 +69,20 @@ func TestMomentsHoldUnderALogarithmWithAHeavyTail(t *testing.T) {
 	}
 }
 
+func TestShortfallHoldsInTheFarthestTails(t *testing.T) {
+	d := at(fit(t, simulate(linear, 300, 1), schemas.Spec{Folds: 2, Learner: "lasso"}), 0.5, 0.5, 0.5)
+	for _, level := range []float64{1e-3, 1e-10, 1e-14, 1e-30} {
+		// The levels below are level·exp(−x), for an exponential x.
+		const points, reach = 2000, 20.0
+		var want float64
+		for k := range points {
+			share := math.Exp(-reach * (float64(k) + 0.5) / points)
+			want += share * reach / points * d.Quantile(level*share)
+		}
+		near(t, "the shortfall", dist.Shortfall(d, level), want, 0.01*math.Abs(want))
+	}
+}
+
 func TestEveryKindOfTarget(t *testing.T) {
 	unit := func(x []float32, rng *rand.Rand) float64 { return 1 / (1 + math.Exp(-3*linear(x, rng))) }
 	for name, c := range map[string]struct {

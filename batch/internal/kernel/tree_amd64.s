@@ -234,7 +234,6 @@ next:
 	MOVQ CX, ret+80(FP)
 	RET
 
-// route keeps the leaves of 128 rows in Y0 to Y3, one byte each.
 // ROUTE_WIDE is ROUTE for 64 rows.
 #define ROUTE_WIDE(offset, leaves, mask) \
 	VPCMPUB  $1, offset(AX), Z5, mask; \
@@ -303,6 +302,7 @@ next:
 	VZEROUPPER
 	RET
 
+// route keeps the leaves of 128 rows in Y0 to Y3, one byte each.
 TEXT ·route(SB), NOSPLIT, $0-72
 	MOVQ     leaves_base+0(FP), DI
 	MOVQ     leaves_len+8(FP), R9

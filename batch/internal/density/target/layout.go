@@ -203,11 +203,22 @@ func (l *Layout) Valid() bool {
 		ordered(l.Lower) && ordered(l.Upper) && -l.Lower.Bound <= l.Upper.Bound && l.Transform.valid()
 }
 
+// LatticeEnds returns the middles of the first and last cells within the bounds, which may be infinite.
+func (l *Layout) LatticeEnds() (least, greatest float64) {
+	return l.Step/2 - l.Lower.Bound, l.Upper.Bound - l.Step/2
+}
+
 // Least returns the least value within the bounds, which may be infinite.
-func (l *Layout) Least() float64 { return l.onLattice(l.Step/2 - l.Lower.Bound) }
+func (l *Layout) Least() float64 {
+	least, _ := l.LatticeEnds()
+	return l.onLattice(least)
+}
 
 // Greatest returns the greatest value within the bounds, which may be infinite.
-func (l *Layout) Greatest() float64 { return l.onLattice(l.Upper.Bound - l.Step/2) }
+func (l *Layout) Greatest() float64 {
+	_, greatest := l.LatticeEnds()
+	return l.onLattice(greatest)
+}
 
 func (l *Layout) onLattice(y float64) float64 {
 	if l.Step > 0 {

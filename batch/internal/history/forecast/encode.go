@@ -150,6 +150,13 @@ func (e *Encoder) Encode(x, features []float32, at int64, placements []Placement
 	if len(m.Targets) > 1 {
 		x = append(append(x, volatility), e.comovement...)
 	}
+	// A tree would split on the sign of a rounding error, which differs between processors.
+	const negligible = 1e-9
+	for j := len(features); j < len(x); j++ {
+		if x[j]*x[j] < negligible*negligible {
+			x[j] = 0
+		}
+	}
 	for _, j := range m.columns.hidden {
 		x[j] = missing
 	}
