@@ -12,7 +12,7 @@ const (
 	shortfallTail = 1e-3
 	// momentTolerance bounds the estimated error of one interval, as a share of the variance.
 	// The estimate is cautious. Against sums over 3,000 quantiles, of fits to the larger sets
-	// of docs/density.md, this keeps 99% of the rows within 1% of the deviation.
+	// of docs/density.md, this keeps 98% of the rows within 1% of the deviation.
 	momentTolerance = 0.02
 	// shortfallTolerance does the same, and keeps the tests' laws within 0.5%.
 	shortfallTolerance = 0.002
