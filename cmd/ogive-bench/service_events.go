@@ -37,6 +37,8 @@ const (
 	spikeInterval = 22
 	// eventsAlertRate is so low that the rows without spikes open no incident.
 	eventsAlertRate = 1e-6
+	// eventsRounds are averaged, since one takes only about ten ticks of the CPU clock.
+	eventsRounds = 8
 )
 
 func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
@@ -54,9 +56,7 @@ func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
 		y.Append(schemas.NumberValue(value))
 	}
 	*spiky.Find("y") = y
-	figures := newTable(fmt.Sprint(b.rows, " rows"), "Alerts", "Event streams", "CPU s", "× the first")
-	var first float64
-	for i, c := range []struct {
+	cases := []struct {
 		name    string
 		rows    *schemas.Table
 		streams int
@@ -64,19 +64,25 @@ func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
 	}{
 		{"Steady rows", steady, 0, false}, {"With spikes", spiky, 0, false},
 		{"With spikes and streams", spiky, b.streams, false}, {"With spikes and streams that refuse gzip", spiky, b.streams, true},
-	} {
-		model, spec := fmt.Sprint("events", i), serviceSpec(1)
-		spec.AlertTail, spec.AlertRate, spec.RefitRows = "upper", eventsAlertRate, math.MaxInt32
-		spec.By = schemas.Names{schemas.None} // with a key, an entity's spikes would often share an incident
+	}
+	spec := serviceSpec(1)
+	spec.AlertTail, spec.AlertRate, spec.RefitRows = "upper", eventsAlertRate, math.MaxInt32
+	spec.By = schemas.Names{schemas.None} // with a key, an entity's spikes would often share an incident
+	alerts, cpu := make([]int, len(cases)), make([]float64, len(cases))
+	for run := range eventsRounds * len(cases) {
+		k, model := run%len(cases), fmt.Sprint("events", run)
 		if err := cmp.Or(b.load(ctx, model, spec, history), b.hold(ctx, model)); err != nil {
 			return nil, err
 		}
-		alerts, cpu, err := b.timeEvents(ctx, model, c.rows, c.streams, c.plain)
+		n, seconds, err := b.timeEvents(ctx, model, cases[k].rows, cases[k].streams, cases[k].plain)
 		if err != nil {
 			return nil, err
 		}
-		first = cmp.Or(first, cpu)
-		figures.add(c.name, fmt.Sprint(alerts), fmt.Sprint(c.streams), figure(cpu, 2), figure(cpu/first, 2))
+		alerts[k], cpu[k] = n, cpu[k]+seconds/eventsRounds
+	}
+	figures := newTable(fmt.Sprint(b.rows, " rows"), "Alerts", "Event streams", "CPU s", "× the first")
+	for k, c := range cases {
+		figures.add(c.name, fmt.Sprint(alerts[k]), fmt.Sprint(c.streams), figure(cpu[k], 2), figure(cpu[k]/cpu[0], 2))
 	}
 	return []*table{figures}, nil
 }
