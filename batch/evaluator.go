@@ -7,6 +7,7 @@ import (
 	"github.com/ogive-project/ogive/batch/dist"
 	"github.com/ogive-project/ogive/batch/feature"
 	"github.com/ogive-project/ogive/batch/internal/history/forecast"
+	"github.com/ogive-project/ogive/batch/internal/shapley"
 	"github.com/ogive-project/ogive/batch/live"
 	"github.com/ogive-project/ogive/schemas"
 )
@@ -37,6 +38,8 @@ type Evaluator struct {
 	encoder *forecast.Encoder
 	started historyID
 	margins []forecast.Margin
+	// plan is made for the first explanation.
+	plan *shapley.Plan
 
 	correction live.Correction
 	prediction Prediction

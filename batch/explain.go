@@ -63,7 +63,10 @@ func (m *Model) Explain(row schemas.Row, o PredictOptions) []*schemas.Explanatio
 	e := m.borrow()
 	defer m.evaluators.Put(e)
 	x := explainer{model: m, row: m.BindRow(row), players: m.players(), fields: m.ExplainedFields(o)}
-	x.plan = shapley.NewPlan(len(x.players), max(len(m.background)/max(len(m.features.Fields), 1), 1))
+	if e.plan == nil {
+		e.plan = shapley.NewPlan(len(x.players), max(len(m.background)/max(len(m.features.Fields), 1), 1))
+	}
+	x.plan = e.plan
 	e.eachBlock(schemas.TableOf(x.row), o.Now, func(_ int, r *rows) {
 		v := m.read(o.State)
 		defer v.close()

@@ -75,7 +75,7 @@ func (b *eventsBench) run(ctx context.Context) ([]*table, error) {
 			return nil, err
 		}
 		n, seconds, err := b.timeEvents(ctx, model, cases[k].rows, cases[k].streams, cases[k].plain)
-		if err != nil {
+		if err := cmp.Or(err, b.client.Delete(ctx, model)); err != nil {
 			return nil, err
 		}
 		alerts[k], cpu[k] = n, cpu[k]+seconds/eventsRounds
