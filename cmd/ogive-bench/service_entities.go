@@ -39,6 +39,8 @@ const (
 	forecastSteps = 48
 	// firstFitHours is the history of the first fit. Later rows extend it in the state.
 	firstFitHours = 72
+	// mostHours keeps the times of one entity's rows within the years that are accepted.
+	mostHours = 1_000_000
 )
 
 // hourlyRows returns rows from..to of a panel that has a row for each of so many
@@ -58,12 +60,12 @@ func hourlyRows(hosts, from, to int) *schemas.Table {
 }
 
 func (b *entitiesBench) run(ctx context.Context) ([]*table, error) {
-	ingest := newTable(fmt.Sprint("Ingest of ", b.rows, " rows"), "Rows/s", "× the first", "Server CPU, µs a row", "Share scored", "Scores published")
+	ingest := newTable("Ingest", "Rows/s", "× the first", "Server CPU, µs a row", "Share scored", "Scores published")
 	plain := schemas.Spec{Target: schemas.Names{"y"}, Time: "at", By: schemas.Names{schemas.None}, Horizon: new(0), Scores: true}
 	if err := b.load(ctx, "plain", plain, hourlyRows(1, 0, 20_000)); err != nil {
 		return nil, err
 	}
-	first, err := b.timeScoredIngest(ctx, ingest, "One entity, no history", "plain", hourlyRows(1, 20_000, 20_000+b.rows), 0)
+	first, err := b.timeScoredIngest(ctx, ingest, "One entity, no history", "plain", hourlyRows(1, 20_000, 20_000+min(b.rows, mostHours)), 0)
 	if err = cmp.Or(err, b.client.Delete(ctx, "plain")); err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package follow
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ogive-project/ogive/online"
@@ -82,14 +81,17 @@ func sameKind(a, b string) bool {
 
 // skipValues removes the numbers and the quoted texts at the start of s.
 func skipValues(s string) string {
-	for s = strings.TrimLeft(s, "0123456789+-.e"); strings.HasPrefix(s, `"`); s = strings.TrimLeft(s, "0123456789+-.e") {
-		end := 1
-		for ; end < len(s) && s[end] != '"'; end++ {
-			if s[end] == '\\' {
-				end++
+	for quoted := false; s != ""; s = s[1:] {
+		switch c := s[0]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+			if c == '\\' && len(s) > 1 {
+				s = s[1:]
 			}
+		case (c < '0' || c > '9') && c != '+' && c != '-' && c != '.' && c != 'e':
+			return s
 		}
-		s = s[min(end+1, len(s)):]
 	}
 	return s
 }
