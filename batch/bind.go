@@ -128,10 +128,11 @@ func (e *Evaluator) encode(row schemas.Row, at time.Time) (x []float32, unfamili
 	features.Resize(&e.features, 1)
 	x, e.unfamiliar = e.features.Row(0), e.unfamiliar[:0]
 	features.Blank(x, at)
-	for k, j := range e.columns {
-		if j < 0 {
-			continue
+	for k := 0; ; k++ {
+		if k += features.EncodeFamiliar(x, row[k:], e.columns[k:]); k == len(row) {
+			break
 		}
+		j := e.columns[k]
 		f, v := &features.Fields[j], &row[k].Value
 		code, ok := f.Encode(*v)
 		if !ok {

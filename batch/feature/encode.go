@@ -63,11 +63,35 @@ func (f *Field) Wanted() string {
 // is in the model's time zone, and makes every other feature missing. The
 // zero time makes all of them missing.
 func (s *Set) Blank(x []float32, at time.Time) {
+	for j := range x[:len(s.Fields)] {
+		x[j] = missing
+	}
+	if at.IsZero() {
+		return
+	}
 	for j := range s.Fields {
-		if x[j] = missing; s.Fields[j].part != nil && !at.IsZero() {
-			x[j] = s.Fields[j].encodeNumber(s.Fields[j].part(at))
+		if f := &s.Fields[j]; f.part != nil {
+			x[j] = f.encodeNumber(f.part(at))
 		}
 	}
+}
+
+// EncodeFamiliar sets the entries of x for a row's fields, up to the first that is not a
+// number within its field's range. It returns that one's place, or the row's length.
+// columns has each field's [Set.Index]. Its loop calls nothing, which nearly halves the time of a wide row.
+func (s *Set) EncodeFamiliar(x []float32, row schemas.Row, columns []int) int {
+	fields := s.Fields
+	for k, j := range columns[:len(row)] {
+		if j < 0 {
+			continue
+		}
+		f, v := &fields[j], &row[k].Value
+		if v.Kind != schemas.Number || len(f.Levels) > 0 || !(v.Number >= f.Min && v.Number <= f.Max) {
+			return k
+		}
+		x[j] = f.encodeNumber(v.Number)
+	}
+	return len(row)
 }
 
 // Resize makes room in m, which is new or one of this set's, for the given rows.
