@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"strconv"
 	"time"
 
@@ -87,9 +88,16 @@ func studyLoopSpeed(ctx context.Context) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	ratio, refits, err := backtestOverFit(ctx, rows.Slice(0, 10_000))
-	figures.add("CPU of a backtest of 10,000 rows over one cold fit", fmt.Sprintf("%s, with %d refits", figure(ratio, 2), refits))
-	return figures, err
+	// The learners that a fit chooses, and so both costs, vary from one stream to the next.
+	ratios := make([]float64, 9)
+	for i := range ratios {
+		if ratios[i], err = backtestOverFit(ctx, newDriftStream(i+1, 10).draw(10_000)); err != nil {
+			return nil, err
+		}
+	}
+	figures.add(fmt.Sprintf("CPU of a backtest of 10,000 rows over one cold fit, median of %d streams", len(ratios)),
+		fmt.Sprintf("%s (%s to %s)", figure(median(ratios), 2), figure(slices.Min(ratios), 2), figure(slices.Max(ratios), 2)))
+	return figures, nil
 }
 
 // timeEntities returns the CPU time that some rows of many entities took.
@@ -114,13 +122,13 @@ func timeEntities(ctx context.Context, stream *driftStream) (seconds float64, ro
 	return took.CPU, rows, err
 }
 
-func backtestOverFit(ctx context.Context, rows *schemas.Table) (ratio float64, refits int, err error) {
+func backtestOverFit(ctx context.Context, rows *schemas.Table) (float64, error) {
 	fit, err := measure(func() error {
 		_, err := batch.Fit(ctx, driftSpec, rows, batch.Options{})
 		return err
 	})
 	if err != nil {
-		return 0, 0, err
+		return 0, err
 	}
 	replay, err := measure(func() error {
 		b, err := backtest.New(driftSpec, backtest.Options{})
@@ -130,11 +138,10 @@ func backtestOverFit(ctx context.Context, rows *schemas.Table) (ratio float64, r
 		if err != nil {
 			return err
 		}
-		report, err := b.Report()
-		refits = report.Refits
+		_, err = b.Report()
 		return err
 	})
-	return replay.CPU / fit.CPU, refits, err
+	return replay.CPU / fit.CPU, err
 }
 
 func studyLoopMemory(ctx context.Context) (*table, error) {
