@@ -17,14 +17,20 @@ import (
 // estimate from the rows near the x that is asked about.
 
 func TestCountsHaveTheirMass(t *testing.T) {
-	m := fit(t, simulate(counts, 2000, 1), schemas.Spec{})
+	// The distance has a mean of 0.050 and a deviation of 0.012 over the fit's seeds.
+	// A processor's rounding changes it as a seed does, so it is averaged over several.
+	const seeds = 5
+	var m *Model
 	var distance float64
-	for _, a := range []float32{0.1, 0.3, 0.5, 0.7, 0.9} {
-		d, rate := at(m, a, 0.5, 0.5), 0.3+6*float64(a)
-		for k, poisson := 0.0, math.Exp(-rate); k < 20; k, poisson = k+1, poisson*rate/(k+1) {
-			distance += math.Abs(d.Mass(k)-poisson) / 2 / 5
-			near(t, "a count's log density", d.LogProb(k), math.Log(d.Mass(k)), 1e-12)
-			near(t, "the rise of the cdf there", d.CDF(k)-d.CDF(k-0.01), d.Mass(k), 1e-12)
+	for seed := range uint64(seeds) {
+		m = fit(t, simulate(counts, 2000, 1), schemas.Spec{Seed: seed})
+		for _, a := range []float32{0.1, 0.3, 0.5, 0.7, 0.9} {
+			d, rate := at(m, a, 0.5, 0.5), 0.3+6*float64(a)
+			for k, poisson := 0.0, math.Exp(-rate); k < 20; k, poisson = k+1, poisson*rate/(k+1) {
+				distance += math.Abs(d.Mass(k)-poisson) / 2 / 5 / seeds
+				near(t, "a count's log density", d.LogProb(k), math.Log(d.Mass(k)), 1e-12)
+				near(t, "the rise of the cdf there", d.CDF(k)-d.CDF(k-0.01), d.Mass(k), 1e-12)
+			}
 		}
 	}
 	within(t, "the mean total variation from the true counts", distance, 0, 0.07)
