@@ -46,6 +46,17 @@ func TestAModelThatWasUnloadedAnswersAndLearnsAsIfItHadNotBeen(t *testing.T) {
 	}
 }
 
+func TestAModelThatIsUnloadedWhileAQueryWaitsForItStillAnswers(t *testing.T) {
+	r := newRig(t)
+	r.serveWith(stream.Config{}.Unloading(time.Microsecond)) // far less than a query's wait
+	r.fitted("m", streamtest.Spec(), 400)
+	for i := range 500 {
+		if _, err := r.Query(r.ctx, "m", at(0.5)); err != nil {
+			t.Fatalf("query %d: %v", i, err)
+		}
+	}
+}
+
 func TestARestartKeepsNoEarlierVersionOfAModelThatGetsNoRows(t *testing.T) {
 	r := newRig(t)
 	config := stream.Config{}.Unloading(time.Hour)

@@ -71,6 +71,8 @@ func (c *Catalog) AwaitReady(ctx context.Context, model string, version uint64) 
 	switch m = c.mirror(model); {
 	case !m.head.Exists():
 		return store.Unknown(model)
+	case m.unloaded && m.head.Version >= version:
+		// It was unloaded during the wait, and the next try loads it again.
 	case m.loaded.model == nil:
 		return notReady(m.head, m.status.Of(m.head))
 	case m.loaded.version < version:
