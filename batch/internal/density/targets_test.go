@@ -20,10 +20,9 @@ func TestCountsHaveTheirMass(t *testing.T) {
 	// The distance has a mean of 0.050 and a deviation of 0.012 over the fit's seeds.
 	// A processor's rounding changes it as a seed does, so it is averaged over several.
 	const seeds = 5
-	var m *Model
 	var distance float64
 	for seed := range uint64(seeds) {
-		m = fit(t, simulate(counts, 2000, 1), schemas.Spec{Seed: seed})
+		m := fit(t, simulate(counts, 2000, 1), schemas.Spec{Seed: seed})
 		for _, a := range []float32{0.1, 0.3, 0.5, 0.7, 0.9} {
 			d, rate := at(m, a, 0.5, 0.5), 0.3+6*float64(a)
 			for k, poisson := 0.0, math.Exp(-rate); k < 20; k, poisson = k+1, poisson*rate/(k+1) {
@@ -32,16 +31,16 @@ func TestCountsHaveTheirMass(t *testing.T) {
 				near(t, "the rise of the cdf there", d.CDF(k)-d.CDF(k-0.01), d.Mass(k), 1e-12)
 			}
 		}
+		d := at(m, 0.3, 0.5, 0.5)
+		for p := 0.0001; p < 1; p += 0.01 {
+			if q := d.Quantile(p); q != math.Abs(math.Round(q)) {
+				t.Errorf("Quantile(%v) = %v, which is no count", p, q)
+			}
+		}
+		within(t, "the log density of the first fraction", d.LogProb(2.5), -30, -10)
+		within(t, "the probability of a negative count", d.CDF(-1), 1e-9, 1e-4)
 	}
 	within(t, "the mean total variation from the true counts", distance, 0, 0.07)
-	d := at(m, 0.3, 0.5, 0.5)
-	for p := 0.0001; p < 1; p += 0.01 {
-		if q := d.Quantile(p); q != math.Abs(math.Round(q)) {
-			t.Errorf("Quantile(%v) = %v, which is no count", p, q)
-		}
-	}
-	within(t, "the log density of the first fraction", d.LogProb(2.5), -30, -10)
-	within(t, "the probability of a negative count", d.CDF(-1), 1e-9, 1e-4)
 }
 
 func TestRoundedValuesAreWrittenAsTheyCame(t *testing.T) {
